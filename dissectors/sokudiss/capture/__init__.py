@@ -1,0 +1,1 @@
+"""Files, pipes and interfaces in, frames out; and writing pcapng."""

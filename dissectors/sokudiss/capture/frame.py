@@ -1,0 +1,33 @@
+"""What every source of packets yields."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, Protocol
+
+
+class Frame(NamedTuple):
+    number: int
+    """As Wireshark counts."""
+    time: int | None
+    """Nanoseconds since the epoch; None in a pcapng simple packet block."""
+    data: bytes
+    length: int
+    """On the wire, so more than len(data) if the snap length cut the frame."""
+    link_type: int
+
+
+# A third of the cost of Frame(...), which goes through a Python function.
+new_frame: Callable[[tuple[int, int | None, bytes, int, int]], Frame] = partial(
+    tuple.__new__, Frame
+)
+
+
+class Source(Protocol):
+    """A file, a pipe or an interface."""
+
+    warnings: list[str]
+    secrets: list[bytes]
+    """TLS key logs met in the capture and not yet taken by the reader."""
+
+    def batches(self) -> Iterator[list[Frame]]:
+        """Frames as they become available. An empty batch says that a live link is quiet."""

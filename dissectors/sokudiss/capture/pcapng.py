@@ -1,0 +1,143 @@
+"""pcapng (draft-ietf-opsawg-pcapng). Each interface has its own link type and clock."""
+
+import struct
+from collections.abc import Callable, Iterator
+from io import BufferedIOBase
+from struct import Struct
+from typing import NamedTuple
+
+from sokudiss.capture.chunks import Damaged, refill
+from sokudiss.capture.frame import Frame, new_frame
+from sokudiss.limits import SECOND, limit
+
+MAGIC = b"\n\r\r\n"
+SECTION, INTERFACE, OBSOLETE_PACKET, SIMPLE_PACKET, PACKET = 0x0A0D0D0A, 1, 2, 3, 6
+SECRETS, TLS_KEY_LOG = 10, 0x544C534B
+BYTE_ORDER_MAGIC = 0x1A2B3C4D
+OPTION_RESOLUTION, OPTION_OFFSET = 9, 14
+# Journal entries, Sysdig events and custom blocks hold no packet, yet Wireshark numbers them.
+_NUMBERED = frozenset({9, 0x204, 0x216, 0x221, 0xBAD, 0x40000BAD})
+_ORDERS = {struct.pack(f"{order}I", BYTE_ORDER_MAGIC): order for order in "<>"}
+_SMALLEST_BLOCK = 12
+_Unpack = Callable[[bytes, int], tuple[int, ...]]
+_MAX_INTERFACES = limit(
+    65_536, "interfaces", "Captures", "One pcapng section", "reading stops there with a warning"
+)
+
+
+class _Interface(NamedTuple):
+    link_type: int
+    snap_length: int
+    ticks_per_second: int
+    offset: int
+
+
+class PcapngReader:
+    def __init__(self, secrets: list[bytes]) -> None:
+        self._secrets = secrets
+        self._number = 0
+        self._start_section("<")
+
+    def read(self, stream: BufferedIOBase, data: bytes) -> Iterator[list[Frame]]:
+        """`data` is what has been read from the stream so far."""
+        while data:
+            frames: list[Frame] = []
+            try:
+                position, needed = self._read_blocks(data, frames)
+            finally:
+                # The packets ahead of a damaged block are not lost with it.
+                if frames:
+                    yield frames
+            data = refill(stream, data[position:], needed)
+
+    def _start_section(self, order: str) -> None:
+        self._order = order
+        self._block_header = Struct(f"{order}II").unpack_from
+        self._packet_header = Struct(f"{order}8xIIIII").unpack_from
+        self._interfaces: list[_Interface] = []
+
+    def _read_blocks(self, data: bytes, frames: list[Frame]) -> tuple[int, int]:
+        """Return where the first incomplete block starts, and the bytes it needs."""
+        position, size = 0, len(data)
+        while position + _SMALLEST_BLOCK <= size:
+            kind, length = self._block_header(data, position)
+            if kind == SECTION:
+                order = _ORDERS.get(data[position + 8 : position + 12])
+                if order is None:
+                    raise Damaged("a section header has no byte-order magic")
+                self._start_section(order)
+                kind, length = self._block_header(data, position)
+            if length < _SMALLEST_BLOCK:
+                raise Damaged(f"a block claims {length} bytes")
+            # Some writers leave the padding out of the length; Wireshark reads those too.
+            length += -length % 4
+            end = position + length
+            if end > size:
+                return position, length
+            try:
+                if kind == PACKET:
+                    frames.append(self._packet(data, position, end, self._packet_header))
+                else:
+                    self._other_block(kind, data[position:end], frames)
+            except struct.error:
+                raise Damaged(f"a block of type {kind} is too short") from None
+            position = end
+        return position, _SMALLEST_BLOCK
+
+    def _packet(self, data: bytes, position: int, end: int, header: _Unpack) -> Frame:
+        index, high, low, captured, length = header(data, position)
+        link_type, _, ticks_per_second, offset = self._interface(index)
+        start = position + 28
+        if start + captured + 4 > end:
+            raise Damaged("a packet is longer than its block")
+        self._number += 1
+        time = (high << 32 | low) * SECOND // ticks_per_second + offset
+        return new_frame((self._number, time, data[start : start + captured], length, link_type))
+
+    def _interface(self, index: int) -> _Interface:
+        try:
+            return self._interfaces[index]
+        except IndexError:
+            raise Damaged(f"a packet names interface {index}, which is not described") from None
+
+    def _other_block(self, kind: int, block: bytes, frames: list[Frame]) -> None:
+        order, body = self._order, block[8:-4]
+        if kind == INTERFACE:
+            self._describe_interface(body)
+        elif kind == OBSOLETE_PACKET:
+            header = Struct(f"{order}8xH2xIIII").unpack_from
+            frames.append(self._packet(block, 0, len(block), header))
+        elif kind == SIMPLE_PACKET:
+            (length,) = struct.unpack_from(f"{order}I", body)
+            interface = self._interface(0)
+            captured = min(length, interface.snap_length or length)
+            self._number += 1
+            data = body[4 : 4 + captured]
+            frames.append(Frame(self._number, None, data, length, interface.link_type))
+        elif kind == SECRETS:
+            secrets_type, length = struct.unpack_from(f"{order}II", body)
+            if secrets_type == TLS_KEY_LOG:
+                self._secrets.append(body[8 : 8 + length])
+        elif kind in _NUMBERED:
+            self._number += 1
+
+    def _describe_interface(self, body: bytes) -> None:
+        if len(self._interfaces) >= _MAX_INTERFACES:
+            raise Damaged(f"a section describes over {_MAX_INTERFACES:,} interfaces")
+        link_type, snap_length = struct.unpack_from(f"{self._order}H2xI", body)
+        ticks_per_second, offset = 1_000_000, 0
+        for code, value in self._options(body[8:]):
+            if code == OPTION_RESOLUTION and len(value) == 1:
+                ticks_per_second = (2 if value[0] & 0x80 else 10) ** (value[0] & 0x7F)
+            elif code == OPTION_OFFSET and len(value) == 8:
+                offset = struct.unpack(f"{self._order}q", value)[0] * SECOND
+        self._interfaces.append(_Interface(link_type, snap_length, ticks_per_second, offset))
+
+    def _options(self, data: bytes) -> Iterator[tuple[int, bytes]]:
+        position = 0
+        while position + 4 <= len(data):
+            code, length = struct.unpack_from(f"{self._order}HH", data, position)
+            if code == 0:
+                return
+            yield code, data[position + 4 : position + 4 + length]
+            position += 4 + length + -length % 4

@@ -1,0 +1,45 @@
+"""Writing pcapng, with nanosecond times and one interface for each link type."""
+
+from collections.abc import Iterable
+from struct import pack
+from typing import IO
+
+from sokudiss.capture import pcapng
+from sokudiss.capture.frame import Frame
+
+_NANOSECOND_RESOLUTION = pack("<HHB3x4x", pcapng.OPTION_RESOLUTION, 1, 9)
+_LATEST_TIME = (1 << 64) - 1
+
+
+def _block(kind: int, body: bytes) -> bytes:
+    body += bytes(-len(body) % 4)
+    length = len(body) + 12
+    return pack("<II", kind, length) + body + pack("<I", length)
+
+
+class PcapngWriter:
+    """Every call writes whole blocks and flushes, so a killed process leaves a readable file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._interfaces: dict[int, int] = {}
+        self._put(_block(pcapng.SECTION, pack("<IHHq", pcapng.BYTE_ORDER_MAGIC, 1, 0, -1)))
+
+    def write(self, frames: Iterable[Frame]) -> None:
+        blocks = []
+        for _, time, data, length, link_type in frames:
+            if link_type not in self._interfaces:
+                self._interfaces[link_type] = len(self._interfaces)
+                description = pack("<H2xI", link_type, 0) + _NANOSECOND_RESOLUTION
+                blocks.append(_block(pcapng.INTERFACE, description))
+            high, low = divmod(min(max(time or 0, 0), _LATEST_TIME), 1 << 32)
+            header = pack("<IIIII", self._interfaces[link_type], high, low, len(data), length)
+            blocks.append(_block(pcapng.PACKET, header + data))
+        self._put(b"".join(blocks))
+
+    def write_secrets(self, key_log: bytes) -> None:
+        self._put(_block(pcapng.SECRETS, pack("<II", pcapng.TLS_KEY_LOG, len(key_log)) + key_log))
+
+    def _put(self, blocks: bytes) -> None:
+        self._file.write(blocks)
+        self._file.flush()

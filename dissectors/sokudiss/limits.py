@@ -1,0 +1,28 @@
+"""Caps on what a capture can make us hold. Each is declared where it applies.
+
+The table in docs/limits.md is made from these declarations.
+"""
+
+from typing import NamedTuple
+
+KIB = 1 << 10
+MIB = 1 << 20
+MILLISECOND = 1_000_000
+SECOND = 1_000_000_000
+
+
+class Limit(NamedTuple):
+    area: str
+    what: str
+    value: int
+    unit: str
+    beyond: str
+
+
+DECLARED: list[Limit] = []
+
+
+def limit(value: int, unit: str, area: str, what: str, beyond: str) -> int:
+    """Declare a cap and return its value. `unit` is "bytes", "ns" or a plural noun."""
+    DECLARED.append(Limit(area, what, value, unit, beyond))
+    return value

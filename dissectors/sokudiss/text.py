@@ -1,0 +1,39 @@
+"""Small wordings shared by sessions and views."""
+
+from sokudiss.limits import MILLISECOND, SECOND
+
+
+def printable(text: str) -> str:
+    """Spell out control and format characters, so that wire text cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in text)
+
+
+def quoted(text: str) -> str:
+    return f'"{text}"'
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def duration(nanoseconds: float) -> str:
+    if nanoseconds < 10 * MILLISECOND:
+        return f"{nanoseconds / MILLISECOND:.1f} ms"
+    if nanoseconds < SECOND:
+        return f"{nanoseconds / MILLISECOND:.0f} ms"
+    if nanoseconds < 60 * SECOND:
+        return f"{nanoseconds / SECOND:.1f} s"
+    minutes, seconds = divmod(round(nanoseconds / SECOND), 60)
+    if minutes < 60:
+        return f"{minutes} min {seconds} s"
+    return f"{minutes // 60} h {minutes % 60} min"
+
+
+def epoch(nanoseconds: int | None) -> str | None:
+    """Seconds with nine decimals. It is text because a float would lose the last digits."""
+    if nanoseconds is None:
+        return None
+    seconds, fraction = divmod(abs(nanoseconds), SECOND)
+    return f"{'-' if nanoseconds < 0 else ''}{seconds}.{fraction:09d}"

@@ -1,0 +1,1 @@
+"""Frames in; datagrams, ordered stream bytes and holes out."""

@@ -1,0 +1,37 @@
+"""Endpoints, and how far an address reaches."""
+
+from functools import cache
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from typing import Literal, NamedTuple
+
+Reach = Literal["loopback", "private", "public", "special"]
+
+
+class Endpoint(NamedTuple):
+    address: str
+    port: int
+
+    def __str__(self) -> str:
+        host = f"[{self.address}]" if ":" in self.address else self.address
+        return f"{host}:{self.port}"
+
+
+@cache
+def _private_networks() -> list[IPv4Network | IPv6Network]:
+    # Not ipaddress.is_private, which leaves out carrier NAT and takes in the documentation
+    # ranges that stand for public hosts in shared captures.
+    names = (
+        "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 169.254.0.0/16 fc00::/7 fe80::/10"
+    )
+    return [ip_network(name) for name in names.split()]
+
+
+def reach(address: str) -> Reach:
+    """Special addresses name no one host: unspecified, broadcast and multicast."""
+    parsed = ip_address(address)
+    parsed = getattr(parsed, "ipv4_mapped", None) or parsed
+    if parsed.is_loopback:
+        return "loopback"
+    if parsed.is_unspecified or parsed.is_multicast or str(parsed) == "255.255.255.255":
+        return "special"
+    return "private" if any(parsed in network for network in _private_networks()) else "public"

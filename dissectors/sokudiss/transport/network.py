@@ -1,0 +1,198 @@
+"""From frames to datagrams, TCP segments and ICMP rejections."""
+
+import struct
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from struct import Struct
+from typing import Any
+
+from sokudiss.capture.frame import Frame
+from sokudiss.limits import limit
+from sokudiss.transport import ip
+from sokudiss.transport.flows import FlowTable, address_text
+from sokudiss.transport.fragments import Defragmenter
+from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
+from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment, Transport
+
+_TWICE = "an equal packet counts as sent twice"
+_TWIN_WINDOW = limit(500_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
+_TWIN_WINDOW_NO_ID = limit(10_000, "ns", "IP", "The same, for packets with no IP id", _TWICE)
+_RECENT_MASK = 0x3FF
+_TRANSPORTS: dict[int, Transport] = {ip.UDP: "udp", ip.TCP: "tcp"}
+_OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50: "IPsec"}
+# ICMP type of "destination unreachable", and its code for a closed port.
+_UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
+_FRAGMENTATION_NEEDED = 4
+_tcp_header = Struct("!4xIIBBH").unpack_from
+
+NOT_IP = "not IP"
+_Unpack = Callable[[bytes], tuple[Any, ...]]
+
+
+def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
+    """One unpack from the link header to the UDP length, for plain IPv4.
+
+    Also the EtherType it must find, and where IP starts.
+    """
+    link = LINK_TYPES.get(link_type)
+    ipv4 = "BxHHHxB2x12sH"
+    if link is None or link.unwrap:
+        return Struct(f"!0s{ipv4}").unpack_from, b"never matches", 0
+    if link.type_offset is None:
+        return Struct(f"!0s{link.header_size}x{ipv4}").unpack_from, b"", link.header_size
+    gap = link.header_size - link.type_offset - 2
+    return Struct(f"!{link.type_offset}x2s{gap}x{ipv4}").unpack_from, IPV4_TYPE, link.header_size
+
+
+class Network:
+    def __init__(self) -> None:
+        self.flows = FlowTable()
+        self.fragments = Defragmenter()
+        self.skipped: Counter[str] = Counter()
+        """Frames that held neither UDP nor TCP, by what they were."""
+        self.recorded_twice = 0
+        self.clock = 0
+        self._recent: list[Payload | None] = [None] * (_RECENT_MASK + 1)
+        self._recent_ids = [0] * (_RECENT_MASK + 1)
+
+    def payloads(self, frames: Iterable[Frame]) -> Iterator[Payload]:
+        udp_paths, recent, recent_ids = self.flows.paths["udp"], self._recent, self._recent_ids
+        current_link, time = -1, self.clock
+        for frame in frames:
+            _, frame_time, data, _, link_type = frame
+            if frame_time is not None:
+                time = frame_time
+            if link_type != current_link:
+                current_link = link_type
+                read_headers, ipv4_type, ip_start = _fused_header(link_type)
+                udp_start = ip_start + 20
+            try:
+                kind, first, size, ident, fragment, protocol, key, udp_size = read_headers(data)
+            except struct.error:
+                first = 0
+            payload: Payload | None
+            # Most frames are whole, unfragmented IPv4 without options. The rest go the long way.
+            if (
+                first != 0x45
+                or kind != ipv4_type
+                or fragment & 0x3FFF
+                or not 28 <= size <= len(data) - ip_start
+            ):
+                payload, ident = self._unusual(frame, time)
+            elif protocol == 17 and udp_size == size - 20:
+                path = udp_paths.get(key) or self.flows.open("udp", key)
+                path.packets += 1
+                path.last_time = time
+                payload = Payload(frame, time, path, data[udp_start + 8 : ip_start + size])
+            elif protocol == 6:
+                payload = self._segment(frame, time, key, data[udp_start : ip_start + size], 0)
+            else:
+                payload, ident = self._unusual(frame, time)
+            if payload is None:
+                continue
+            # IPv6 has no id, and tools that write captures put 0 or 1 on every packet.
+            slot = (ident if ident > 1 else hash(payload.data)) & _RECENT_MASK
+            if recent_ids[slot] == ident and _same_packet(recent[slot], payload, ident):
+                self.recorded_twice += 1
+                continue
+            recent[slot] = payload
+            recent_ids[slot] = ident
+            yield payload
+        self.clock = time
+
+    def _unusual(self, frame: Frame, time: int) -> tuple[Payload | None, int]:
+        link = LINK_TYPES.get(frame.link_type)
+        if link is None:
+            self.skipped[f"link type {frame.link_type}"] += 1
+            return None, 0
+        packet = ip.parse_ip(ip_packet(link, frame.data), max(frame.length - len(frame.data), 0))
+        earlier: tuple[int, ...] = ()
+        if packet and (packet.fragment_offset or packet.more_fragments):
+            whole = self.fragments.add(packet, frame.number, time)
+            if whole is None:
+                return None, 0
+            packet, earlier = ip.skip_extensions(whole[0]), whole[1]
+        if packet is None:
+            self.skipped[NOT_IP] += 1
+            return None, 0
+        payload = self._transport(frame, time, packet)
+        if payload and earlier:
+            payload.earlier = earlier
+        return payload, packet.identification
+
+    def _transport(self, frame: Frame, time: int, packet: ip.IpPacket) -> Payload | None:
+        body = packet.body
+        key = packet.addresses + body[:4]
+        if packet.protocol == ip.TCP:
+            return self._segment(frame, time, key, body, packet.missing)
+        if packet.protocol != ip.UDP:
+            self.skipped[_OTHER_PROTOCOLS.get(packet.protocol, "other IP protocols")] += 1
+            return self._rejection(frame, time, packet)
+        if len(body) < 8:
+            self.skipped["damaged or cut UDP header"] += 1
+            return None
+        size = len(body) + packet.missing
+        if 8 <= (udp_size := int.from_bytes(body[4:6])) < size:
+            size = udp_size
+        payload = Payload(frame, time, self._path("udp", key, time), body[8:size])
+        if size > len(body):
+            payload.missing = size - len(body)
+        return payload
+
+    def _path(self, transport: Transport, key: bytes, time: int) -> Path:
+        path = self.flows.paths[transport].get(key) or self.flows.open(transport, key)
+        path.packets += 1
+        path.last_time = time
+        return path
+
+    def _segment(
+        self, frame: Frame, time: int, key: bytes, body: bytes, missing: int
+    ) -> Segment | None:
+        if len(body) < 16 or not 20 <= body[12] >> 4 << 2 <= len(body) + missing:
+            self.skipped["damaged or cut TCP header"] += 1
+            return None
+        sequence, acknowledgement, words, flags, window = _tcp_header(body)
+        path = self._path("tcp", key, time)
+        if path.ignored and not flags & SYN:
+            return None
+        start = words >> 4 << 2
+        segment = Segment(frame, time, path, body[start:])
+        segment.sequence, segment.acknowledgement = sequence, acknowledgement
+        segment.flags, segment.window = flags, window
+        if missing:
+            segment.missing = missing - max(start - len(body), 0)
+        return segment
+
+    def _rejection(self, frame: Frame, time: int, packet: ip.IpPacket) -> Rejection | None:
+        if packet.protocol not in _UNREACHABLE or len(packet.body) < 8:
+            return None
+        unreachable, port_closed = _UNREACHABLE[packet.protocol]
+        kind, code = packet.body[:2]
+        # "Fragmentation needed" is routine path discovery, not a refusal.
+        if kind != unreachable or (packet.protocol, code) == (ip.ICMP, _FRAGMENTATION_NEEDED):
+            return None
+        quoted = ip.parse_ip(packet.body[8:])
+        if quoted is None or quoted.protocol not in _TRANSPORTS or quoted.fragment_offset:
+            return None
+        paths = self.flows.paths[_TRANSPORTS[quoted.protocol]]
+        path = paths.get(quoted.addresses + quoted.body[:4])
+        if path is None:
+            return None
+        rejection = Rejection(frame, time, path, quoted.body[8:])
+        rejection.reporter = address_text(packet.addresses[: len(packet.addresses) // 2])
+        rejection.port_closed = code == port_closed
+        return rejection
+
+
+def _same_packet(earlier: Payload | None, later: Payload, ident: int) -> bool:
+    """Whether two packets of equal IP id are one packet that the capture tool recorded twice."""
+    if earlier is None or earlier.path is not later.path or later.record.time is None:
+        return False
+    window = _TWIN_WINDOW if ident > 1 else _TWIN_WINDOW_NO_ID
+    return abs(later.time - earlier.time) <= window and _content(earlier) == _content(later)
+
+
+def _content(payload: Payload) -> tuple[object, ...]:
+    if isinstance(payload, Segment):
+        return payload.data, payload.sequence, payload.acknowledgement, payload.flags
+    return payload.data, type(payload)

@@ -1,0 +1,123 @@
+"""One direction of a flow, and the things that travel along it."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, Literal, NamedTuple
+
+from sokudiss.capture.frame import Frame
+from sokudiss.transport.addresses import Endpoint
+
+Transport = Literal["udp", "tcp"]
+
+
+class Path:
+    """Paths compare by identity, so they make cheap dictionary keys."""
+
+    reverse: "Path"
+    key = b""
+    """Both addresses, then both ports, as the headers hold them."""
+    protocol = ""
+    """The name of the protocol that claimed the flow."""
+    opened: bool | None = None
+    """TCP: whether this side sent the first SYN. None if the capture has no handshake."""
+    encrypted = False
+    """The bytes that dissectors get were decrypted from TLS."""
+    ignored = False
+    # The pipeline hangs its per-flow state here, to save a lookup for every packet.
+    conversation: Any = None
+    dissect: Callable[["Payload"], Any] | None = None
+    observe: Callable[[Any], None] | None = None
+
+    def __init__(
+        self, transport: Transport, source: Endpoint, destination: Endpoint, flow: int
+    ) -> None:
+        self.transport = transport
+        self.source = source
+        self.destination = destination
+        self.flow = flow
+        """Counts from 1, and is the same for both directions."""
+        self.packets = 0
+        self.last_time = 0
+
+    @classmethod
+    def pair(
+        cls, transport: Transport, source: Endpoint, destination: Endpoint, flow: int
+    ) -> "Path":
+        """A path together with its reverse."""
+        path = cls(transport, source, destination, flow)
+        path.reverse = cls(transport, destination, source, flow)
+        path.reverse.reverse = path
+        return path
+
+    def __str__(self) -> str:
+        return f"{self.source} → {self.destination}"
+
+
+class Payload:
+    """Bytes that a peer sent: a whole datagram, or a run of a stream."""
+
+    earlier: tuple[int, ...] = ()
+    """Other frames that carried some of the bytes: IP fragments and TCP segments."""
+    missing = 0
+    """Bytes after `data` that were sent but are not in the capture."""
+    start = 0
+    """Offset in the stream."""
+
+    def __init__(self, record: Frame, time: int, path: Path, data: bytes) -> None:
+        self.record = record
+        """The frame that completed these bytes."""
+        self.time = time
+        """Nanoseconds. A frame with no time of its own borrows that of the one before."""
+        self.path = path
+        self.data = data
+
+    @property
+    def frame(self) -> int:
+        return self.record.number
+
+    def slice(self, start: int, end: int | None = None) -> "Payload":
+        part = Payload(self.record, self.time, self.path, self.data[start:end])
+        part.earlier, part.start = self.earlier, self.start + start
+        if end is None:
+            part.missing = self.missing
+        return part
+
+
+FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
+
+
+class Segment(Payload):
+    sequence: int
+    acknowledgement: int
+    flags: int
+    window: int
+
+
+class Rejection(Payload):
+    """An ICMP "destination unreachable". `path` and `data` are those of the packet it quotes."""
+
+    reporter: str
+    port_closed: bool
+    """As opposed to the host or its network being out of reach."""
+
+
+class Happening(Enum):
+    FINISHED = "the sender closed its side (FIN)"
+    RESET = "the sender reset the connection (RST)"
+    RESENT = "a TCP segment was sent again, so one was lost or its ACK was late"
+    REORDERED = "a TCP segment was overtaken by a later one"
+    HOLE = "stream bytes are missing from the capture"
+    PORT_CLOSED = "ICMP says that nothing listens on the destination port"
+    HOST_UNREACHABLE = "ICMP says that the destination cannot be reached"
+    REFUSED = "a SYN was answered with RST"
+    UNANSWERED = "SYNs got no answer"
+    EXPIRED = "the flow was idle for so long that it was forgotten"
+
+
+class FlowEvent(NamedTuple):
+    """Something on a flow that is not a message. `path` runs from the peer that acted or sent."""
+
+    kind: Happening
+    path: Path
+    frame: int
+    time: int

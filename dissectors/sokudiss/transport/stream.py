@@ -1,0 +1,56 @@
+"""The unread bytes of one direction of a connection, and the frames they came in."""
+
+from collections import deque
+
+from sokudiss.transport.path import Path, Payload
+
+
+class Stream:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.data = bytearray()
+        """Read it freely, but consume only through `take`."""
+        self.offset = 0
+        """Of data[0] in the stream. Holes count."""
+        self.from_start = False
+        """Offset 0 is known to be the first byte that the peer sent."""
+        self.last_taken: Payload | None = None
+        self._sources: deque[tuple[int, Payload]] = deque()
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def append(self, payload: Payload) -> None:
+        self.data += payload.data
+        self._sources.append((self.offset + len(self.data), payload))
+
+    def take(self, size: int, missing: int = 0) -> Payload:
+        """Consume `size` bytes: at least one, and no more than there are.
+
+        `missing` is how many more belonged with them but fell into a hole.
+        """
+        sources, end = self._sources, self.offset + size
+        source_end, last = sources[0]
+        earlier = last.earlier
+        if source_end < end:
+            carriers = []
+            while sources[0][0] < end:
+                carriers.append(sources.popleft()[1])
+            carriers.append(sources[0][1])
+            last = max(carriers, key=lambda carrier: carrier.frame)
+            numbers = {n for carrier in carriers for n in (carrier.frame, *carrier.earlier)}
+            earlier = tuple(sorted(numbers - {last.frame}))
+        if sources[0][0] == end:
+            sources.popleft()
+        payload = Payload(last.record, last.time, self.path, bytes(self.data[:size]))
+        payload.start, payload.earlier, payload.missing = self.offset, earlier, missing
+        del self.data[:size]
+        self.offset = end
+        self.last_taken = payload
+        return payload
+
+    def skip_hole(self, size: int) -> None:
+        """Move past a hole. Unread bytes go too: they must not join those that follow it."""
+        self.offset += len(self.data) + size
+        self.data.clear()
+        self._sources.clear()

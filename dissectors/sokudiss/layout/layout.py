@@ -1,0 +1,54 @@
+"""The base class of every message and of every group of fields within one."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any, ClassVar
+
+from scapy.packet import Packet
+
+from sokudiss.layout.field import Values, WireField
+from sokudiss.layout.stock import Member, adopt
+
+
+class Layout(Packet):
+    __slots__ = ["nesting"]
+
+    message_name: ClassVar[str] = ""
+    """In upper snake case. A layout that is only part of a message has none."""
+    line: ClassVar[str | Callable[[Values], str] | None] = None
+    """The one-line summary: a template in which {field} stands for that field's label, or a
+    static function of the fields. By default every field is listed."""
+    generated: ClassVar[Sequence["WireField | type[Layout]"]] = ()
+    """What the dissector may add to the fields: values it works out, and whole layouts that it
+    reads from inflated or reassembled bytes. Declared here so that filters know them."""
+
+    def __init__(self, *args: Any, **fields: Any) -> None:
+        self.nesting = 0
+        super().__init__(*args, **fields)
+
+
+@cache
+def members(layout: type[Layout]) -> list[Member]:
+    """The layout's fields in wire order."""
+    return adopt(layout.fields_desc)
+
+
+@cache
+def named_fields(layout: type[Layout]) -> dict[str, WireField]:
+    """Every field that a message of this layout can have, generated ones included."""
+    fields = {m.name: m if isinstance(m, WireField) else m.fld for m in members(layout)}
+    for extra in layout.generated:
+        fields |= {extra.name: extra} if isinstance(extra, WireField) else named_fields(extra)
+    return fields
+
+
+def layouts_in(*modules: ModuleType) -> list[type[Layout]]:
+    """The public layouts that these modules define."""
+    return [
+        value
+        for module in modules
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Layout)
+        if value.__module__ == module.__name__ and not name.startswith("_")
+    ]

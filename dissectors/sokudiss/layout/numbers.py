@@ -1,0 +1,200 @@
+"""Integers, floats and flags. Types are little-endian unless their name ends in BE."""
+
+from collections.abc import Callable, Mapping
+from struct import Struct
+from typing import Any, TypedDict, Unpack
+
+from scapy.packet import Packet
+
+from sokudiss.layout.field import About, Reading, Span, Values, WireField
+
+FOLLOWING = "*"
+"""For `length_of`: every field after this one."""
+_CACHED_LABELS = 4096
+
+
+class Look(About, total=False):
+    labels: Mapping[int, str]
+    flags: Mapping[int, str]
+    """Names by bit mask."""
+    hex: bool
+    unit: str
+
+
+class Counting(TypedDict, total=False):
+    """How a packet being built fills this field in, when it is left as None."""
+
+    count_of: str
+    length_of: str
+    plus: int
+
+
+class NumberOptions(Look, Counting, total=False):
+    pass
+
+
+class _Labels(dict[Any, str]):
+    def __init__(self, spell: Callable[[Any], str]) -> None:
+        self._spell = spell
+
+    def __missing__(self, value: Any) -> str:
+        label = self._spell(value)
+        if len(self) < _CACHED_LABELS:
+            self[value] = label
+        return label
+
+
+class Labelled(WireField):
+    """A number with names for its values or bits."""
+
+    kind = "integer"
+    digits = 0
+
+    def __init__(self, name: str, default: Any = 0, **look: Unpack[Look]) -> None:
+        super().__init__(name, default, doc=look.get("doc", ""), personal=look.get("personal"))
+        self.labels = look.get("labels", {})
+        self.flags = look.get("flags", {})
+        self.hex = look.get("hex", False)
+        self.unit = look.get("unit", "")
+        # Listings label millions of values, so each gets the cheapest callable that will do.
+        if self.labels or self.flags:
+            self.label = _Labels(self._spell).__getitem__  # type: ignore[method-assign, assignment]
+        elif self.hex or self.unit or self.kind == "float":
+            self.label = self._spell  # type: ignore[method-assign]
+        else:
+            self.label = str  # type: ignore[method-assign, assignment]
+
+    def _spell(self, value: Any) -> str:
+        if value in self.labels:
+            return self.labels[value]
+        if self.flags:
+            names = [name for mask, name in self.flags.items() if value & mask == mask]
+            known = sum(mask for mask in self.flags if value & mask == mask)
+            return "+".join([*names, f"{value & ~known:#x}"] if value & ~known else names) or "-"
+        if self.hex:
+            return f"0x{value:0{self.digits}x}"
+        number = f"{value:.7g}" if isinstance(value, float) else str(value)
+        return f"{number} {self.unit}" if self.unit else number
+
+
+class Number(Labelled):
+    format = "<B"
+
+    def __init__(self, name: str, default: Any = 0, **options: Unpack[NumberOptions]) -> None:
+        self._count_of = options.pop("count_of", None)
+        self._length_of = options.pop("length_of", None)
+        self._plus = options.pop("plus", 0)
+        self.kind = {"f": "float", "d": "float", "?": "boolean"}.get(self.format[1], "integer")
+        super().__init__(name, None if self._count_of or self._length_of else default, **options)  # type: ignore[misc]
+        self.fmt, self.struct = self.format, Struct(self.format)
+        self.sz = self.struct.size
+        self.digits = 2 * self.struct.size
+        self.struct_code = self.format[1]
+        self.byte_order = self.format[0] if self.sz > 1 else ""
+
+    def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
+        end = self.end_of(data, position, self.struct.size, fields)
+        return self.struct.unpack_from(data, position)[0], end
+
+    def write(self, value: Any, fields: Values) -> bytes:
+        return self.struct.pack(value or 0)
+
+    def addfield(self, pkt: Packet, s: bytes, val: Any) -> bytes:
+        if val is None and self._count_of:
+            val = len(pkt.getfieldval(self._count_of)) + self._plus
+        elif val is None and self._length_of:
+            names = [field.name for field in pkt.fields_desc]
+            following = names[names.index(self.name) + 1 :]
+            val = self._plus + sum(
+                len(pkt.get_field(name).addfield(pkt, b"", pkt.getfieldval(name)))
+                for name in (following if self._length_of == FOLLOWING else [self._length_of])
+            )
+        return super().addfield(pkt, s, val)
+
+
+class Masked(Labelled):
+    """Some bits of an earlier field, shifted down. To build a packet, set that field."""
+
+    def __init__(self, name: str, of: str, mask: int, **look: Unpack[Look]) -> None:
+        super().__init__(name, **look)
+        self.of = of
+        self.mask = mask
+        self.shift = (mask & -mask).bit_length() - 1
+
+    def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
+        return (fields[self.of] & self.mask) >> self.shift, position
+
+    def write(self, value: Any, fields: Values) -> bytes:
+        return b""
+
+    def trace(
+        self, data: bytes, position: int, fields: Values, reading: Reading, spans: list[Span]
+    ) -> int:
+        whole = next(span for span in reversed(spans) if span.name == self.of)
+        value, _ = self.read(data, position, fields, reading)
+        spans.append(Span(self, value, whole.start, whole.end))
+        return position
+
+
+class Bool(Number):
+    format = "<?"
+
+
+class U8(Number):
+    format = "<B"
+
+
+class I8(Number):
+    format = "<b"
+
+
+class U16(Number):
+    format = "<H"
+
+
+class I16(Number):
+    format = "<h"
+
+
+class U32(Number):
+    format = "<I"
+
+
+class I32(Number):
+    format = "<i"
+
+
+class U64(Number):
+    format = "<Q"
+
+
+class F32(Number):
+    format = "<f"
+
+
+class F64(Number):
+    format = "<d"
+
+
+class U16BE(Number):
+    format = ">H"
+
+
+class I16BE(Number):
+    format = ">h"
+
+
+class U32BE(Number):
+    format = ">I"
+
+
+class I32BE(Number):
+    format = ">i"
+
+
+class U64BE(Number):
+    format = ">Q"
+
+
+class F64BE(Number):
+    format = ">d"

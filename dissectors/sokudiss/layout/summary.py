@@ -1,0 +1,59 @@
+"""One-line summaries, compiled from each layout's `line`."""
+
+from collections.abc import Callable
+from functools import partial
+from string import Formatter
+from typing import Any
+
+from sokudiss.layout.field import Values
+from sokudiss.layout.layout import Layout, named_fields
+
+Summary = Callable[[Values], str]
+
+
+def label(layout: type[Layout], name: str, value: Any) -> str:
+    """The value of one of the layout's fields, as a person would read it."""
+    field = named_fields(layout).get(name)
+    return field.label(value) if field else str(value)
+
+
+def _every_field(layout: type[Layout], fields: Values) -> str:
+    return " ".join(f"{name}={label(layout, name, value)}" for name, value in fields.items())
+
+
+def _compile(layout: type[Layout]) -> Summary:
+    every_field = partial(_every_field, layout)
+    line = layout.line
+    if line is None:
+        return every_field
+    constants: dict[str, Any] = {"every_field": every_field, "line": line}
+    expression = "line(fields)"
+    if isinstance(line, str):
+        pieces = ["''"]
+        for literal, name, _, _ in Formatter().parse(line):
+            pieces.append(repr(literal))
+            if name:
+                value = f'fields["{name}"]'
+                if (spell := named_fields(layout)[name].label) is not str:
+                    constants[f"label_{name}"] = spell
+                    value = f"label_{name}({value})"
+                pieces.append(f"f'{{{value}}}'")
+        expression = " ".join(pieces)
+    # A damaged message lacks some of the fields that its line names.
+    source = (
+        f"def summary(fields):\n try: return {expression}\n"
+        " except LookupError: return every_field(fields)"
+    )
+    exec(compile(source, f"<summary of {layout.__name__}>", "exec"), constants)
+    summary: Summary = constants["summary"]
+    return summary
+
+
+class _Summaries(dict[type[Layout], Summary]):
+    def __missing__(self, layout: type[Layout]) -> Summary:
+        self[layout] = _compile(layout)
+        return self[layout]
+
+
+SUMMARIES = _Summaries()
+"""By layout, compiled on first use."""

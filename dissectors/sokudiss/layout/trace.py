@@ -1,0 +1,60 @@
+"""Decoding one field at a time: for byte ranges, and for what survives in a damaged message."""
+
+from typing import Any, NamedTuple
+
+from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
+from sokudiss.layout.conditions import IfMore, When
+from sokudiss.layout.field import LayoutError, Reading, Span
+from sokudiss.layout.layout import Layout, members
+
+_DEFAULT = Reading()
+
+
+class Trace(NamedTuple):
+    fields: dict[str, Any]
+    spans: list[Span]
+    end: int
+    problem: str | None
+
+
+def trace_into(
+    layout: type[Layout],
+    data: bytes,
+    position: int,
+    reading: Reading,
+    fields: dict[str, Any],
+    spans: list[Span],
+) -> int:
+    """Fill `fields` and `spans`, which keep what was read if LayoutError is raised."""
+    for member in members(layout):
+        if isinstance(member, When | IfMore):
+            if not (member.condition(fields) if isinstance(member, When) else position < len(data)):
+                if isinstance(member, When) and member.fld.kind == "list":
+                    fields[member.name] = []
+                continue
+            member = member.fld
+        known = len(spans)
+        try:
+            position = member.trace(data, position, fields, reading, spans)
+        finally:
+            if len(spans) > known and member.listed:
+                fields[member.name] = spans[-1].value
+    return position
+
+
+def trace(layout: type[Layout], data: bytes, reading: Reading = _DEFAULT) -> Trace:
+    fields: dict[str, Any] = {}
+    spans: list[Span] = []
+    try:
+        return Trace(fields, spans, trace_into(layout, data, 0, reading, fields, spans), None)
+    except LayoutError as error:
+        return Trace(fields, spans, max((span.end for span in spans), default=0), str(error))
+
+
+def exact_fields(layout: type[Layout], data: bytes) -> dict[str, Any] | None:
+    """The fields if the bytes fit the layout with none left over, which is what detection asks."""
+    try:
+        fields, end = DECODERS[layout](data, 0, _DEFAULT)
+    except DECODE_ERRORS:
+        return None
+    return fields if end == len(data) else None

@@ -1,0 +1,1 @@
+"""What a protocol builds on to turn payloads into messages."""

@@ -1,0 +1,123 @@
+"""The base classes of dissectors. One instance serves one flow, in both directions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sokudiss.dissection.evidence import Evidence, Verdict
+from sokudiss.dissection.message import Message, Part
+from sokudiss.dissection.undecoded import Undecoded
+from sokudiss.layout import Layout, Reading
+from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
+from sokudiss.layout.trace import trace
+from sokudiss.text import plural
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.path import Path, Payload
+from sokudiss.transport.stream import Stream
+
+if TYPE_CHECKING:
+    from sokudiss.dissection.scrubber import Scrubber
+
+
+class Patch(NamedTuple):
+    """What an anonymised capture holds in place of a payload. The length may differ."""
+
+    payload: Payload
+    data: bytes
+
+
+class Dissector:
+    def __init__(
+        self, path: Path, code_page: str | None, expect: Callable[[Endpoint], None]
+    ) -> None:
+        self.path = path
+        """The direction seen first."""
+        self.reading = Reading(code_page)
+        self.expect = expect
+        """Call it for an endpoint that a message announces: its flows then count as related."""
+
+    @classmethod
+    def detect(cls, evidence: Evidence) -> Verdict:
+        """A claim is final, so answer YES only on strong evidence."""
+        raise NotImplementedError
+
+    def read(self, layout: type[Layout], payload: Payload, data: bytes | None = None) -> Message:
+        """Decode the payload, or the `data` unwrapped from it. Bad bytes end in a note."""
+        if data is None:
+            data = payload.data
+        try:
+            fields, end = DECODERS[layout](data, 0, self.reading)
+            if end == len(data) and not payload.missing:
+                return Message(payload, layout, data, fields)
+        except DECODE_ERRORS:
+            pass
+        message = Message(payload, layout, data, {})
+        message.fields = self._salvage(message, layout, data)
+        if payload.missing and not message.notes:
+            message.damaged("cut")
+        return message
+
+    def read_part(
+        self,
+        message: Message,
+        title: str,
+        layout: type[Layout],
+        data: bytes,
+        under: str | None = None,
+    ) -> dict[str, Any]:
+        """Decode bytes derived from a message, such as inflated ones, into its fields.
+
+        List `layout`, or a Group named `under`, in the message layout's `generated`.
+        """
+        try:
+            fields, end = DECODERS[layout](data, 0, self.reading)
+        except DECODE_ERRORS:
+            fields, end = {}, -1
+        if end != len(data):
+            fields = self._salvage(message, layout, data)
+        message.parts += (Part(title, layout, data, under),)
+        message.fields.update({under: fields} if under else fields)
+        return fields
+
+    def _salvage(self, message: Message, layout: type[Layout], data: bytes) -> dict[str, Any]:
+        fields, _, end, problem = trace(layout, data, self.reading)
+        if problem or end < len(data):
+            message.damaged(problem or f"{plural(len(data) - end, 'byte')} after the last field")
+        return fields
+
+    def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
+        """The message's bytes with nothing personal in them. Called for each message, in order.
+
+        Override it to put framing, masking or compression back. A datagram that gets no patch
+        is left out of the copy, and stream bytes that get none are blanked.
+        """
+        if message.data == message.payload.data:
+            yield Patch(message.payload, scrubber.clean(message.layout, message.data))
+
+
+class DatagramDissector(Dissector):
+    def datagram(self, payload: Payload) -> Iterable[Message]:
+        raise NotImplementedError
+
+    def close(self) -> Iterable[Message]:
+        """The flow or the capture has ended."""
+        return ()
+
+
+class StreamDissector(Dissector):
+    def stream(self, stream: Stream) -> Iterable[Message]:
+        """More bytes have come. Take whole messages, each before decoding it; leave the rest."""
+        raise NotImplementedError
+
+    def hole(self, stream: Stream, size: int) -> Iterable[Message]:
+        """`size` bytes are missing after those in `stream`. What is left in it is then dropped."""
+        if stream:
+            yield self.read(Undecoded, stream.take(len(stream), missing=size))
+
+    def close(self, stream: Stream) -> Iterable[Message]:
+        """This direction, or the capture, has ended."""
+        if stream:
+            message = self.read(Undecoded, stream.take(len(stream)))
+            message.note("truncated", "warning", "the stream ends in the middle of a message")
+            yield message

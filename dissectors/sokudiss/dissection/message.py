@@ -1,0 +1,87 @@
+"""A decoded game message."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from sokudiss.transport.path import Payload
+
+if TYPE_CHECKING:
+    from sokudiss.layout import Layout
+
+Severity = Literal["note", "warning", "error"]
+SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
+MALFORMED, TRUNCATED, FAULT = "malformed", "truncated", "dissector_error"
+
+
+class Note(NamedTuple):
+    id: str
+    severity: Severity
+    text: str
+
+
+class Part(NamedTuple):
+    """Bytes derived from a message, such as inflated ones, and the layout they were read with."""
+
+    title: str
+    layout: type[Layout]
+    data: bytes
+    under: str | None
+    """The field that holds the part's fields. None if they stand among the message's own."""
+
+
+class Message:
+    notes: tuple[Note, ...] = ()
+    parts: tuple[Part, ...] = ()
+    pieces: tuple[Payload, ...] = ()
+    """Payloads before `payload` that carried some of the message, if it came in fragments."""
+
+    def __init__(
+        self, payload: Payload, layout: type[Layout], data: bytes, fields: dict[str, Any]
+    ) -> None:
+        self.payload = payload
+        self.path = payload.path
+        self.time = payload.time
+        self.layout = layout
+        self.data = data
+        """What `layout` describes: the payload less any framing or masking."""
+        self.fields = fields
+
+    @property
+    def protocol(self) -> str:
+        return self.path.protocol
+
+    @property
+    def name(self) -> str:
+        return self.layout.message_name
+
+    @property
+    def frame(self) -> int:
+        """Wireshark's number for the packet that completed the message."""
+        return self.payload.record.number
+
+    @property
+    def frames(self) -> list[int]:
+        """Every frame that carried some of it."""
+        carriers = (*self.pieces, self.payload)
+        return sorted({n for carrier in carriers for n in (carrier.frame, *carrier.earlier)})
+
+    @property
+    def is_damaged(self) -> bool:
+        """If so, any of the layout's fields may be missing."""
+        return any(note.id in (MALFORMED, TRUNCATED, FAULT) for note in self.notes)
+
+    def note(self, id: str, severity: Severity, text: str) -> None:
+        self.notes += (Note(id, severity, text),)
+
+    def damaged(self, problem: str) -> None:
+        """Note that the bytes break their layout, or else that the capture cut them."""
+        if not self.payload.missing:
+            self.note(MALFORMED, "error", problem)
+        elif all(note.id != TRUNCATED for note in self.notes):
+            self.note(
+                TRUNCATED, "warning", f"cut by the capture: {self.payload.missing:,} bytes lost"
+            )
+
+    def __repr__(self) -> str:
+        return f"<{self.protocol} {self.name} in frame {self.frame}: {self.fields}>"

@@ -1,0 +1,8 @@
+"""The layout of bytes that a dissector has to pass over."""
+
+from sokudiss.layout import Bytes, Layout
+
+
+class Undecoded(Layout):
+    message_name = "UNDECODED"
+    fields_desc = [Bytes("data", doc="Bytes that could not be decoded")]

@@ -1,0 +1,1 @@
+"""Joins the layers: frames in; messages, sessions and findings out."""

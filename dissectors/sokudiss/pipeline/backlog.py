@@ -1,0 +1,51 @@
+"""What an undecided TCP connection has delivered so far."""
+
+from collections import Counter, deque
+
+from sokudiss.limits import KIB, limit
+from sokudiss.transport.path import Path, Payload
+from sokudiss.transport.tcp import Delivery, Hole
+
+_MAX_BYTES = limit(
+    256 * KIB, "bytes", "Flows", "Held while deciding whose a TCP connection is", "the oldest go"
+)
+_OVERHEAD = 64
+
+
+def _cost(delivery: Delivery) -> int:
+    return _OVERHEAD + (len(delivery.data) if isinstance(delivery, Payload) else 0)
+
+
+def _stream_bytes(delivery: Delivery) -> int:
+    if isinstance(delivery, Payload):
+        return len(delivery.data)
+    return delivery.size if isinstance(delivery, Hole) else 0
+
+
+class Backlog:
+    def __init__(self) -> None:
+        self.deliveries: deque[tuple[Path, Delivery]] = deque()
+        self.recent: dict[Path, bytearray] = {}
+        """The bytes since the last hole, by direction."""
+        self.broken: set[Path] = set()
+        """Directions whose `recent` no longer starts where the stream does."""
+        self.dropped: Counter[Path] = Counter()
+        """Stream bytes that came before `deliveries`."""
+        self.size = 0
+
+    def add(self, path: Path, delivery: Delivery) -> None:
+        self.deliveries.append((path, delivery))
+        self.size += _cost(delivery)
+        if isinstance(delivery, Payload):
+            recent = self.recent.setdefault(path, bytearray())
+            if path in self.broken and len(recent) > _MAX_BYTES // 16:
+                del recent[: len(recent) // 2]
+            recent += delivery.data
+        elif isinstance(delivery, Hole):
+            self.recent.pop(path, None)
+            self.broken.add(path)
+        while self.size > _MAX_BYTES and len(self.deliveries) > 1:
+            path, oldest = self.deliveries.popleft()
+            self.size -= _cost(oldest)
+            self.dropped[path] += _stream_bytes(oldest)
+            self.broken.add(path)

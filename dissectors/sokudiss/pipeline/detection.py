@@ -1,0 +1,109 @@
+"""Deciding whose a flow is. A port is a hint; content decides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from sokudiss.dissection.evidence import Evidence, Verdict
+from sokudiss.dissection.protocol import Protocol
+from sokudiss.limits import limit
+from sokudiss.pipeline.faults import Faults
+from sokudiss.pipeline.options import Options, parse_decode_as
+from sokudiss.protocols import registry
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.path import Path
+
+if TYPE_CHECKING:
+    from sokudiss.dissection.dissector import Dissector
+
+_MAX_ENDPOINTS = limit(
+    16_384, "endpoints", "Flows", "Endpoints remembered as a game's", "the oldest are forgotten"
+)
+
+
+def uses_usual_port(protocol: Protocol, path: Path) -> bool:
+    ports = protocol.udp_ports if path.transport == "udp" else protocol.tcp_ports
+    return path.source.port in ports or path.destination.port in ports
+
+
+class Detector:
+    def __init__(self, options: Options, faults: Faults) -> None:
+        self._rules = [parse_decode_as(rule) for rule in options.decode_as]
+        self._encoding = options.encoding
+        self._faults = faults
+        self._endpoints: dict[Endpoint, Protocol] = {}
+
+    def forced(self, path: Path) -> Protocol | None:
+        for transport, ports, protocol in reversed(self._rules):
+            is_on_port = path.source.port in ports or path.destination.port in ports
+            if transport == path.transport and is_on_port:
+                return protocol
+        return None
+
+    def related(self, path: Path) -> Protocol | None:
+        protocol = self._endpoints.get(path.destination) or self._endpoints.get(path.source)
+        return protocol if protocol and _dissector_type(protocol, path) else None
+
+    def suspects(self, protocols: Iterable[Protocol], path: Path, data: bytes) -> list[Protocol]:
+        found = []
+        is_udp = path.transport == "udp"
+        for protocol in protocols:
+            try:
+                if protocol.suspects_datagram(data) if is_udp else protocol.suspects_stream(data):
+                    found.append(protocol)
+            except Exception as error:
+                self._faults.record(protocol.name, error)
+        return found
+
+    def decide(
+        self, path: Path, data: bytes, candidates: list[Protocol], evidence: Callable[..., Evidence]
+    ) -> Protocol | None:
+        """Add those who suspect `data` to `candidates`, and ask them all.
+
+        Return the one that claims the flow. Those that say no are taken off the list.
+        """
+        related = self.related(path)
+        if related and related not in candidates:
+            candidates.insert(0, related)
+        asked: list[Protocol] = []
+        for group in (registry.built_in, registry.plugins):
+            candidates += [p for p in self.suspects(group(), path, data) if p not in candidates]
+            for protocol in [p for p in candidates if p not in asked]:
+                asked.append(protocol)
+                shown = evidence(uses_usual_port(protocol, path), protocol is related)
+                verdict = self._ask(protocol, path, shown)
+                if verdict is Verdict.YES:
+                    return protocol
+                if verdict is Verdict.NO:
+                    candidates.remove(protocol)
+        return None
+
+    def claim(self, protocol: Protocol, path: Path) -> Any:
+        """Give the flow to the protocol, and return its new dissector."""
+        path.protocol = path.reverse.protocol = protocol.name
+        expect = partial(self._remember, protocol)
+        expect(path.source)
+        expect(path.destination)
+        dissector_type = _dissector_type(protocol, path)
+        assert dissector_type
+        return dissector_type(path, self._encoding, expect)
+
+    def _ask(self, protocol: Protocol, path: Path, evidence: Evidence) -> Verdict:
+        try:
+            dissector_type = _dissector_type(protocol, path)
+            return dissector_type.detect(evidence) if dissector_type else Verdict.NO
+        except Exception as error:
+            self._faults.record(protocol.name, error)
+            return Verdict.NO
+
+    def _remember(self, protocol: Protocol, endpoint: Endpoint) -> None:
+        if len(self._endpoints) >= _MAX_ENDPOINTS:
+            self._endpoints = dict(list(self._endpoints.items())[_MAX_ENDPOINTS // 2 :])
+        self._endpoints.pop(endpoint, None)
+        self._endpoints[endpoint] = protocol
+
+
+def _dissector_type(protocol: Protocol, path: Path) -> type[Dissector] | None:
+    return protocol.parts.datagrams if path.transport == "udp" else protocol.parts.streams

@@ -1,0 +1,39 @@
+"""Keeping an exception in one dissector or analysis from ending the run."""
+
+import os
+from collections import Counter
+
+from sokudiss.dissection.message import FAULT, Message
+from sokudiss.pipeline.options import STRICT_VARIABLE
+from sokudiss.transport.path import Payload
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._is_strict = bool(os.environ.get(STRICT_VARIABLE))
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+
+    def record(self, protocol: str, error: Exception, frame: int | None = None) -> str:
+        if self._is_strict:
+            raise error
+        text = f"{type(error).__name__}: {error}"[:200]
+        self._counts[protocol] += 1
+        self._first.setdefault(protocol, f"in frame {frame}, {text}" if frame else text)
+        return text
+
+    def message(self, payload: Payload, error: Exception) -> Message:
+        """A stand-in for the message that the exception cost."""
+        from sokudiss.dissection.undecoded import Undecoded
+
+        text = self.record(payload.path.protocol, error, payload.frame)
+        message = Message(payload, Undecoded, payload.data, {"data": payload.data})
+        message.note(FAULT, "error", f"the dissector failed ({text})")
+        return message
+
+    def warnings(self) -> list[str]:
+        return [
+            f"a bug in the code for {protocol} was hit {count:,}× ({self._first[protocol]}); "
+            "please report it with the capture"
+            for protocol, count in self._counts.items()
+        ]

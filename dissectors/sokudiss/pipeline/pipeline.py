@@ -1,0 +1,128 @@
+"""One streaming pass, the same for files, pipes and live capture."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from sokudiss.capture.frame import Frame, Source
+from sokudiss.dissection.message import Message
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.pipeline.analyst import Analyst
+from sokudiss.pipeline.census import Census
+from sokudiss.pipeline.detection import Detector
+from sokudiss.pipeline.encryption import Secrets
+from sokudiss.pipeline.faults import Faults
+from sokudiss.pipeline.options import Options, check_encoding
+from sokudiss.pipeline.report import Report
+from sokudiss.pipeline.router import Router
+from sokudiss.pipeline.services import Services
+from sokudiss.protocols import registry
+from sokudiss.sessions.context import Context
+from sokudiss.sessions.exports import Exports
+from sokudiss.sessions.findings import Finding, Findings
+from sokudiss.transport.network import Network
+from sokudiss.transport.path import Payload
+
+_TICK = 250 * MILLISECOND
+_SWEEP_TIME, _SWEEP_FRAMES = 60 * SECOND, 50_000
+_DEFAULTS = Options()
+
+
+class Pipeline:
+    def __init__(
+        self,
+        source: Source,
+        options: Options = _DEFAULTS,
+        *,
+        analyse: bool = True,
+        charts: bool = False,
+        exports: Exports | None = None,
+        on_finding: Callable[[Finding], None] | None = None,
+    ) -> None:
+        """Without `analyse` there are messages but no sessions or findings, which is faster."""
+        check_encoding(options.encoding)
+        self.census = Census()
+        self.network = Network()
+        self._source = source
+        self._faults = Faults()
+        self._secrets = Secrets(options.keylog)
+        self._context = Context(Findings(on_finding), exports, charts)
+        self._analyst = Analyst(self._context, self._faults) if analyse else None
+        announce = self._analyst.event if self._analyst else lambda _: None
+        services = Services(Detector(options, self._faults), self._faults, self._secrets, announce)
+        self._router = Router(self.network.flows, services, self.census)
+        self._ticked = self._swept = self._swept_frame = -(1 << 62)
+
+    def batches(self) -> Iterator[Iterator[Message]]:
+        """The messages of each batch of frames. Finish each batch before asking for the next."""
+        for frames in self._source.batches():
+            while self._source.secrets:
+                self._secrets.add(self._source.secrets.pop(0))
+            if frames:
+                self.census.count_frames(frames)
+                yield self._watched(self._dissect(frames))
+            else:
+                self.network.clock = time.time_ns()
+                yield self._watched(self._tick(self.network.clock, self.census.last_frame))
+        yield self._watched(self._router.close(self.network.clock))
+        if self._analyst:
+            self._analyst.finish(self.network.clock)
+
+    def __iter__(self) -> Iterator[Message]:
+        for messages in self.batches():
+            yield from messages
+
+    def run(self) -> Report:
+        for messages in self.batches():
+            for _ in messages:
+                pass
+        return self.report()
+
+    def report(self) -> Report:
+        """Call it once the messages have run out."""
+        return Report(
+            sorted(self._context.sessions.values(), key=lambda session: session.number),
+            list(self._context.findings),
+            self.census,
+            self.network.skipped,
+            self.network.recorded_twice,
+            self.network.fragments.incomplete,
+            self._secrets.problems,
+            [*self._source.warnings, *registry.plugin_problems, *self._faults.warnings()],
+        )
+
+    def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
+        return self._analyst.watch(messages) if self._analyst else messages
+
+    def _dissect(self, frames: list[Frame]) -> Iterator[Message]:
+        route, queue = self._router.route, self._router.queue
+        # The early bound catches a clock that was set back, or one damaged timestamp.
+        early, late = self._ticked - SECOND, self._ticked + _TICK
+        for payload in self.network.payloads(frames):
+            if not early < payload.time < late:
+                yield from self._tick(payload.time, payload.frame)
+                early, late = self._ticked - SECOND, self._ticked + _TICK
+            dissect = payload.path.dissect
+            if dissect is None or queue or type(payload) is not Payload:
+                yield from route(payload)
+                continue
+            try:
+                yield from dissect(payload)
+            except Exception as error:
+                yield self._faults.message(payload, error)
+        if frames[-1].number - self._swept_frame > _SWEEP_FRAMES:
+            yield from self._sweep(self.network.clock, frames[-1].number)
+
+    def _tick(self, now: int, frame: int) -> Iterator[Message]:
+        self._ticked = now
+        yield from self._router.tick(now)
+        # A sweep looks at every flow, so a jumping clock must not set one off for each packet.
+        is_affordable = frame - self._swept_frame >= len(self.network.flows) // 16
+        if abs(now - self._swept) > _SWEEP_TIME and is_affordable:
+            yield from self._sweep(now, frame)
+        if self._analyst:
+            queue = self._router.queue
+            self._analyst.tick(queue[0].time if queue else now)
+
+    def _sweep(self, now: int, frame: int) -> Iterator[Message]:
+        self._swept, self._swept_frame = now, frame
+        yield from self._router.sweep(now)

@@ -1,0 +1,16 @@
+"""What the conversations of one capture share."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sokudiss.pipeline.detection import Detector
+from sokudiss.pipeline.encryption import Secrets
+from sokudiss.pipeline.faults import Faults
+from sokudiss.transport.path import FlowEvent
+
+
+class Services(NamedTuple):
+    detector: Detector
+    faults: Faults
+    secrets: Secrets
+    announce: Callable[[FlowEvent], None]

@@ -1,0 +1,88 @@
+"""Measurements over time, in bounded memory."""
+
+from collections import Counter
+from collections.abc import Iterable
+from math import exp, log
+
+from sokudiss.limits import SECOND, limit
+
+MAX_POINTS = limit(240, "points", "Sessions", "A series over time", "neighbours are merged")
+Point = tuple[float, float]
+
+
+class Series:
+    """Amounts in time slots that double in width as time goes on."""
+
+    def __init__(self, width: int = SECOND) -> None:
+        self.width = width
+        self._slots: dict[int, list[float]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._slots)
+
+    def add(self, time: int, amount: float, weight: float = 1) -> None:
+        slot = self._slots.setdefault(time // self.width, [0, 0])
+        slot[0] += amount
+        slot[1] += weight
+        while len(self._slots) > MAX_POINTS:
+            narrow, self._slots = self._slots, {}
+            self.width *= 2
+            for index, (amount, weight) in narrow.items():
+                slot = self._slots.setdefault(index // 2, [0, 0])
+                slot[0] += amount
+                slot[1] += weight
+
+    def means(self, scale: float = 1) -> list[Point]:
+        """The middle of each slot in nanoseconds, and its amount divided by its weight."""
+        return [
+            ((index + 0.5) * self.width, scale * amount / weight)
+            for index, (amount, weight) in sorted(self._slots.items())
+            if weight
+        ]
+
+    def rates(self, per: int = SECOND) -> list[Point]:
+        """The middle of each slot, and its amount for every `per` nanoseconds."""
+        return [
+            ((index + 0.5) * self.width, amount * per / self.width)
+            for index, (amount, _) in sorted(self._slots.items())
+        ]
+
+
+class Track:
+    """Points in order, of which every second one is dropped whenever there are too many."""
+
+    def __init__(self) -> None:
+        self.points: list[Point] = []
+        self._stride = 1
+        self._seen = 0
+
+    def add(self, x: float, y: float) -> None:
+        if self._seen % self._stride == 0:
+            self.points.append((x, y))
+            if len(self.points) > 4 * MAX_POINTS:
+                self.points = self.points[::2]
+                self._stride *= 2
+        self._seen += 1
+
+
+class Distribution:
+    """Quantiles to within 1%, from a histogram on a logarithmic scale."""
+
+    def __init__(self) -> None:
+        self._bins: Counter[int] = Counter()
+        self.count = 0
+        self.largest = 0
+
+    def extend(self, values: Iterable[int]) -> None:
+        values = list(values)
+        self._bins.update([round(100 * log(value + 1)) for value in values])
+        self.count += len(values)
+        self.largest = max(self.largest, *values)
+
+    def quantile(self, share: float) -> float:
+        below = 0
+        for index, count in sorted(self._bins.items()):
+            below += count
+            if below >= share * self.count:
+                return min(exp(index / 100) - 1, self.largest)
+        return self.largest

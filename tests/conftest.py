@@ -1,0 +1,12 @@
+import pytest
+from hypothesis import settings
+
+from sokudiss.pipeline.options import STRICT_VARIABLE
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def exceptions_in_dissectors_fail_the_test(monkeypatch):
+    monkeypatch.setenv(STRICT_VARIABLE, "1")

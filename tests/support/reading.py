@@ -1,0 +1,58 @@
+"""Running a synthetic recording through the pipeline without a file."""
+
+from collections import defaultdict
+
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from tools.synthetic import Recording
+
+
+class FrameList:
+    def __init__(self, frames):
+        self.frames = frames.frames() if isinstance(frames, Recording) else list(frames)
+        self.warnings, self.secrets = [], []
+
+    def batches(self):
+        if self.frames:
+            yield self.frames
+
+
+class MemoryExports:
+    def __init__(self):
+        self.rows, self.files, self.remarks = defaultdict(list), {}, {}
+
+    def row(self, name, row):
+        self.rows[name].append(dict(row))
+
+    def file(self, name, content, remark):
+        self.files[name], self.remarks[name] = content, remark
+
+
+def frames_of(path):
+    from sokudiss.capture.file import CaptureFile
+
+    with CaptureFile(path) as capture:
+        return [frame for frames in capture.batches() for frame in frames]
+
+
+def _source(capture):
+    return FrameList(capture if isinstance(capture, Recording | list) else frames_of(capture))
+
+
+def messages_of(capture, **options):
+    """`capture` is a path, a Recording or a list of frames; so in the functions below."""
+    return list(Pipeline(_source(capture), Options(**options)))
+
+
+def report_of(capture, **options):
+    return Pipeline(_source(capture), Options(**options), charts=True).run()
+
+
+def finding_ids(capture, **options):
+    return {finding.id for finding in report_of(capture, **options).findings}
+
+
+def exports_of(capture, **options):
+    exports = MemoryExports()
+    Pipeline(_source(capture), Options(**options), exports=exports).run()
+    return exports

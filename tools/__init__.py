@@ -1,0 +1,1 @@
+"""Scripts that make the samples, the generated docs and the pictures."""

@@ -1,0 +1,1 @@
+"""Synthetic traffic for each game, built with its own layouts."""

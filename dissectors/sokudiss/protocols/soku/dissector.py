@@ -1,24 +1,146 @@
-"""Recognising Touhou 12.3 flows and picking each datagram's layout."""
+"""Picking each datagram's layout, inflating replays and labelling torn packets."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-from sokudiss.dissection.dissector import DatagramDissector
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from sokudiss.dissection.dissector import DatagramDissector, Patch
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import Message
-from sokudiss.dissection.undecoded import Undecoded
-from sokudiss.layout import exact_fields
-from sokudiss.protocols.soku.layers import layout_of
-from sokudiss.transport.path import Payload
+from sokudiss.layout import Layout, exact_fields
+from sokudiss.protocols.soku import torn
+from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME, HOST_GAME, SOKUROLL_ID
+from sokudiss.protocols.soku.layers import autopunch_layout, game, joining, layout_of, rollback
+from sokudiss.protocols.soku.layers.common import Unknown
+from sokudiss.protocols.soku.layers.tunnels import PROXYPUNCH_DATA, Ipv6MapRedirect
+from sokudiss.protocols.soku.recognition import recognise
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.inflate import InflateError, inflate
+from sokudiss.transport.path import Path, Payload
+
+if TYPE_CHECKING:
+    from sokudiss.dissection.scrubber import Scrubber
+
+_SOKUROLL = (
+    rollback.SokurollTime,
+    rollback.SokurollTimeAck,
+    rollback.SokurollState,
+    rollback.SokurollSettings,
+    rollback.SokurollSettingsAck,
+)
 
 
 class SokuDissector(DatagramDissector):
+    def __init__(
+        self, path: Path, code_page: str | None, expect: Callable[[Endpoint], None]
+    ) -> None:
+        super().__init__(path, code_page, expect)
+        self._host_input: Message | None = None
+        self._client_input: Message | None = None
+        self._may_have_spectators = True
+        self._carries_replays = False
+        self._sokuroll_senders: set[Path] = set()
+
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
-        layouts = ((layout_of(sample.data), sample.data) for sample in evidence.datagrams)
-        fits = sum(bool(layout and exact_fields(layout, data)) for layout, data in layouts)
-        if fits >= 3 or evidence.related:
-            return Verdict.YES
-        return Verdict.MAYBE if fits else Verdict.NO
+        return recognise(evidence)
 
     def datagram(self, payload: Payload) -> Iterable[Message]:
-        return (self.read(layout_of(payload.data) or Undecoded, payload),)
+        data = payload.data
+        size = len(data)
+        # Nearly all traffic is a whole GAME_INPUT, whose last header byte counts its words.
+        if size > 8 and data[1] == 3 and size == 8 + 2 * data[7] and not self._sokuroll_senders:
+            layout = game.GameInput if data[6] == BATTLE else game.SelectInput
+            if data[0] == HOST_GAME and not self._carries_replays:
+                self._host_input = message = self.read(layout, payload)
+                return (message,)
+            if data[0] == CLIENT_GAME:
+                message, before = self.read(layout, payload), self._client_input
+                self._client_input = message
+                if before and (
+                    message.fields["frame_id"] - before.fields["frame_id"] not in torn.USUAL_STEPS
+                ):
+                    self._check_jump(message, before)
+                return (message,)
+        return (self._other(payload),)
+
+    def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
+        layout = message.layout
+        if layout is game.GameReplay and message.is_damaged:
+            layout = game.TornReplay
+        framing = message.payload.data.removesuffix(message.data)
+        yield Patch(message.payload, framing + scrubber.clean(layout, message.data))
+
+    def _check_jump(self, message: Message, before: Message) -> None:
+        if self._may_have_spectators and torn.is_torn_acknowledgement(
+            message, before, self._host_input
+        ):
+            text = "the size of a GAME_REPLAY sent at the same instant replaced frame_id's low byte"
+            message.note(torn.TORN, "note", text)
+            self._client_input = before
+
+    def _other(self, payload: Payload) -> Message:
+        data = payload.data
+        if layout := autopunch_layout(payload.path, data):
+            return self.read(layout, payload)
+        if data.startswith(PROXYPUNCH_DATA) and layout_of(data[1:]):
+            (message,) = self.datagram(payload.slice(1))
+            message.payload = payload
+            return message
+        layout = layout_of(data) or Unknown
+        if torn.has_replay_size(data) and (repaired := self._torn_replay(payload, layout)):
+            return repaired
+        if layout is game.GameReplay:
+            return self._replay(payload)
+        if layout is game.GameInput and payload.path in self._sokuroll_senders:
+            is_host = data[0] == HOST_GAME
+            layout = rollback.SokurollHostInput if is_host else rollback.SokurollClientInput
+        message = self.read(layout, payload)
+        if not message.notes:
+            self._learn(message)
+        return message
+
+    def _learn(self, message: Message) -> None:
+        layout, fields = message.layout, message.fields
+        if layout is game.GameReplayRequest:
+            self._carries_replays = True
+        elif layout is joining.Chain:
+            self._may_have_spectators = joining.spectators(fields["spectator_count"]) != 0
+        elif layout in _SOKUROLL:
+            self._sokuroll_senders.add(message.path)
+        elif layout is joining.InitRequest:
+            both = {message.path, message.path.reverse}
+            self._sokuroll_senders = both if fields["game_id"] == SOKUROLL_ID else set()
+        elif layout in (joining.Redirect, Ipv6MapRedirect):
+            target = fields["target_address"]
+            self.expect(Endpoint(target["address"], target["port"]))
+        elif layout in (Unknown, game.UnknownGame):
+            message.note("unknown_type", "note", "neither the game nor a known mod sends this type")
+
+    def _replay(self, payload: Payload) -> Message:
+        self._carries_replays = True
+        message = self.read(game.GameReplay, payload)
+        if "compressed_data" in message.fields:
+            try:
+                plain = inflate(message.fields["compressed_data"], game.MAX_INFLATED)
+            except InflateError as error:
+                message.damaged(str(error))
+            else:
+                self.read_part(message, "Inflated replay", game.ReplayData, plain)
+        return message
+
+    def _torn_replay(self, payload: Payload, posing_as: type[Layout]) -> Message | None:
+        """None if the datagram is what it says it is, and has a replay's size by chance."""
+        if torn.replay_fields(payload.data):
+            message = self._replay(payload)
+            outcome = "only the sub-type, so the inputs are recovered"
+        elif exact_fields(posing_as, payload.data) or (
+            self._host_input and not self._carries_replays
+        ):
+            return None
+        else:
+            message = self.read(game.TornReplay, payload)
+            outcome = "the compressed inputs; the spectator asks again"
+        message.note(torn.TORN, "note", f"a datagram sent at the same instant overwrote {outcome}")
+        return message

@@ -1,0 +1,42 @@
+"""Fields and groups that several families of messages share."""
+
+from sokudiss.layout import (
+    U8,
+    U16,
+    U16BE,
+    Bytes,
+    CodePage,
+    IPv4,
+    Layout,
+    PaddedText,
+    Padding,
+    Personal,
+)
+from sokudiss.protocols.soku.labels import TYPES
+
+AF_INET = 2
+NAME_ENCODING = CodePage("cp932")
+
+
+def packet_type(value: int) -> U8:
+    return U8("type", value, labels=TYPES, hex=True, doc="Packet type")
+
+
+def padded_name(name: str, doc: str) -> PaddedText:
+    return PaddedText(name, 32, encoding=NAME_ENCODING, personal=Personal.NAME, doc=doc)
+
+
+class Address(Layout):
+    line = "{address}:{port}"
+    fields_desc = [
+        U16("family", AF_INET, doc="Address family, 2 for IPv4"),
+        U16BE("port", doc="UDP port"),
+        IPv4("address", doc="IP address"),
+        Padding("padding", 8),
+    ]
+
+
+class Unknown(Layout):
+    message_name = "UNKNOWN"
+    line = "type {type} {data}"
+    fields_desc = [packet_type(0xFF), Bytes("data", doc="Bytes whose meaning is unknown")]

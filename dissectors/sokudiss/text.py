@@ -10,6 +10,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in text)
 
 
+def spreadsheet_safe(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def quoted(text: str) -> str:
     return f'"{text}"'
 

@@ -37,18 +37,19 @@ class Pipeline:
         charts: bool = False,
         exports: Exports | None = None,
         on_finding: Callable[[Finding], None] | None = None,
+        network: Network | None = None,
     ) -> None:
         """Without `analyse` there are messages but no sessions or findings, which is faster."""
         check_encoding(options.encoding)
         self.census = Census()
-        self.network = Network()
+        self.network = network or Network()
         self._source = source
-        self._faults = Faults()
+        self.faults = Faults()
         self._secrets = Secrets(options.keylog)
         self._context = Context(Findings(on_finding), exports, charts)
-        self._analyst = Analyst(self._context, self._faults) if analyse else None
+        self._analyst = Analyst(self._context, self.faults) if analyse else None
         announce = self._analyst.event if self._analyst else lambda _: None
-        services = Services(Detector(options, self._faults), self._faults, self._secrets, announce)
+        services = Services(Detector(options, self.faults), self.faults, self._secrets, announce)
         self._router = Router(self.network.flows, services, self.census)
         self._ticked = self._swept = self._swept_frame = -(1 << 62)
 
@@ -87,7 +88,7 @@ class Pipeline:
             self.network.recorded_twice,
             self.network.fragments.incomplete,
             self._secrets.problems,
-            [*self._source.warnings, *registry.plugin_problems, *self._faults.warnings()],
+            [*self._source.warnings, *registry.plugin_problems, *self.faults.warnings()],
         )
 
     def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
@@ -108,7 +109,7 @@ class Pipeline:
             try:
                 yield from dissect(payload)
             except Exception as error:
-                yield self._faults.message(payload, error)
+                yield self.faults.message(payload, error)
         if frames[-1].number - self._swept_frame > _SWEEP_FRAMES:
             yield from self._sweep(self.network.clock, frames[-1].number)
 

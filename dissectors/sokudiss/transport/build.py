@@ -8,6 +8,7 @@ from dpkt.dpkt import Packet
 
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.ip import ICMP, ICMPV6, TCP, UDP
+from sokudiss.transport.path import Transport
 
 _PROTOCOLS = {udp.UDP: UDP, tcp.TCP: TCP, icmp.ICMP: ICMP, icmp6.ICMP6: ICMPV6}
 
@@ -43,6 +44,22 @@ def ip_packet(source: Endpoint, destination: Endpoint, body: Packet, identificat
     return ip6.IP6(nxt=_PROTOCOLS[type(body)], plen=len(body), hlim=64, **ends)
 
 
+def unreachable(
+    transport: Transport, source: Endpoint, destination: Endpoint, port_closed: bool
+) -> Packet:
+    """An ICMP error that quotes the headers of a packet between these ends."""
+    is_udp = transport == "udp"
+    body = (
+        udp_datagram(source, destination, b"")
+        if is_udp
+        else tcp_segment(source, destination, 0, 0, 0, 0, b"")
+    )
+    quoted = bytes(4) + bytes(ip_packet(source, destination, body, 0))
+    if ":" in source.address:
+        return icmp6.ICMP6(type=icmp6.ICMP6_DST_UNREACH, code=4 if port_closed else 3, data=quoted)
+    return icmp.ICMP(type=icmp.ICMP_UNREACH, code=3 if port_closed else 1, data=quoted)
+
+
 def ethernet_frame(
     source: Endpoint, destination: Endpoint, body: Packet, identification: int
 ) -> bytes:
@@ -50,4 +67,4 @@ def ethernet_frame(
     packet = ip_packet(source, destination, body, identification)
     kind = ethernet.ETH_TYPE_IP if isinstance(packet, ip.IP) else ethernet.ETH_TYPE_IP6
     addresses: bytes = b"\2\0" + packet.dst[-4:] + b"\2\0" + packet.src[-4:]
-    return addresses + kind.to_bytes(2) + bytes(packet)
+    return b"".join([addresses, kind.to_bytes(2), bytes(packet)])

@@ -1,0 +1,3 @@
+from sokudiss_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module for each command. Each imports late whatever only it needs."""

@@ -1,0 +1,52 @@
+import sys
+from typing import Any
+
+import click
+
+from sokudiss.capture.file import STDIN
+from sokudiss.capture.writer import PcapngWriter
+from sokudiss.pipeline.options import Options
+from sokudiss.text import plural
+from sokudiss_cli.options import (
+    PATH,
+    decoding_options,
+    file_argument,
+    one_file,
+    read_option,
+    refuse_to_overwrite,
+)
+from sokudiss_cli.reading import open_capture, warn
+from sokudiss_cli.terminal import Output
+
+
+@click.command()
+@file_argument
+@read_option
+@click.option("-o", "out", metavar="OUT", type=PATH, required=True, help="The pcapng to write.")
+@click.option("--keep-states", is_flag=True, help="Keep savestates and save RAM.")
+@decoding_options
+def anonymize(
+    file: str | None, read: str | None, out: str, keep_states: bool, **decoding: Any
+) -> None:
+    """Write a copy fit for a public bug report.
+
+    It holds only the games' traffic, with addresses, names, chat and secrets replaced.
+    """
+    from sokudiss.anonymising.anonymiser import Anonymiser
+
+    path = one_file(file, read)
+    if out == STDIN:
+        raise click.UsageError("-o takes a file name.")
+    with open_capture(path) as capture, Anonymiser(Options(**decoding), keep_states) as anonymiser:
+        refuse_to_overwrite(path, out)
+        report = anonymiser.read(capture)
+        with open(out, "wb") as copy:
+            outcome = anonymiser.write(PcapngWriter(copy))
+    lines = [f"Wrote {plural(outcome.written, 'packet')} to {out}"]
+    replaced = [f"  {count:,} {kind}" for kind, count in outcome.replaced.items() if count]
+    dropped = [f"  {count:,} {why}" for why, count in outcome.dropped.items() if count]
+    lines += ["Replaced:", *replaced, "  every MAC address"] if replaced else []
+    lines += ["Dropped:", *dropped, "  comments, interface names and embedded secrets, if any"]
+    lines += ["Kept: ports and times" + (", savestates and save RAM" if keep_states else "")]
+    Output(sys.stdout).write("\n".join(lines) + "\n")
+    warn(report)

@@ -1,0 +1,52 @@
+import os
+import shutil
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+import click
+
+from sokudiss.capture.file import STDIN, CaptureFile
+from sokudiss.errors import SokudissError
+from sokudiss.pipeline.options import Options
+from sokudiss_cli import completers
+from sokudiss_cli.options import decoding_options, file_argument, one_file, read_option
+
+
+def _spool_standard_input(stack: ExitStack) -> str:
+    """The browser needs standard input back for the keyboard."""
+    from tempfile import TemporaryDirectory
+
+    path = os.path.join(stack.enter_context(TemporaryDirectory()), "standard input")
+    with open(path, "wb") as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+    os.dup2(os.open("CONIN$" if sys.platform == "win32" else "/dev/tty", os.O_RDWR), 0)
+    return path
+
+
+@click.command()
+@file_argument
+@read_option
+@click.option(
+    "-Y",
+    "display_filter",
+    metavar="FILTER",
+    default="",
+    shell_complete=completers.fields,
+    help="The filter to start with.",
+)
+@decoding_options
+def browse(file: str | None, read: str | None, display_filter: str, **decoding: Any) -> None:
+    """Browse messages, fields and bytes in three panes."""
+    path = one_file(file, read)
+    if not sys.stdout.isatty():
+        raise SokudissError("browse needs a terminal; for a file or a pipe use --list or -V")
+    from sokudiss_cli.browser.app import Browser
+    from sokudiss_cli.browser.loader import Loader
+
+    with ExitStack() as stack:
+        capture = stack.enter_context(
+            CaptureFile(_spool_standard_input(stack) if path == STDIN else path)
+        )
+        loader = stack.enter_context(Loader(capture, Options(**decoding)))
+        Browser(loader, display_filter).run()

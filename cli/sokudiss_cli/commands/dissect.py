@@ -1,0 +1,144 @@
+"""The main command, which is also the group that holds the others."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from sokudiss import __version__
+from sokudiss.pipeline.options import Options
+from sokudiss.text import printable
+from sokudiss_cli import completers
+from sokudiss_cli.options import PATH, decoding_options, one_file, read_option
+from sokudiss_cli.terminal import Output
+from sokudiss_cli.views.choice import FORMATS, ViewFlags
+from sokudiss_cli.views.times import TIME_FORMATS
+
+_EXAMPLES = """\b
+Examples:
+  sokudiss game.pcapng                        what happened, and what went wrong
+  sokudiss game.pcapng --list                 one line for each message
+  sokudiss game.pcapng -V -Y "soku.match_id"  full trees of some messages
+  sokudiss game.pcapng -T fields -e frame.number -e soku.frame_id
+  sokudiss -i eth0 -f "udp port 10800" -w game.pcapng
+  sokudiss check captures/                    regression test in CI
+"""
+
+
+class _FileOrCommand(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] in self.commands:
+            return super().parse_args(ctx, args)
+        ctx.allow_interspersed_args = True
+        return click.Command.parse_args(self, ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, "file")]
+
+
+def _stop_conditions(conditions: Sequence[str]) -> dict[str, float]:
+    found = {}
+    for condition in conditions:
+        name, _, value = condition.partition(":")
+        if name not in ("duration", "packets"):
+            raise click.UsageError("-a takes duration:SECONDS or packets:COUNT.")
+        kind = click.IntRange(1) if name == "packets" else click.FloatRange(0, min_open=True)
+        found[name] = kind(value)
+    return found
+
+
+def _list_interfaces() -> None:
+    from sokudiss.capture.interfaces import interfaces
+
+    for number, (name, description, addresses) in enumerate(interfaces(), 1):
+        parts = [f"{number}. {name}", description and f"({description})", *addresses]
+        Output(sys.stdout).write(printable(" ".join(filter(None, parts))) + "\n")
+
+
+@click.group(
+    "sokudiss",
+    cls=_FileOrCommand,
+    invoke_without_command=True,
+    subcommand_metavar="FILE | -i INTERFACE | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=_EXAMPLES,
+)
+@read_option
+@click.option("-P", "--list", "summary", is_flag=True, help="One line for each message.")
+@click.option("-V", "detail", is_flag=True, help="Each message's full field tree.")
+@click.option("-x", "with_bytes", is_flag=True, help="Add the bytes.")
+@click.option(
+    "-Y",
+    "display_filter",
+    metavar="FILTER",
+    shell_complete=completers.fields,
+    help="Show only the messages that match a Wireshark filter.",
+)
+@click.option("-T", "script", type=click.Choice(FORMATS), help="Output for scripts.")
+@click.option(
+    "-e",
+    "fields",
+    multiple=True,
+    metavar="FIELD",
+    shell_complete=completers.fields,
+    help="A field to print. Repeat it for more.",
+)
+@click.option(
+    "-E",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="header, separator, aggregator, quote, occurrence or bom.",
+)
+@click.option("-t", "time", type=click.Choice(TIME_FORMATS), help="Time format, as in tshark.")
+@click.option("-c", "count", type=click.IntRange(1), metavar="N", help="Stop after N frames.")
+@click.option("-l", is_flag=True, expose_value=False, help="Flush as messages arrive (always so).")
+@click.option("-n", is_flag=True, expose_value=False, help="Resolve no names (always so).")
+@click.option(
+    "-w",
+    "save_to",
+    metavar="OUT",
+    type=PATH,
+    help="Save the messages' frames as pcapng; live, every frame.",
+)
+@decoding_options
+@click.option(
+    "-i", "interface", metavar="INTERFACE", help="Capture live: a name or number from -D."
+)
+@click.option("-f", "bpf", metavar="BPF", help="Capture filter, such as 'udp port 10800'.")
+@click.option("-a", "autostop", multiple=True, metavar="duration:S", help="Stop after S seconds.")
+@click.option("-D", "list_interfaces", is_flag=True, help="List the interfaces.")
+@click.version_option(__version__, "-v", "--version", message="%(prog)s %(version)s")
+@click.pass_context
+def cli(context: click.Context, /, **given: Any) -> None:
+    """Dissect game netplay: Touhou 12.3, RetroArch, OgarII, Age of Empires II and R-Type.
+
+    FILE is a pcap or pcapng capture, gzip-compressed or not, or - for standard input. Games are
+    recognised by content, on any port. With no options you get an overview of each session, then
+    findings: why a join failed, who lagged, whether the game desynced.
+    """
+    if context.invoked_subcommand:
+        return
+    if given["list_interfaces"]:
+        _list_interfaces()
+        return
+    from sokudiss_cli.dissection import Dissection
+
+    flags = ViewFlags(*(given[name] for name in ViewFlags._fields))
+    options = Options(*(given[name] for name in Options._fields))
+    dissection = Dissection(flags, options, given["display_filter"], given["save_to"])
+    if given["interface"] is None:
+        if given["bpf"] or given["autostop"]:
+            raise click.UsageError("-f and -a go with -i; for a file, use -Y and -c.")
+        dissection.read(one_file(given["read"], *context.args), given["count"])
+    elif given["read"] or context.args:
+        raise click.UsageError("Give a capture file or -i, not both; quote the filter after -f.")
+    else:
+        stops = _stop_conditions(given["autostop"])
+        count = given["count"] or int(stops.get("packets", 0)) or None
+        dissection.sniff(given["interface"], given["bpf"], stops.get("duration"), count)

@@ -1,0 +1,42 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.text import printable
+from sokudiss_cli.options import PATH, decoding_options, file_argument, one_file, read_option
+from sokudiss_cli.reading import open_capture, warn
+from sokudiss_cli.terminal import Output, complain
+from sokudiss_cli.views import wording
+
+
+@click.command()
+@file_argument
+@read_option
+@click.option(
+    "-o", "folder", metavar="DIR", type=PATH, required=True, help="The folder to write to."
+)
+@click.option("--force", is_flag=True, help="Replace files that are already there.")
+@decoding_options
+def extract(file: str | None, read: str | None, folder: str, force: bool, **decoding: Any) -> None:
+    """Write out replays, inputs, savestates and chat."""
+    from sokudiss.extraction import Extraction
+
+    with (
+        open_capture(one_file(file, read)) as capture,
+        Extraction(Path(folder), force) as extraction,
+    ):
+        report = Pipeline(capture, Options(**decoding), exports=extraction).run()
+        written = extraction.deliver()
+    Output(sys.stdout).write(
+        "".join(f"{printable(f'{path}  {about}')}\n" for path, about in written)
+    )
+    if not written:
+        reason = "its sessions hold none of these" if report.sessions else "no game was recognised"
+        complain(f"no replays, inputs, savestates or chat to write: {reason}")
+        report.warnings.extend(wording.tls_hints(report))
+    report.warnings.extend(extraction.warnings)
+    warn(report)

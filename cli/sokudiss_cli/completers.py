@@ -1,0 +1,34 @@
+"""What the shell offers when Tab is pressed."""
+
+import re
+
+import click
+from click.shell_completion import CompletionItem
+
+from sokudiss.protocols import registry
+
+
+def protocols(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    return [p.name for p in registry.every_protocol() if p.name.startswith(typed)]
+
+
+def decode_rules(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    rule, comma, name = typed.rpartition(",")
+    if comma:
+        return [f"{rule},{found}" for found in protocols(context, parameter, name)]
+    return [start for start in ("udp.port==", "tcp.port==") if start.startswith(typed)]
+
+
+def fields(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Completes the last word, so it serves whole filters too."""
+    from sokudiss.filters.catalog import Catalog
+
+    before, word = split_last_word(typed)
+    return [
+        CompletionItem(before + f.name, help=f.doc) for f in Catalog() if f.name.startswith(word)
+    ]
+
+
+def split_last_word(text: str) -> tuple[str, str]:
+    word = re.split(r"[^\w.]", text)[-1]
+    return text[: len(text) - len(word)], word

@@ -1,0 +1,134 @@
+"""Running the main command on a file, a pipe or an interface."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
+from typing import IO
+
+from sokudiss.capture.file import STDIN
+from sokudiss.capture.taps import Clock, Tapped, first_frames
+from sokudiss.capture.writer import PcapngWriter
+from sokudiss.dissection.message import Message
+from sokudiss.errors import SokudissError
+from sokudiss.filters.catalog import Catalog
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.pipeline.report import Report
+from sokudiss.sessions.findings import Finding
+from sokudiss.text import plural
+from sokudiss_cli.options import refuse_to_overwrite
+from sokudiss_cli.reading import on_interrupt, open_capture, warn
+from sokudiss_cli.terminal import Output, complain
+from sokudiss_cli.views import wording
+from sokudiss_cli.views.choice import ViewFlags, choose_printer
+
+
+def _open_for_saving(path: str) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdout.buffer) if path == STDIN else open(path, "wb")
+
+
+class Dissection:
+    """Everything that can be refused is refused here, before reading starts."""
+
+    def __init__(
+        self, flags: ViewFlags, options: Options, display_filter: str | None, save_to: str | None
+    ) -> None:
+        if save_to == STDIN and (flags.asks_for_messages or sys.stdout.isatty()):
+            raise SokudissError("-w - needs standard output to itself; give -w a file name")
+        self._flags, self._options, self._save_to = flags, options, save_to
+        self._clock = Clock()
+        self._output = Output(sys.stderr if save_to == STDIN else sys.stdout)
+        catalog = Catalog(self._clock)
+        self._filter = None
+        if display_filter and display_filter.strip():
+            from sokudiss.filters.display_filter import DisplayFilter
+
+            self._filter = DisplayFilter(display_filter, catalog)
+        self._printer = choose_printer(flags, catalog, self._clock, self._output, options.encoding)
+        # As in tshark, -w prints nothing unless a view is asked for.
+        implied = (display_filter is not None or flags.time) and not save_to
+        self._is_listing = bool(flags.asks_for_messages or implied)
+
+    def read(self, path: str, count: int | None) -> None:
+        with open_capture(path, self._is_listing) as capture:
+            limited = Tapped(capture, partial(first_frames, count)) if count else capture
+            source = Tapped(limited, self._clock.tap)
+            if self._save_to:
+                refuse_to_overwrite(path, self._save_to)
+                report = self._save(source, self._save_to)
+            elif self._is_listing:
+                report = self._list(Pipeline(source, self._options, analyse=False))
+            else:
+                report = Pipeline(source, self._options).run()
+        if not self._is_listing and not self._save_to:
+            from sokudiss_cli.views.overview import print_overview
+
+            print_overview(report, self._output.console)
+        elif not report.census.game_packets:
+            for hint in wording.tls_hints(report):
+                complain(hint)
+        warn(report)
+
+    def sniff(
+        self, interface: str, bpf: str | None, seconds: float | None, count: int | None
+    ) -> None:
+        from sokudiss.capture.live import LiveCapture
+        from sokudiss_cli.views.overview import finding_text, print_overview
+
+        aside = Output(sys.stderr) if self._flags.is_for_scripts else self._output
+        arisen: list[Finding] = []
+        with ExitStack() as stack:
+            saved = stack.enter_context(ExitStack())
+            capture = stack.enter_context(LiveCapture(interface, bpf, seconds, count))
+            source = Tapped(capture, self._clock.tap)
+            pipeline = Pipeline(source, self._options, on_finding=arisen.append)
+            if self._save_to:
+                capture.writer = PcapngWriter(saved.enter_context(_open_for_saving(self._save_to)))
+            stack.enter_context(on_interrupt(capture.stop))
+            complain(f"capturing on {interface}; Ctrl-C ends with the overview")
+            for messages in pipeline.batches():
+                self._printer.print(self._selected(messages), self._output)
+                while arisen:
+                    aside.console.print(finding_text(arisen.pop(0)))
+        self._printer.finish(self._output)
+        aside.write("\n")
+        print_overview(pipeline.report(), aside.console)
+        aside.write(
+            f"{plural(capture.captured, 'packet')} captured, {capture.dropped:,} dropped by the kernel\n"
+        )
+        warn(pipeline.report())
+
+    def _selected(self, messages: Iterable[Message]) -> Iterable[Message]:
+        return self._filter.select(messages) if self._filter else messages
+
+    def _list(self, pipeline: Pipeline) -> Report:
+        for messages in pipeline.batches():
+            self._printer.print(self._selected(messages), self._output)
+        self._printer.finish(self._output)
+        return pipeline.report()
+
+    def _save(self, source: Tapped, path: str) -> Report:
+        from sokudiss.capture.selection import Selection
+
+        selection = Selection()
+
+        def chosen(messages: Iterable[Message]) -> Iterator[Message]:
+            for message in self._selected(messages):
+                selection.choose(message.frames)
+                yield message
+
+        pipeline = Pipeline(Tapped(source, selection.tap), self._options, analyse=False)
+        for messages in pipeline.batches():
+            if self._is_listing:
+                self._printer.print(chosen(messages), self._output)
+            else:
+                for _ in chosen(messages):
+                    pass
+        with _open_for_saving(path) as file:
+            count = selection.save(PcapngWriter(file))
+        if self._is_listing:
+            self._printer.finish(self._output)
+        elif path != STDIN:
+            complain(f"wrote {plural(count, 'frame')} to {path}")
+        return pipeline.report()

@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from sokudiss.capture.file import STDIN
+from sokudiss.errors import SokudissError
+from sokudiss_cli import completers
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+PATH = click.Path(readable=False, allow_dash=True)
+
+
+def decoding_options(command: _Command) -> _Command:
+    """They arrive under the names of the fields of `Options`."""
+    options = (
+        click.option(
+            "--keylog", metavar="FILE", type=PATH, help="TLS secrets, as SSLKEYLOGFILE writes."
+        ),
+        click.option("--encoding", metavar="NAME", help="Code page of 8-bit names, such as gbk."),
+        click.option(
+            "-d",
+            "decode_as",
+            multiple=True,
+            metavar="RULE",
+            shell_complete=completers.decode_rules,
+            help="Decode as, such as udp.port==10801,soku.",
+        ),
+    )
+    for option in options:
+        command = option(command)
+    return command
+
+
+read_option = click.option(
+    "-r", "read", metavar="FILE", type=PATH, help="The capture, as tshark takes it."
+)
+file_argument = click.argument("file", required=False, type=PATH)
+
+
+def one_file(*given: str | None) -> str:
+    files = [file for file in given if file is not None]
+    if not files:
+        raise click.UsageError("Name a capture file.")
+    if len(files) > 1:
+        raise click.UsageError(
+            f"One capture at a time, but got {files[0]!r} and {files[1]!r}; "
+            "put a filter or a name with spaces in quotation marks."
+        )
+    return files[0]
+
+
+def refuse_to_overwrite(source: str, target: str) -> None:
+    if target == STDIN or not os.path.exists(target):
+        return
+    original = os.fstat(0) if source == STDIN else os.stat(source)
+    if os.path.samestat(original, os.stat(target)) and os.path.isfile(target):
+        raise SokudissError(f"{target} is the capture being read; write to another file")

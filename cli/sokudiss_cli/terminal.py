@@ -1,0 +1,77 @@
+"""Standard output and error: UTF-8 when redirected, and quiet when the reader has gone."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from functools import cached_property
+from io import TextIOWrapper
+from typing import IO, TYPE_CHECKING, cast
+
+from sokudiss.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Redirected output is not wrapped, so that a line can be searched for.
+_UNWRAPPED = 2000
+
+
+class ReaderGone(Exception):
+    """The other end of the pipe has closed, as `head` does."""
+
+
+class Output:
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+        self.encoding = "utf-8"
+        if isinstance(stream, TextIOWrapper):
+            self.encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=self.encoding, errors="backslashreplace")
+
+    def write(self, text: str) -> None:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            # Windows reports a closed pipe as EINVAL.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise
+            raise ReaderGone from None
+
+    def flush(self) -> None:
+        """Every write flushes; rich calls this all the same."""
+
+    def isatty(self) -> bool:
+        return self._stream.isatty()
+
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
+    @cached_property
+    def console(self) -> Console:
+        from rich.console import Console
+
+        width = None if self.isatty() or "COLUMNS" in os.environ else _UNWRAPPED
+        file = cast(IO[str], self)
+        return Console(
+            file=file,
+            width=width,
+            force_terminal=self.isatty(),
+            markup=False,
+            emoji=False,
+            highlight=False,
+        )
+
+    @property
+    def takes_ansi(self) -> bool:
+        if not self.isatty():
+            return False
+        console = self.console
+        return bool(console.color_system) and not console.no_color and not console.legacy_windows
+
+
+def complain(text: str) -> None:
+    """One line on standard error."""
+    Output(sys.stderr).write(f"sokudiss: {printable(text)}\n")

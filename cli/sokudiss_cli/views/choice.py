@@ -1,0 +1,61 @@
+"""Which view the flags ask for."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import click
+
+from sokudiss.capture.taps import Clock
+from sokudiss.filters.catalog import Catalog
+from sokudiss_cli.terminal import Output
+from sokudiss_cli.views.printer import Printer, palette_for
+from sokudiss_cli.views.times import time_format
+
+FORMATS = ("jsonl", "json", "fields", "csv", "text")
+
+
+class ViewFlags(NamedTuple):
+    summary: bool
+    detail: bool
+    with_bytes: bool
+    script: str | None
+    fields: Sequence[str]
+    settings: Sequence[str]
+    time: str | None
+
+    @property
+    def is_for_scripts(self) -> bool:
+        return bool(self.fields) or self.script not in (None, "text")
+
+    @property
+    def asks_for_messages(self) -> bool:
+        return self.summary or self.detail or self.with_bytes or bool(self.script or self.fields)
+
+
+def _script_printer(flags: ViewFlags, catalog: Catalog) -> Printer:
+    from sokudiss_cli.views.columns import CSV_STYLE, DEFAULT_COLUMNS, Columns, Style
+    from sokudiss_cli.views.json_lines import JsonArray, JsonLines
+
+    is_csv = flags.script == "csv"
+    if flags.script == "fields" and not flags.fields:
+        raise click.UsageError("-T fields needs at least one -e FIELD.")
+    fields = [catalog.named(name) for name in flags.fields or (DEFAULT_COLUMNS if is_csv else ())]
+    style = (CSV_STYLE if is_csv else Style()).changed(flags.settings)
+    if flags.script in ("json", "jsonl"):
+        return JsonArray(fields) if flags.script == "json" else JsonLines(fields)
+    return Columns(fields, style, is_csv)
+
+
+def choose_printer(
+    flags: ViewFlags, catalog: Catalog, clock: Clock, output: Output, code_page: str | None
+) -> Printer:
+    if flags.is_for_scripts:
+        return _script_printer(flags, catalog)
+    time_of, palette = time_format(flags.time or "r", clock), palette_for(output)
+    if flags.detail:
+        from sokudiss_cli.views.detail import Detail
+
+        return Detail(time_of, palette, flags.with_bytes, code_page)
+    from sokudiss_cli.views.listing import Listing
+
+    return Listing(time_of, palette, flags.with_bytes)

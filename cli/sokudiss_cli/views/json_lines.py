@@ -1,0 +1,39 @@
+"""-T jsonl and -T json."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+
+from sokudiss.dissection.message import Message
+from sokudiss.filters.field import FilterField
+from sokudiss.records import record, to_json
+from sokudiss_cli.views.columns import Getters
+from sokudiss_cli.views.printer import Printer
+
+
+class JsonLines(Printer):
+    """With fields chosen, an object maps each that is present to the list of its values."""
+
+    def __init__(self, fields: Sequence[FilterField]) -> None:
+        self._names = [field.name for field in fields]
+        self._getters = Getters(fields)
+
+    def texts(self, messages: Iterable[Message]) -> Iterator[str]:
+        describe = self._chosen if self._names else record
+        return (to_json(describe(message)) + "\n" for message in messages)
+
+    def _chosen(self, message: Message) -> dict[str, object]:
+        return {
+            name: [f"{value:f}" if isinstance(value, Decimal) else value for value in values]
+            for name, values_of in zip(self._names, self._getters[message.layout], strict=True)
+            if (values := values_of(message))
+        }
+
+
+class JsonArray(JsonLines):
+    opening, closing = "[", "\n]\n"
+    _separator = "\n"
+
+    def texts(self, messages: Iterable[Message]) -> Iterator[str]:
+        for line in super().texts(messages):
+            yield self._separator + line[:-1]
+            self._separator = ",\n"

@@ -1,0 +1,20 @@
+"""A series in a few characters."""
+
+from collections.abc import Sequence
+
+from sokudiss.sessions.series import Point
+
+_BARS = "▁▂▃▄▅▆▇█"
+_WIDTH = 16
+
+
+def sparkline(points: Sequence[Point], at_least: float = 0, dips_matter: bool = False) -> str:
+    """The scale starts at zero and reaches `at_least`, so that noise does not look like drama."""
+    values = [value for _, value in points]
+    top = max(at_least, *values, 0)
+    if len(values) < 2 or not top:
+        return ""
+    width = min(_WIDTH, len(values))
+    runs = (values[i * len(values) // width : (i + 1) * len(values) // width] for i in range(width))
+    levels = ((min(run) if dips_matter else max(run)) / top for run in runs)
+    return "".join(_BARS[max(round(level * (len(_BARS) - 1)), 0)] for level in levels)

@@ -1,0 +1,141 @@
+"""Reading a capture, cleaning each message, and deciding which packets the copy gets."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple, Self
+
+from sokudiss.anonymising.outlines import Outline, OutliningNetwork, side_of
+from sokudiss.anonymising.patches import CleanStream, Store
+from sokudiss.anonymising.rebuild import Rebuilder, Side
+from sokudiss.capture.frame import Frame, Source
+from sokudiss.capture.writer import PcapngWriter
+from sokudiss.dissection.dissector import Patch
+from sokudiss.dissection.message import Message
+from sokudiss.dissection.scrubber import Scrubber
+from sokudiss.pipeline.census import TLS
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.pipeline.report import Report
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.path import Path
+
+
+class Outcome(NamedTuple):
+    written: int
+    replaced: dict[str, int]
+    dropped: dict[str, int]
+
+
+class Anonymiser:
+    def __init__(self, options: Options, keep_states: bool = False) -> None:
+        self._options = options
+        self._scrubber = Scrubber(options.encoding, keep_states)
+        self._network = OutliningNetwork()
+        self._store = Store()
+        self._datagram_tickets = array("q")
+        self._sides: dict[int, Side] = {}
+        self._games: dict[int, Path] = {}
+        self._evidence: set[int] = set()
+        self._dropped: Counter[str] = Counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._network.close()
+        self._store.close()
+
+    def read(self, source: Source) -> Report:
+        pipeline = Pipeline(source, self._options, network=self._network)
+        for message in pipeline:
+            self._games.setdefault(message.path.flow, message.path)
+            if not message.path.encrypted:
+                try:
+                    self._clean(message)
+                except Exception as error:
+                    pipeline.faults.record(message.protocol, error, message.frame)
+        report = pipeline.report()
+        self._evidence = {frame for finding in report.findings for frame in finding.frames}
+        self._count_dropped(report)
+        return report
+
+    def write(self, writer: PcapngWriter) -> Outcome:
+        self._keep_failed_connections()
+        for number, side in self._sides.items():
+            side.origin = self._network.origins.get(number)
+        rebuilder = Rebuilder()
+        frames = (
+            f for outline in self._network.outlines() for f in self._frames(outline, rebuilder)
+        )
+        while batch := list(islice(frames, 1024)):
+            writer.write(batch)
+        replaced = {kind.value: count for kind, count in self._scrubber.replaced.items()}
+        replaced["stream bytes that could not be decoded"] = rebuilder.blanked
+        return Outcome(rebuilder.count, replaced, self._dropped)
+
+    def _clean(self, message: Message) -> None:
+        patches: list[Patch] = list(
+            message.path.conversation.dissector.rewrite(message, self._scrubber)
+        )
+        for payload, data in patches:
+            side = self._side(payload.path)
+            if side.transport == "tcp":
+                side.stream.add(payload.start, payload.start + len(payload.data), data)
+            else:
+                tickets = self._datagram_tickets
+                tickets.frombytes(bytes(8 * max(payload.frame + 1 - len(tickets), 0)))
+                tickets[payload.frame] = self._store.put(data)
+
+    def _side(self, path: Path) -> Side:
+        if side_of(path) not in self._sides:
+            ends = [
+                Endpoint(self._scrubber.address(e.address), e.port)
+                for e in (path.source, path.destination)
+            ]
+            side = Side(path.transport, ends[0], ends[1], CleanStream(self._store))
+            side.reverse = Side(path.transport, ends[1], ends[0], CleanStream(self._store))
+            side.reverse.reverse = side
+            self._sides |= {side_of(path.reverse): side.reverse, side_of(path): side}
+        return self._sides[side_of(path)]
+
+    def _keep_failed_connections(self) -> None:
+        """They hold no message, but a finding may rest on them."""
+        flows = {o.side // 2 for o in self._network.outlines() if o.frame in self._evidence}
+        for flow in flows & self._network.empty_connections.keys():
+            path = self._network.empty_connections[flow]
+            self._side(path)
+            self._dropped["packets of other programs"] -= path.packets + path.reverse.packets
+
+    def _count_dropped(self, report: Report) -> None:
+        others = report.census.other_packets
+        self._dropped["packets of other programs"] = others.total() - others[TLS]
+        self._dropped["packets of TLS connections, which cannot be cleaned"] = others[TLS]
+        self._dropped["frames that are neither UDP nor TCP"] = report.skipped.total()
+        self._dropped["second records of one packet"] = report.recorded_twice
+        self._dropped["datagrams with fragments missing"] = report.incomplete_datagrams
+        for path in self._games.values():
+            if side_of(path) not in self._sides:
+                why = (
+                    "it is encrypted with TLS" if path.encrypted else "none of it could be cleaned"
+                )
+                self._dropped[f"packets of {path.protocol} flow {path}: {why}"] = (
+                    path.packets + path.reverse.packets
+                )
+
+    def _frames(self, outline: Outline, rebuilder: Rebuilder) -> Iterator[Frame]:
+        side = self._sides.get(outline.side)
+        if side is None:
+            return
+        if outline.rejection:
+            self._dropped["frames that are neither UDP nor TCP"] -= 1
+            yield from rebuilder.rejection(
+                outline, side, self._scrubber.address(outline.rejection[0])
+            )
+        elif outline.tcp:
+            yield from rebuilder.segment(outline, side)
+        elif ticket := sum(self._datagram_tickets[outline.frame : outline.frame + 1]):
+            yield from rebuilder.datagram(outline, side, self._store.get(ticket))
+        else:
+            self._dropped["game datagrams that could not be cleaned"] += 1

@@ -1,0 +1,88 @@
+"""The shape of every packet, without its content.
+
+The copy is built from these and from cleaned messages, so no original byte can get into it.
+"""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from sokudiss.capture.frame import Frame
+from sokudiss.transport.network import Network
+from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment
+
+# A packet is outlined only some time after it went by, when its connection is settled.
+_DELAY = 2048
+
+
+class Outline(NamedTuple):
+    frame: int
+    time: int
+    side: int
+    size: int
+    missing: int
+    tcp: tuple[int, int, int, int] | None = None
+    """Sequence number, acknowledgement, flags and window."""
+    rejection: tuple[str, bool] | None = None
+    """Who sent the ICMP error, and whether it says that the port is closed."""
+
+
+def side_of(path: Path) -> int:
+    """A number for a direction. The lowest bit flips to give its reverse."""
+    return 2 * path.flow + (path.source > path.destination)
+
+
+class OutliningNetwork(Network):
+    def __init__(self) -> None:
+        super().__init__()
+        self.origins: dict[int, int] = {}
+        """The sequence number of each TCP side's stream offset 0."""
+        self.empty_connections: dict[int, Path] = {}
+        """By flow: TCP connections that were tried but carried nothing."""
+        self._recent_payloads: list[Payload] = []
+        self._spool = TemporaryFile()  # noqa: SIM115
+        self._spooled = 0
+
+    def payloads(self, frames: Iterable[Frame]) -> Iterator[Payload]:
+        for payload in super().payloads(frames):
+            self._recent_payloads.append(payload)
+            if len(self._recent_payloads) >= 2 * _DELAY:
+                self._spill(_DELAY)
+            yield payload
+
+    def outlines(self) -> Iterator[Outline]:
+        if self._recent_payloads:
+            self._spool.seek(0, 2)
+            self._spill(len(self._recent_payloads))
+        self._spool.seek(0)
+        for _ in range(self._spooled):
+            yield from map(Outline._make, pickle.load(self._spool))
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _spill(self, count: int) -> None:
+        pickle.dump([tuple(self._outline(p)) for p in self._recent_payloads[:count]], self._spool)
+        del self._recent_payloads[:count]
+        self._spooled += 1
+
+    def _outline(self, payload: Payload) -> Outline:
+        path = payload.path
+        shape = (payload.frame, payload.time, side_of(path), len(payload.data), payload.missing)
+        if isinstance(payload, Rejection):
+            return Outline(*shape, rejection=(payload.reporter, payload.port_closed))
+        if not isinstance(payload, Segment):
+            return Outline(*shape)
+        if payload.data:
+            self.empty_connections.pop(path.flow, None)
+        elif payload.flags & SYN and path.opened and not path.ignored:
+            self.empty_connections[path.flow] = path
+        if payload.flags & SYN:
+            self.origins.setdefault(side_of(path), payload.sequence + 1)
+        elif payload.start:
+            self.origins[side_of(path)] = payload.sequence - payload.start
+        elif payload.data:
+            self.origins.setdefault(side_of(path), payload.sequence)
+        numbers = (payload.sequence, payload.acknowledgement, payload.flags, payload.window)
+        return Outline(*shape, tcp=numbers)

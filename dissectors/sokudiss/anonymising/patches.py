@@ -1,0 +1,73 @@
+"""The cleaned bytes, kept on disk, and where they belong."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from tempfile import TemporaryFile
+
+
+class Store:
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._ends = array("q", [0])
+
+    def put(self, data: bytes) -> int:
+        """Return a ticket, which is never 0. All puts come before the first get."""
+        self._ends.append(self._ends[-1] + self._file.write(data))
+        return len(self._ends) - 1
+
+    def size(self, ticket: int) -> int:
+        return self._ends[ticket] - self._ends[ticket - 1]
+
+    def get(self, ticket: int, start: int = 0, end: int | None = None) -> bytes:
+        self._file.seek(self._ends[ticket - 1] + start)
+        return self._file.read((self.size(ticket) if end is None else end) - start)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class CleanStream:
+    """One direction of a connection. A patch may change length, which moves all that follows."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._starts, self._ends, self._tickets = array("q"), array("q"), array("q")
+        self._new_starts = array("q")
+
+    def add(self, start: int, end: int, data: bytes) -> None:
+        index = bisect_right(self._starts, start)
+        self._starts.insert(index, start)
+        self._ends.insert(index, end)
+        self._tickets.insert(index, self._store.put(data))
+
+    def moved(self, offset: int) -> int:
+        """Where an offset in the original stream is in the clean one."""
+        index = bisect_right(self._starts, offset) - 1
+        if index < 0:
+            return offset
+        size, new_start = self._store.size(self._tickets[index]), self._placed()[index]
+        start, end = self._starts[index], self._ends[index]
+        if offset >= end:
+            return new_start + size + offset - end
+        # In proportion, so that each segment of a message still carries some of it.
+        return new_start + (offset - start) * size // (end - start)
+
+    def between(self, start: int, end: int) -> tuple[bytes, int]:
+        """The clean stream between two of its own offsets, and how much of that no patch covers
+        and so is blank."""
+        data, blank, placed = bytearray(end - start), end - start, self._placed()
+        for index in range(max(bisect_right(placed, start) - 1, 0), bisect_left(placed, end)):
+            ticket, at = self._tickets[index], placed[index]
+            low, high = max(start, at), min(end, at + self._store.size(ticket))
+            if low < high:
+                data[low - start : high - start] = self._store.get(ticket, low - at, high - at)
+                blank -= high - low
+        return bytes(data), blank
+
+    def _placed(self) -> "array[int]":
+        if not self._new_starts:
+            shift = 0
+            for start, end, ticket in zip(self._starts, self._ends, self._tickets, strict=True):
+                self._new_starts.append(start + shift)
+                shift += self._store.size(ticket) - (end - start)
+        return self._new_starts

@@ -1,0 +1,98 @@
+"""Making the copy's frames from outlines and clean bytes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sokudiss.anonymising.outlines import Outline
+from sokudiss.anonymising.patches import CleanStream
+from sokudiss.capture.frame import Frame
+from sokudiss.transport import build
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.link import ETHERNET
+from sokudiss.transport.path import ACK, FIN, RST, SYN, Transport
+
+_LARGEST_BODY = 65_507
+_LARGEST_SEGMENT = 65_000
+
+
+class Side:
+    """One direction of a flow in the copy."""
+
+    reverse: "Side"
+
+    def __init__(
+        self, transport: Transport, source: Endpoint, destination: Endpoint, stream: CleanStream
+    ) -> None:
+        self.transport = transport
+        self.ends = (source, destination)
+        self.stream = stream
+        self.origin: int | None = None
+        self._reached = 0
+
+    def offset(self, number: int) -> int:
+        assert self.origin is not None
+        ahead = (number - self.origin - self._reached + (1 << 31)) % (1 << 32) - (1 << 31)
+        return self._reached + ahead
+
+    def renumbered(self, number: int) -> int:
+        return (
+            number if self.origin is None else self.origin + self.stream.moved(self.offset(number))
+        )
+
+    def advance(self, offset: int) -> None:
+        # Only as far as a real window goes, so that a damaged number does not derail the rest.
+        if 0 < offset - self._reached < 1 << 28:
+            self._reached = offset
+
+
+class Rebuilder:
+    def __init__(self) -> None:
+        self.count = 0
+        self.blanked = 0
+        """Stream bytes that no message accounted for."""
+
+    def datagram(self, outline: Outline, side: Side, data: bytes) -> Iterator[Frame]:
+        whole = (data + bytes(outline.missing))[:_LARGEST_BODY]
+        body = build.udp_datagram(*side.ends, whole)
+        yield self._frame(outline, side.ends, body, max(len(whole) - len(data), 0))
+
+    def segment(self, outline: Outline, side: Side) -> Iterator[Frame]:
+        assert outline.tcp
+        sequence, acknowledgement, flags, window = outline.tcp
+        if flags & ACK:
+            acknowledgement = side.reverse.renumbered(acknowledgement)
+        data = b""
+        if outline.size and side.origin is not None and not flags & RST:
+            start = side.offset(sequence + bool(flags & SYN))
+            side.advance(start)
+            new_start, new_end = side.stream.moved(start), side.stream.moved(start + outline.size)
+            data, blank = side.stream.between(new_start, max(new_end, new_start))
+            self.blanked += blank
+        sequence = sequence if flags & SYN else side.renumbered(sequence)
+        for start in range(0, len(data) or 1, _LARGEST_SEGMENT):
+            part, is_last = (
+                data[start : start + _LARGEST_SEGMENT],
+                start + _LARGEST_SEGMENT >= len(data),
+            )
+            cut = min(outline.missing, _LARGEST_SEGMENT - len(part)) if is_last else 0
+            numbers = (
+                sequence + start,
+                acknowledgement,
+                flags if is_last else flags & ~FIN,
+                window,
+            )
+            body = build.tcp_segment(*side.ends, *numbers, part + bytes(cut))
+            yield self._frame(outline, side.ends, body, cut)
+
+    def rejection(self, outline: Outline, side: Side, reporter: str) -> Iterator[Frame]:
+        assert outline.rejection
+        if (":" in reporter) == (":" in side.ends[0].address):
+            body = build.unreachable(side.transport, *side.ends, port_closed=outline.rejection[1])
+            yield self._frame(outline, (Endpoint(reporter, 0), side.ends[0]), body, 0)
+
+    def _frame(
+        self, outline: Outline, ends: tuple[Endpoint, Endpoint], body: Any, cut: int
+    ) -> Frame:
+        self.count += 1
+        data = build.ethernet_frame(*ends, body, 2 + self.count % 0xFFFE)
+        return Frame(self.count, outline.time, data[: len(data) - cut], len(data), ETHERNET)

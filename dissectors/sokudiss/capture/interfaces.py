@@ -1,0 +1,100 @@
+"""Finding and opening network interfaces, through libpcap or Npcap."""
+
+import socket
+import sys
+import warnings
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from sokudiss.errors import CaptureError
+from sokudiss.limits import KIB, MIB, limit
+
+_KERNEL_BUFFER = limit(
+    64 * MIB, "bytes", "Live capture", "The kernel's buffer", "packets are dropped and counted"
+)
+_SNAP_LENGTH = 256 * KIB
+# Immediate mode would give each packet a slot of the snap length, and so shrink the buffer.
+_DELIVERY_DELAY = 0.02
+_PRIVILEGES = {
+    "win32": "run the terminal as administrator, or reinstall Npcap without its admin-only option",
+    "darwin": "run with sudo, or install Wireshark's ChmodBPF",
+}
+_LINUX_PRIVILEGES = (
+    "run with sudo, or pipe from a tool that may: sudo tcpdump -U -w - | sokudiss - -P"
+)
+
+
+class Interface(NamedTuple):
+    name: str
+    description: str
+    addresses: list[str]
+
+
+def _cypcap() -> ModuleType:
+    try:
+        import cypcap
+    except ModuleNotFoundError:
+        raise CaptureError(
+            "live capture needs the cypcap package, which has no wheel for this system; install "
+            "libpcap's headers and a C compiler, then sokudiss with its extra [live]"
+        ) from None
+    except (ImportError, OSError):
+        remedy = "Npcap from npcap.com" if sys.platform == "win32" else "your system's libpcap"
+        raise CaptureError(
+            f"live capture needs a packet capture library; install {remedy}"
+        ) from None
+    module: ModuleType = cypcap
+    return module
+
+
+def interfaces() -> list[Interface]:
+    cypcap = _cypcap()
+    try:
+        devices = cypcap.findalldevs()
+    except cypcap.Error as error:
+        raise CaptureError(f"cannot list the interfaces: {error.msg}") from None
+    families = (socket.AF_INET, socket.AF_INET6)
+    return [
+        Interface(
+            device.name,
+            device.description or "",
+            [a.addr[1][0] for a in device.addresses if a.addr and a.addr[0] in families],
+        )
+        for device in devices
+    ]
+
+
+def _device_name(wanted: str) -> str:
+    """As in tshark, an interface may go by its number in the list, or by its description."""
+    for number, interface in enumerate(interfaces(), 1):
+        if wanted in (interface.name, str(number), interface.description):
+            return interface.name
+    raise CaptureError(f"there is no interface {wanted!r}; `sokudiss -D` lists them")
+
+
+def open_interface(wanted: str, capture_filter: str | None) -> Any:
+    """An active cypcap handle whose reads do not block."""
+    cypcap = _cypcap()
+    try:
+        handle = cypcap.create(_device_name(wanted))
+        handle.set_snaplen(_SNAP_LENGTH)
+        handle.set_buffer_size(_KERNEL_BUFFER)
+        handle.set_timeout(_DELIVERY_DELAY)
+        with warnings.catch_warnings(action="ignore"):
+            handle.activate()
+        handle.setnonblock(True)
+    except cypcap.Error as error:
+        if error.code == cypcap.ErrorCode.PERM_DENIED:
+            remedy = _PRIVILEGES.get(sys.platform, _LINUX_PRIVILEGES)
+            raise CaptureError(f"no permission to capture on {wanted}; {remedy}") from None
+        raise CaptureError(f"cannot capture on {wanted}: {error.msg or error.code.name}") from None
+    try:
+        if capture_filter:
+            handle.setfilter(capture_filter)
+    except (cypcap.Error, ValueError) as error:
+        handle.close()
+        raise CaptureError(
+            f"the capture filter {capture_filter!r} is wrong ({getattr(error, 'msg', error)}); "
+            "-f takes BPF, such as 'udp port 10800', and -Y takes display filters"
+        ) from None
+    return handle

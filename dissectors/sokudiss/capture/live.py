@@ -1,0 +1,147 @@
+"""Live capture. A thread of its own drains the kernel, so a slow terminal loses nothing."""
+
+import pickle
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import Any, Self
+
+from sokudiss.capture.frame import Frame, new_frame
+from sokudiss.capture.interfaces import open_interface
+from sokudiss.capture.writer import PcapngWriter
+from sokudiss.limits import MIB, limit
+
+_MAX_BACKLOG = limit(
+    2048 * MIB,
+    "bytes",
+    "Live capture",
+    "Packets waiting on disk for a stalled reader",
+    "they are still saved by -w, but not shown, and are counted",
+)
+_POLL = 0.01
+_QUIET = 0.2
+# Packets stay in the kernel for up to its delivery delay, so the end waits a little for them.
+_LINGER = 0.1
+_BATCH = 1024
+# libpcap's DLT numbers differ from the link types of files for raw IP.
+_LINK_TYPES = {12: 101, 14: 101}
+
+
+class _Backlog:
+    """A queue of batches in a temporary file, which is emptied whenever the reader catches up."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._places: deque[int] = deque()
+        self._end = 0
+        self._changed = threading.Condition()
+
+    def put(self, frames: list[Any]) -> bool:
+        with self._changed:
+            if self._end > _MAX_BACKLOG:
+                return False
+            self._file.seek(self._end)
+            pickle.dump(frames, self._file)
+            self._places.append(self._end)
+            self._end = self._file.tell()
+            self._changed.notify()
+        return True
+
+    def get(self, timeout: float) -> list[Frame]:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._places, timeout):
+                return []
+            self._file.seek(self._places.popleft())
+            frames = pickle.load(self._file)
+            if not self._places:
+                self._end = 0
+        return list(map(new_frame, frames))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class LiveCapture:
+    def __init__(
+        self,
+        interface: str,
+        capture_filter: str | None = None,
+        duration: float | None = None,
+        count: int | None = None,
+    ) -> None:
+        self.warnings: list[str] = []
+        self.secrets: list[bytes] = []
+        self.writer: PcapngWriter | None = None
+        """Set it before reading to save every frame."""
+        self.captured = 0
+        self.dropped = 0
+        """By the kernel or the interface."""
+        self._handle = open_interface(interface, capture_filter)
+        self._deadline = time.monotonic() + duration if duration else float("inf")
+        self._count = count
+        self._not_shown = 0
+        self._backlog = _Backlog()
+        self._thread = threading.Thread(target=self._capture, name="capture", daemon=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        if self._thread.is_alive():
+            self._thread.join()
+        self._handle.close()
+        self._backlog.close()
+
+    def stop(self) -> None:
+        """Safe in a signal handler. What has been captured is still delivered."""
+        self._deadline = min(self._deadline, time.monotonic())
+
+    def batches(self) -> Iterator[list[Frame]]:
+        self._thread.start()
+        while self._thread.is_alive():
+            yield self._backlog.get(_QUIET)
+        while frames := self._backlog.get(0):
+            yield frames
+        if self._not_shown:
+            self.warnings.append(
+                f"{self._not_shown:,} packets were not shown: the output was stalled"
+            )
+
+    def _capture(self) -> None:
+        from cypcap import Error
+
+        try:
+            while time.monotonic() < self._deadline + _LINGER and self.captured != self._count:
+                if frames := self._read():
+                    self._keep(frames)
+                if len(frames) < _BATCH:
+                    time.sleep(_POLL)
+            statistics = self._handle.stats()
+            self.dropped = statistics.drop + statistics.ifdrop
+        except (Error, OSError) as error:
+            self.warnings.append(f"the capture stopped: {getattr(error, 'msg', error)}")
+
+    def _read(self) -> list[Any]:
+        frames: list[Any] = []
+        link_type = int(self._handle.datalink())
+        link_type = _LINK_TYPES.get(link_type, link_type)
+
+        def take(header: Any, data: bytes) -> None:
+            self.captured += 1
+            frames.append(
+                (self.captured, round(header.ts * 1e6) * 1000, data, header.len, link_type)
+            )
+
+        self._handle.dispatch(
+            min(_BATCH, self._count - self.captured) if self._count else _BATCH, take
+        )
+        return frames
+
+    def _keep(self, frames: list[Any]) -> None:
+        if self.writer:
+            self.writer.write(frames)
+        if not self._backlog.put(frames):
+            self._not_shown += len(frames)

@@ -1,0 +1,41 @@
+"""Saving chosen frames."""
+
+import pickle
+from collections.abc import Iterable
+from tempfile import TemporaryFile
+
+from sokudiss.capture.frame import Frame
+from sokudiss.capture.taps import Batches
+from sokudiss.capture.writer import PcapngWriter
+
+
+class Selection:
+    """Frames wait on disk, since a message can need some that went by long before it ended,
+    and a pipe cannot be read twice."""
+
+    def __init__(self) -> None:
+        self._spool = TemporaryFile()  # noqa: SIM115
+        self._batches = 0
+        self._chosen = bytearray()
+
+    def tap(self, batches: Batches) -> Batches:
+        for frames in batches:
+            if frames:
+                pickle.dump([tuple(frame) for frame in frames], self._spool)
+                self._batches += 1
+                self._chosen += bytes(frames[-1].number + 1 - len(self._chosen))
+            yield frames
+
+    def choose(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            self._chosen[number] = 1
+
+    def save(self, writer: PcapngWriter) -> int:
+        """Write the chosen frames in their original order, and return how many they are."""
+        with self._spool as spool:
+            spool.seek(0)
+            for _ in range(self._batches):
+                writer.write(
+                    Frame(*frame) for frame in pickle.load(spool) if self._chosen[frame[0]]
+                )
+        return self._chosen.count(1)

@@ -1,0 +1,63 @@
+"""Things done to frames between their source and the pipeline."""
+
+from array import array
+from collections.abc import Callable, Iterator
+
+from sokudiss.capture.frame import Frame, Source
+
+Batches = Iterator[list[Frame]]
+_REMEMBERED_GAPS = 1 << 17
+
+
+class Tapped:
+    """A source whose batches pass through `taps`, in order."""
+
+    def __init__(self, source: Source, *taps: Callable[[Batches], Batches]) -> None:
+        self.warnings = source.warnings
+        self.secrets = source.secrets
+        self._source = source
+        self._taps = taps
+
+    def batches(self) -> Batches:
+        batches = self._source.batches()
+        for tap in self._taps:
+            batches = tap(batches)
+        return batches
+
+
+def first_frames(count: int, batches: Batches) -> Batches:
+    for frames in batches:
+        yield frames[:count]
+        if (count := count - len(frames)) <= 0:
+            return
+
+
+class Clock:
+    """Times relative to other frames, which a message does not know by itself."""
+
+    def __init__(self) -> None:
+        self.start = 0
+        """The time of the first frame that has one."""
+        self._gaps: array[float] | None = None
+
+    def keep_gaps(self) -> None:
+        """Call it before reading starts if `gap` will be wanted."""
+        self._gaps = self._gaps or array("d", bytes(8 * _REMEMBERED_GAPS))
+
+    def gap(self, frame: int) -> int:
+        """Nanoseconds since the frame before, game or not."""
+        assert self._gaps
+        return int(self._gaps[frame % _REMEMBERED_GAPS])
+
+    def tap(self, batches: Batches) -> Batches:
+        before: int | None = None
+        for frames in batches:
+            if before is None:
+                before = next((frame.time for frame in frames if frame.time is not None), None)
+                self.start = before or 0
+            if self._gaps and before is not None:
+                for frame in frames:
+                    time = before if frame.time is None else frame.time
+                    self._gaps[frame.number % _REMEMBERED_GAPS] = time - before
+                    before = time
+            yield frames

@@ -1,0 +1,42 @@
+"""A name that a filter can use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sokudiss.dissection.message import Message
+from sokudiss.errors import SokudissError
+
+if TYPE_CHECKING:
+    from sokudiss.layout import Layout, WireField
+
+Getter = Callable[[Message], Sequence[Any]]
+"""A message's values for a field: none if it is absent, several if it repeats."""
+
+
+class FilterError(SokudissError):
+    """A filter or a field name is wrong."""
+
+
+def absent(message: Message) -> Sequence[Any]:
+    return ()
+
+
+class Operand(NamedTuple):
+    values: Getter
+    kinds: frozenset[str]
+    definitions: Sequence[WireField] = ()
+    """Where labels for its values come from."""
+
+
+class FilterField:
+    def __init__(self, name: str, kind: str, doc: str, values: Getter = absent) -> None:
+        self.name = name
+        self.doc = doc
+        self.kinds = {kind}
+        self._values = values
+
+    def bind(self, layout: type[Layout] | None) -> Operand:
+        """As it is in messages of one layout. With None, only for checking a filter."""
+        return Operand(self._values, frozenset(self.kinds))

@@ -1,0 +1,102 @@
+"""A protocol's filter fields, from its layouts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sokudiss.dissection.message import Message
+from sokudiss.dissection.protocol import Protocol
+from sokudiss.filters.field import FilterField, Getter, Operand, absent
+from sokudiss.layout import Choice, Group, Layout, ListOf, OneOf, WireField
+from sokudiss.layout.layout import named_fields
+
+
+def _flattened(value: Any) -> Sequence[Any]:
+    if isinstance(value, list):
+        return [leaf for item in value for leaf in _flattened(item)]
+    return () if value is None else (value,)
+
+
+def _getter(steps: Sequence[str]) -> Getter:
+    first, *rest = steps
+
+    def top_level(message: Message) -> Sequence[Any]:
+        value = message.fields.get(first)
+        return (value,) if type(value) is int else _flattened(value)
+
+    def nested(message: Message) -> Sequence[Any]:
+        found = top_level(message)
+        for step in rest:
+            found = [
+                v for group in found if isinstance(group, dict) for v in _flattened(group.get(step))
+            ]
+        return found
+
+    return nested if rest else top_level
+
+
+class GameField(FilterField):
+    def __init__(self, name: str, first: WireField) -> None:
+        super().__init__(name, first.kind, first.doc, _getter(name.split(".")[1:]))
+        self._definitions: dict[type[Layout], list[WireField]] = {}
+
+    @property
+    def messages(self) -> list[str]:
+        return sorted({layout.message_name for layout in self._definitions})
+
+    def add(self, layout: type[Layout], definition: WireField, doc: str) -> None:
+        self._definitions.setdefault(layout, []).append(definition)
+        self.kinds.add(definition.kind)
+        self.doc = self.doc or doc
+
+    def bind(self, layout: type[Layout] | None) -> Operand:
+        found = [
+            d for key, some in self._definitions.items() if layout in (key, None) for d in some
+        ]
+        if not found:
+            return Operand(absent, frozenset(self.kinds))
+        return Operand(self._values, frozenset(definition.kind for definition in found), found)
+
+
+def _forms(field: WireField) -> Iterator[WireField]:
+    """What a single value of the field can be."""
+    if isinstance(field, ListOf):
+        yield from _forms(field.item)
+    elif isinstance(field, Choice):
+        for alternative in field.alternatives:
+            yield from _forms(alternative)
+    else:
+        yield field
+
+
+def _walk(
+    layout: type[Layout], prefix: str, ancestors: tuple[type[Layout], ...]
+) -> Iterator[tuple[str, WireField, str]]:
+    for name, field in named_fields(layout).items():
+        for form in _forms(field) if field.listed else ():
+            yield f"{prefix}.{name}", form, field.doc or form.doc
+            for inner in form.layouts() if isinstance(form, Group | OneOf) else ():
+                # A layout that holds itself would give names without end.
+                if inner not in ancestors:
+                    yield from _walk(inner, f"{prefix}.{name}", (*ancestors, inner))
+
+
+def game_fields(protocol: Protocol) -> dict[str, FilterField]:
+    game = protocol.name
+
+    def data(message: Message) -> Sequence[bytes]:
+        return (message.data,) if message.path.protocol == game else ()
+
+    def name(message: Message) -> Sequence[str]:
+        return (message.layout.message_name,) if message.path.protocol == game else ()
+
+    found: dict[str, GameField] = {}
+    for layout in protocol.parts.layouts:
+        for path, definition, doc in _walk(layout, game, ()) if layout.message_name else ():
+            if path not in found:
+                found[path] = GameField(path, definition)
+            found[path].add(layout, definition, doc)
+    return {
+        game: FilterField(game, "bytes", f"A {protocol.title} message", data),
+        f"{game}.message": FilterField(f"{game}.message", "text", "The message's name", name),
+        **dict(sorted(found.items())),
+    }

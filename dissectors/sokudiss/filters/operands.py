@@ -1,0 +1,117 @@
+"""Slices, functions and arithmetic: what a filter can make of a field before testing it."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sokudiss.dissection.message import Message
+from sokudiss.filters.field import FilterError, Operand
+from sokudiss.filters.literals import encoded, packed
+
+_INTEGER, _BYTES, _TEXT = frozenset({"integer"}), frozenset({"bytes"}), frozenset({"text"})
+NUMBERS = frozenset({"integer", "float", "boolean", "time"})
+_SIZED = frozenset({"bytes", "text", "address"})
+_RANGE = re.compile(r"(-?(?:0x[0-9a-f]+|\d+))?(?:([:-])(-?(?:0x[0-9a-f]+|\d+))?)?", re.I)
+
+
+def _divide(left: Any, right: Any) -> Any:
+    return left // right if isinstance(left, int) and isinstance(right, int) else left / right
+
+
+def _mask(left: Any, right: Any) -> Any:
+    if isinstance(left, bytes):
+        return bytes(map(operator.and_, left, right))
+    return left & right
+
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": lambda left, right: +left * +right,
+    "/": _divide,
+    "%": lambda left, right: +left % right,
+    "&": _mask,
+    "bitwise_and": _mask,
+}
+
+
+def as_bytes(operand: Operand, use: str) -> Operand:
+    if not operand.kinds & _SIZED:
+        raise FilterError(f"{use} needs text, bytes or an address")
+    convert = packed if operand.kinds == {"address"} else encoded
+    values = operand.values
+    return Operand(
+        lambda message: [
+            value if isinstance(value, bytes) else convert(value)
+            for value in values(message)
+            if isinstance(value, bytes | str)
+        ],
+        _BYTES,
+    )
+
+
+def _cutter(text: str) -> Callable[[bytes], bytes | None]:
+    match = _RANGE.fullmatch("".join(text.split()))
+    if not match or not (match[1] or match[3]):
+        raise FilterError(f"cannot read the slice [{text}]; write [2], [2:4], [2-5] or [2:]")
+    first, second = (
+        int(n, 16 if "x" in n.lower() else 10) if n else None for n in match.group(1, 3)
+    )
+
+    def cut(data: bytes) -> bytes | None:
+        start = (first or 0) + (len(data) if (first or 0) < 0 else 0)
+        if second is None:
+            end = len(data) if match[2] else start + 1
+        elif match[2] == ":":
+            end = start + second
+        else:
+            end = second + 1 + (len(data) if second < 0 else 0)
+        return data[start:end] if 0 <= start < end <= len(data) else None
+
+    return cut
+
+
+def sliced(operand: Operand, brackets: str) -> Operand:
+    cutters = [_cutter(text) for text in brackets[1:-1].split(",")]
+    whole = as_bytes(operand, "a slice").values
+
+    def values(message: Message) -> Sequence[bytes]:
+        pieces = ([cut(data) for cut in cutters] for data in whole(message))
+        return [b"".join(filter(None, parts)) for parts in pieces if None not in parts]
+
+    return Operand(values, _BYTES)
+
+
+def called(function: str, operand: Operand) -> Operand:
+    values = operand.values
+    if function == "count":
+        return Operand(lambda message: (len(values(message)),), _INTEGER)
+    if function == "len":
+        return _length(operand)
+    if function in ("lower", "upper"):
+        if "text" not in operand.kinds:
+            raise FilterError(f"{function}() needs text")
+        change = getattr(str, function)
+        return Operand(lambda m: [change(v) for v in values(m) if isinstance(v, str)], _TEXT)
+    raise FilterError(f"there is no function {function}(); use len, count, lower or upper")
+
+
+def _length(operand: Operand) -> Operand:
+    whole = as_bytes(operand, "len()").values
+    return Operand(lambda message: [len(value) for value in whole(message)], _INTEGER)
+
+
+def calculated(left: Operand, symbol: str, right: Operand) -> Operand:
+    calculate = _ARITHMETIC[symbol]
+    allowed = NUMBERS | _BYTES if calculate is _mask else NUMBERS
+    if not left.kinds & allowed or not right.kinds & allowed:
+        raise FilterError(f"{symbol} needs numbers")
+
+    def values(message: Message) -> Sequence[Any]:
+        try:
+            return [calculate(a, b) for a in left.values(message) for b in right.values(message)]
+        except (ArithmeticError, TypeError):
+            return ()
+
+    return Operand(values, left.kinds & allowed, left.definitions if calculate is _mask else ())

@@ -1,0 +1,85 @@
+"""The differences between expected and actual messages."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Any
+
+from sokudiss.dissection.message import FAULT, MALFORMED, TRUNCATED
+from sokudiss.records import jsonable, to_json
+from sokudiss.regression.expectation import Record
+
+_SHOWN = 120
+_ABSENT = object()
+# Beyond this many messages without a partner, the two are not the same capture.
+_MAX_UNPAIRED = 10_000
+
+
+def _shown(value: Any) -> str:
+    text = "nothing" if value is _ABSENT else to_json(value)
+    return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"
+
+
+def _differences(name: str, expected: Any, actual: Any) -> Iterator[str]:
+    """Keys that only `actual` has were added by a later release, and are no difference."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        for key, value in expected.items():
+            yield from _differences(f"{name}.{key}".lstrip("."), value, actual.get(key, _ABSENT))
+    elif isinstance(expected, list) and isinstance(actual, list):
+        for index, pair in enumerate(zip_longest(expected, actual, fillvalue=_ABSENT)):
+            yield from _differences(f"{name}[{index}]", *pair)
+    elif expected != actual:
+        yield f"{name}: expected {_shown(expected)}, actual {_shown(actual)}"
+
+
+def _note_ids(record: Record) -> list[str]:
+    notes = record.get("notes")
+    return sorted(
+        {str(n.get("id")) for n in notes if isinstance(n, dict)} if isinstance(notes, list) else ()
+    )
+
+
+def _compare(expected: Record, actual: Record) -> Iterator[str]:
+    if expected == actual:
+        return
+    actual = jsonable(actual)
+    lead = f"frame {actual['frame']} {actual['message']}"
+    envelope = {key: value for key, value in expected.items() if key not in ("fields", "notes")}
+    yield from (f"{lead}: {text}" for text in _differences("", envelope, actual))
+    if expected.get("message", actual["message"]) == actual["message"]:
+        fields = _differences(actual["protocol"], expected.get("fields", {}), actual["fields"])
+        yield from (f"{lead}: {text}" for text in fields)
+    # A later release may reword a note or add a kind of remark, but new damage is a difference.
+    wanted = _note_ids(expected)
+    found = [id for id in _note_ids(actual) if id in (*wanted, MALFORMED, TRUNCATED, FAULT)]
+    if wanted != found:
+        yield f"{lead}: notes: expected {_shown(wanted)}, actual {_shown(found)}"
+
+
+def _unpaired(records: dict[int, list[Record]], is_expected: bool) -> Iterator[str]:
+    for frame, waiting in records.items():
+        for record in waiting:
+            names = [_shown(record.get("message")), "nothing"][:: 1 if is_expected else -1]
+            yield f"frame {frame}: message: expected {names[0]}, actual {names[1]}"
+    records.clear()
+
+
+def differences(expected: Iterable[Record], actual: Iterable[Record]) -> Iterator[str]:
+    """Messages pair up by frame, so that one missing message does not upset all that follow."""
+    waiting: tuple[dict[int, list[Record]], ...] = ({}, {})
+    for pair in zip_longest(expected, actual):
+        for side, record in enumerate(pair):
+            if record is None:
+                continue
+            frame, others = record["frame"], waiting[1 - side]
+            if frame not in others:
+                waiting[side].setdefault(frame, []).append(record)
+                continue
+            other = others[frame].pop(0)
+            if not others[frame]:
+                del others[frame]
+            yield from _compare(other, record) if side else _compare(record, other)
+        for side in (0, 1):
+            if len(waiting[side]) > _MAX_UNPAIRED:
+                yield from _unpaired(waiting[side], side == 0)
+    yield from _unpaired(waiting[0], True)
+    yield from _unpaired(waiting[1], False)

@@ -1,0 +1,82 @@
+"""NAME.expected.jsonl: a header line, then each message as `-T jsonl` prints it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from sokudiss.errors import SokudissError
+from sokudiss.pipeline.options import Options
+from sokudiss.records import to_json
+
+FORMAT, VERSION = "sokudiss-expected", 1
+CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
+Record = dict[str, Any]
+
+
+def beside(capture: Path, ending: str) -> Path:
+    """For game.pcap.gz and the ending .keylog, game.keylog."""
+    name = Path(capture.stem if capture.suffix.lower() == ".gz" else capture.name)
+    return capture.with_name(
+        (name.stem if name.suffix.lower() in CAPTURE_SUFFIXES else name.name) + ending
+    )
+
+
+def write_expectation(path: Path, options: Options, records: Iterable[Record]) -> None:
+    """The old file stays until the new one is whole."""
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "decode_as": list(options.decode_as),
+        "encoding": options.encoding,
+    }
+    unfinished = path.with_name(path.name + ".part")
+    try:
+        with unfinished.open("w", encoding="utf-8", newline="\n") as file:
+            file.write(to_json(header) + "\n")
+            file.writelines(to_json(record) + "\n" for record in records)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def read_expectation(path: Path) -> tuple[Options, Iterator[Record]]:
+    lines = _objects(path)
+    _, header = next(lines, (0, {}))
+    version = header.get("version")
+    if header.get("format") != FORMAT or type(version) is not int:
+        raise SokudissError(f"{path} lacks its header line; make it again with --update")
+    if version > VERSION:
+        raise SokudissError(f"{path} has format version {version}; upgrade sokudiss to read it")
+    rules, encoding = header.get("decode_as", []), header.get("encoding")
+    if not isinstance(rules, list) or not isinstance(encoding, str | None):
+        raise SokudissError(f"{path} has a damaged header line; make it again with --update")
+    return Options([str(rule) for rule in rules], encoding), _records(path, lines)
+
+
+def _records(path: Path, lines: Iterator[tuple[int, Record]]) -> Iterator[Record]:
+    for number, record in lines:
+        if type(record.get("frame")) is not int:
+            raise SokudissError(f"{path}, line {number}: a message needs a frame number")
+        yield record
+
+
+def _objects(path: Path) -> Iterator[tuple[int, Record]]:
+    number = 0
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                if line.strip():
+                    value = json.loads(line)
+                    if not isinstance(value, dict):
+                        raise ValueError("not an object")
+                    yield number, value
+    except UnicodeDecodeError:
+        raise SokudissError(
+            f"{path} is not UTF-8 text; save it as UTF-8, or use --update"
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise SokudissError(
+            f"{path}, line {number}: not one JSON object ({getattr(error, 'msg', error)}); "
+            "mend it, or make the file again with --update"
+        ) from None

@@ -24,8 +24,11 @@ def fields(context: click.Context, parameter: click.Parameter, typed: str) -> li
     from sokudiss.filters.catalog import Catalog
 
     before, word = split_last_word(typed)
+    fields = Catalog().names_like(word) if "." in word else {f.name: f.doc for f in Catalog()}
     return [
-        CompletionItem(before + f.name, help=f.doc) for f in Catalog() if f.name.startswith(word)
+        CompletionItem(before + name, help=doc)
+        for name, doc in fields.items()
+        if name.startswith(word)
     ]
 
 

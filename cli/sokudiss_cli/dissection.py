@@ -95,7 +95,8 @@ class Dissection:
         aside.write("\n")
         print_overview(pipeline.report(), aside.console)
         aside.write(
-            f"{plural(capture.captured, 'packet')} captured, {capture.dropped:,} dropped by the kernel\n"
+            f"{plural(capture.captured, 'packet')} captured, "
+            f"{capture.dropped:,} dropped by the kernel\n"
         )
         warn(pipeline.report())
 

@@ -43,8 +43,8 @@ def anonymize(
         with open(out, "wb") as copy:
             outcome = anonymiser.write(PcapngWriter(copy))
     lines = [f"Wrote {plural(outcome.written, 'packet')} to {out}"]
-    replaced = [f"  {count:,} {kind}" for kind, count in outcome.replaced.items() if count]
-    dropped = [f"  {count:,} {why}" for why, count in outcome.dropped.items() if count]
+    replaced = [f"  {kind}: {count:,}" for kind, count in outcome.replaced.items() if count]
+    dropped = [f"  {why}: {count:,}" for why, count in outcome.dropped.items() if count]
     lines += ["Replaced:", *replaced, "  every MAC address"] if replaced else []
     lines += ["Dropped:", *dropped, "  comments, interface names and embedded secrets, if any"]
     lines += ["Kept: ports and times" + (", savestates and save RAM" if keep_states else "")]

@@ -16,9 +16,12 @@ def completion(context: click.Context, shell: str) -> None:
     \b
     bash, zsh:   eval "$(sokudiss completion bash)"
     fish:        sokudiss completion fish | source
+    PowerShell:  sokudiss completion powershell | Out-String | Invoke-Expression
     """
     script = get_completion_class(shell)
     if script is None:
-        raise SokudissError(f"there is no completion for {shell!r}; try bash, zsh or fish")
+        raise SokudissError(
+            f"there is no completion for {shell!r}; try bash, zsh, fish or powershell"
+        )
     source = script(context.find_root().command, {}, "sokudiss", "_SOKUDISS_COMPLETE").source()
     Output(sys.stdout).write(source)

@@ -18,12 +18,12 @@ from sokudiss_cli.views.times import TIME_FORMATS
 
 _EXAMPLES = """\b
 Examples:
-  sokudiss game.pcapng                        what happened, and what went wrong
-  sokudiss game.pcapng --list                 one line for each message
-  sokudiss game.pcapng -V -Y "soku.match_id"  full trees of some messages
-  sokudiss game.pcapng -T fields -e frame.number -e soku.frame_id
+  sokudiss game.pcap                      what happened, what went wrong
+  sokudiss game.pcap --list               one line for each message
+  sokudiss game.pcap -V -Y soku.match_id  full trees of some messages
+  sokudiss game.pcap -T fields -e frame.number -e soku.frame_id
   sokudiss -i eth0 -f "udp port 10800" -w game.pcapng
-  sokudiss check captures/                    regression test in CI
+  sokudiss check captures/                regression test in CI
 """
 
 
@@ -79,7 +79,13 @@ def _list_interfaces() -> None:
     shell_complete=completers.fields,
     help="Show only the messages that match a Wireshark filter.",
 )
-@click.option("-T", "script", type=click.Choice(FORMATS), help="Output for scripts.")
+@click.option(
+    "-T",
+    "script",
+    type=click.Choice(FORMATS),
+    metavar="FORMAT",
+    help="For scripts: jsonl, json, fields or csv.",
+)
 @click.option(
     "-e",
     "fields",
@@ -95,7 +101,13 @@ def _list_interfaces() -> None:
     metavar="NAME=VALUE",
     help="header, separator, aggregator, quote, occurrence or bom.",
 )
-@click.option("-t", "time", type=click.Choice(TIME_FORMATS), help="Time format, as in tshark.")
+@click.option(
+    "-t",
+    "time",
+    type=click.Choice(TIME_FORMATS),
+    metavar="TIME",
+    help="As in tshark: r, a, ad, u, ud, d, dd or e.",
+)
 @click.option("-c", "count", type=click.IntRange(1), metavar="N", help="Stop after N frames.")
 @click.option("-l", is_flag=True, expose_value=False, help="Flush as messages arrive (always so).")
 @click.option("-n", is_flag=True, expose_value=False, help="Resolve no names (always so).")

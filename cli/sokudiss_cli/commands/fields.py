@@ -10,7 +10,7 @@ from sokudiss_cli.terminal import Output
 @click.command()
 @click.argument("protocol", required=False, shell_complete=completers.protocols)
 def fields(protocol: str | None) -> None:
-    """List the fields that -Y and -e take, with type and description."""
+    """List the fields that -Y and -e take."""
     from sokudiss.filters.catalog import Catalog
 
     catalog = Catalog()

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.text import Text
 from rich.tree import Tree
 
-from sokudiss.limits import MILLISECOND, limit
+from sokudiss.limits import MILLISECOND
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.link import Link
@@ -18,10 +18,6 @@ from sokudiss.text import plural, printable
 from sokudiss_cli.views import wording
 from sokudiss_cli.views.sparkline import sparkline
 
-MAX_SESSIONS = limit(
-    50, "sessions", "Output", "Sessions in the overview or page", "`report --json` has them all"
-)
-SEVERITY_STYLES = {"note": "blue", "warning": "bold yellow", "error": "bold red"}
 _GUIDE = "dim"
 _NARROWEST = 24
 
@@ -71,7 +67,7 @@ def _add_link(tree: Tree, link: Link) -> None:
     parts = []
     if link.rate is not None:
         spark = sparkline(link.rate_series.means(), dips_matter=True)
-        parts += [(f"{link.rate:.1f} {link.rate_unit}/s", ""), (spark, "green")]
+        parts += [(wording.rate_figure(link), ""), (spark, "green")]
     spark = sparkline(link.loss_series.means(), 0.1) if link.lost else ""
     parts += [(wording.delivery_figures(link), ""), (spark, "yellow")]
     if line := _text(*parts):
@@ -101,7 +97,7 @@ def _session_tree(session: Session, report: Report) -> Tree:
 
 def finding_text(finding: Finding) -> Text:
     return _text(
-        (finding.severity, SEVERITY_STYLES[finding.severity]),
+        (finding.severity, wording.SEVERITY_STYLES[finding.severity]),
         (finding.id, "bold"),
         (finding.text, ""),
         (wording.evidence(finding), "dim"),
@@ -138,10 +134,10 @@ def _nothing_recognised(report: Report) -> Tree:
 
 
 def print_overview(report: Report, console: Console) -> None:
-    for session in report.sessions[:MAX_SESSIONS]:
+    for session in report.sessions[: wording.MAX_SESSIONS]:
         console.print(_session_tree(session, report))
         console.print()
-    if (more := len(report.sessions) - MAX_SESSIONS) > 0:
+    if (more := len(report.sessions) - wording.MAX_SESSIONS) > 0:
         console.print(Text(f"… and {plural(more, 'more session')}; `report --json` has them all\n"))
     if not report.sessions:
         console.print(_nothing_recognised(report))

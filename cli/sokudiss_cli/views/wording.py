@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sokudiss.limits import SECOND
+from sokudiss.limits import SECOND, limit
 from sokudiss.pipeline.census import TLS, VPN
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
@@ -11,6 +11,10 @@ from sokudiss.sessions.session import Session
 from sokudiss.text import duration, plural
 from sokudiss.transport.network import NOT_IP
 
+MAX_SESSIONS = limit(
+    50, "sessions", "Output", "Sessions in the overview or page", "`report --json` has them all"
+)
+SEVERITY_STYLES = {"note": "blue", "warning": "bold yellow", "error": "bold red"}
 _SHOWN_FRAMES = 4
 
 
@@ -54,6 +58,10 @@ def round_trip_figures(link: Link) -> str:
     return ", ".join(figures)
 
 
+def rate_figure(link: Link) -> str:
+    return "" if link.rate is None else f"{link.rate:.1f} {link.rate_unit}/s"
+
+
 def delivery_figures(link: Link) -> str:
     figures = []
     if link.loss is not None:
@@ -80,7 +88,10 @@ def what_to_try(report: Report) -> list[str]:
     """For a capture in which no game was recognised."""
     census, skipped = report.census, report.skipped
     if not census.frames:
-        return ["The capture holds no packets. Convert a Windows .etl with `pktmon etl2pcap`."]
+        return [
+            "The capture holds no packets. Check the interface and the capture filter; "
+            "convert a Windows .etl with `pktmon etl2pcap`."
+        ]
     hints = []
     if unknown := [kind for kind in skipped if kind.startswith("link type")]:
         hints.append(f"sokudiss cannot read {unknown[0]}; capture on the adapter itself.")

@@ -117,10 +117,8 @@ class Anonymiser:
         self._dropped["datagrams with fragments missing"] = report.incomplete_datagrams
         for path in self._games.values():
             if side_of(path) not in self._sides:
-                why = (
-                    "it is encrypted with TLS" if path.encrypted else "none of it could be cleaned"
-                )
-                self._dropped[f"packets of {path.protocol} flow {path}: {why}"] = (
+                why = "is encrypted with TLS" if path.encrypted else "could not be cleaned"
+                self._dropped[f"packets of {path.protocol} flow {path}, which {why}"] = (
                     path.packets + path.reverse.packets
                 )
 

@@ -90,7 +90,8 @@ def open_interface(wanted: str, capture_filter: str | None) -> Any:
         raise CaptureError(f"cannot capture on {wanted}: {error.msg or error.code.name}") from None
     try:
         if capture_filter:
-            handle.setfilter(capture_filter)
+            # Left to look the netmask up, cypcap prints it on standard output.
+            handle.setfilter(capture_filter, netmask=cypcap.NETMASK_UNKNOWN)
     except (cypcap.Error, ValueError) as error:
         handle.close()
         raise CaptureError(

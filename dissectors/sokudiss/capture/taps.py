@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from sokudiss.capture.frame import Frame, Source
 
 Batches = Iterator[list[Frame]]
-_REMEMBERED_GAPS = 1 << 17
+_RECENT_FRAMES = 1 << 17
 
 
 class Tapped:
@@ -39,15 +39,17 @@ class Clock:
         self.start = 0
         """The time of the first frame that has one."""
         self._gaps: array[float] | None = None
+        self._keeps_all = False
 
-    def keep_gaps(self) -> None:
-        """Call it before reading starts if `gap` will be wanted."""
-        self._gaps = self._gaps or array("d", bytes(8 * _REMEMBERED_GAPS))
+    def keep_gaps(self, of_all_frames: bool = False) -> None:
+        """Call it before reading starts if `gap` will be wanted, by default for recent frames."""
+        self._gaps = self._gaps or array("d", bytes(8 * _RECENT_FRAMES))
+        self._keeps_all |= of_all_frames
 
     def gap(self, frame: int) -> int:
         """Nanoseconds since the frame before, game or not."""
         assert self._gaps
-        return int(self._gaps[frame % _REMEMBERED_GAPS])
+        return int(self._gaps[frame % len(self._gaps)])
 
     def tap(self, batches: Batches) -> Batches:
         before: int | None = None
@@ -55,9 +57,13 @@ class Clock:
             if before is None:
                 before = next((frame.time for frame in frames if frame.time is not None), None)
                 self.start = before or 0
+            while (
+                self._gaps and self._keeps_all and frames and frames[-1].number >= len(self._gaps)
+            ):
+                self._gaps.frombytes(bytes(8 * _RECENT_FRAMES))
             if self._gaps and before is not None:
                 for frame in frames:
                     time = before if frame.time is None else frame.time
-                    self._gaps[frame.number % _REMEMBERED_GAPS] = time - before
+                    self._gaps[frame.number % len(self._gaps)] = time - before
                     before = time
             yield frames

@@ -41,6 +41,17 @@ class Catalog:
         hint = f"did you mean {nearest}?" if nearest else "`sokudiss fields` lists them"
         raise FilterError(f"there is no field {name!r}; {hint}")
 
+    def names_like(self, start: str) -> dict[str, str]:
+        """For completion: the names that start so, with their descriptions."""
+        prefix, dot, _ = start.partition(".")
+        found = {name: field.doc for name, field in self.common.items()}
+        for protocol in registry.every_protocol():
+            if dot and protocol.name == prefix:
+                found |= {name: field.doc for name, field in self.of(protocol).items()}
+            elif not dot:
+                found[f"{protocol.name}."] = protocol.title
+        return {name: doc for name, doc in found.items() if name.startswith(start)}
+
     def nearest(self, name: str) -> str | None:
         names = [field.name for field in self]
         prefix, _, last = name.rpartition(".")

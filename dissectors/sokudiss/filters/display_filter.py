@@ -111,8 +111,8 @@ class _Compiler:
 
     def _operand(self, node: Any) -> Operand | Literal:
         first = node.children[0]
-        if node.data == "word" and (field := self._catalog.find(str(first))):
-            return field.bind(self._layout)
+        if node.data == "word" and (known := self._catalog.find(str(first))):
+            return known.bind(self._layout)
         if node.data in ("word", "literal"):
             return literal_of(str(first))
         if node.data == "call":

@@ -19,6 +19,7 @@ from sokudiss.protocols import registry
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
+from sokudiss.sessions.session import Session
 from sokudiss.transport.network import Network
 from sokudiss.transport.path import Payload
 
@@ -78,10 +79,15 @@ class Pipeline:
                 pass
         return self.report()
 
+    @property
+    def sessions(self) -> list[Session]:
+        """Those found so far, in order of appearance."""
+        return list(self._context.sessions.values())
+
     def report(self) -> Report:
         """Call it once the messages have run out."""
         return Report(
-            sorted(self._context.sessions.values(), key=lambda session: session.number),
+            self.sessions,
             list(self._context.findings),
             self.census,
             self.network.skipped,

@@ -93,8 +93,8 @@ def _check(result: Result, given: Options, update: bool, failing: tuple[Severity
             for note in message.notes:
                 if note.severity in failing:
                     notes[note.id] += 1
-                    text = f"frame {message.frame} {message.name}: {note.severity} {note.id}: {note.text}"
-                    first_notes.setdefault(note.id, text)
+                    text = f"{note.severity} {note.id}: {note.text}"
+                    first_notes.setdefault(note.id, f"frame {message.frame} {message.name}: {text}")
             yield record(message)
 
     with CaptureFile(result.capture) as capture:

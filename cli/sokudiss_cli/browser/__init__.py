@@ -1,0 +1,1 @@
+"""The three-pane terminal browser."""

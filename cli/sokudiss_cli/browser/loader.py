@@ -1,0 +1,81 @@
+"""Reading the capture into the store, in the background."""
+
+import threading
+import time
+from itertools import chain, islice
+from typing import Self
+
+from sokudiss.capture.file import CaptureFile
+from sokudiss.capture.taps import Batches, Clock, Tapped
+from sokudiss.errors import SokudissError
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.pipeline.report import Report
+from sokudiss.sessions.findings import Finding
+from sokudiss_cli.browser.store import Store
+
+SLICE = 128
+"""Messages that background work handles before it lets the screen have the interpreter."""
+
+
+def give_way() -> None:
+    time.sleep(0)
+
+
+class Loader:
+    def __init__(self, capture: CaptureFile, options: Options) -> None:
+        self.name = capture.name
+        self.options = options
+        self.store = Store()
+        self.clock = Clock()
+        self.clock.keep_gaps(of_all_frames=True)
+        self.findings: list[Finding] = []
+        """As they arise, until there is a report."""
+        self.report: Report | None = None
+        self.problem = ""
+        self.progress = 0.0
+        self._capture = capture
+        self._is_cancelled = False
+        source = Tapped(capture, self._watch, self.clock.tap)
+        self._pipeline = Pipeline(source, options, on_finding=self.findings.append)
+        batches = self._pipeline.batches()
+        # Read here, so that a file that is no capture is refused before the screen is taken over.
+        self._batches = chain([next(batches)], batches)
+        self._thread = threading.Thread(target=self._load, name="load", daemon=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_cancelled = True
+        if self._thread.is_alive():
+            self._thread.join()
+        self.store.close()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def flows_of_session(self, flow: int) -> list[int]:
+        sessions = self._pipeline.sessions
+        return next(
+            (sorted(session.paths) for session in sessions if flow in session.paths), [flow]
+        )
+
+    def _watch(self, batches: Batches) -> Batches:
+        size = self._capture.size
+        for frames in batches:
+            if self._is_cancelled:
+                return
+            self.progress = self._capture.position / size if size else 0
+            yield frames
+
+    def _load(self) -> None:
+        try:
+            for messages in self._batches:
+                while some := list(islice(messages, SLICE)):
+                    self.store.extend(some)
+                    give_way()
+        except (SokudissError, OSError) as error:
+            self.problem = f"loading stopped: {error}"
+        finally:
+            self.report = self._pipeline.report()

@@ -1,0 +1,45 @@
+"""Filling in the template. Autoescape keeps wire text as text."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sokudiss import __version__
+from sokudiss.pipeline.report import Report
+from sokudiss.sessions.session import Session
+from sokudiss.text import printable
+from sokudiss_cli.page.plots import Plotter, link_charts
+from sokudiss_cli.views import wording
+from sokudiss_cli.views.times import calendar
+
+
+def _without_controls(value: Any) -> Any:
+    """Markup is a subclass of str, and has been through this already."""
+    return printable(value) if type(value) is str else value
+
+
+def _plots(session: Session, report: Report) -> list[dict[str, Any]]:
+    plotter = Plotter(session, report)
+    charts = (*link_charts(wording.shown_links(session)), *session.charts())
+    return [plot for chart in charts if (plot := plotter.plot(chart))]
+
+
+def render_page(report: Report, name: str) -> str:
+    environment = Environment(
+        loader=PackageLoader("sokudiss_cli.page", "."),
+        autoescape=True,
+        finalize=_without_controls,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    sessions = report.sessions[: wording.MAX_SESSIONS]
+    start = report.census.first_time
+    return environment.get_template("page.html").render(
+        name=name,
+        version=__version__,
+        report=report,
+        started=start and f"{calendar(start)[:19]} UTC",
+        sessions=[(session, _plots(session, report)) for session in sessions],
+        wording=wording,
+    )

@@ -1,0 +1,127 @@
+"""Charts laid out for the template."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.pipeline.report import Report
+from sokudiss.sessions.charts import Bars, Chart, Lanes, Lines, Map
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.series import Point
+from sokudiss.sessions.session import Session
+from sokudiss_cli.page.axes import Axis, axis
+from sokudiss_cli.views import wording
+
+Plot = dict[str, Any]
+_MOST_LINES, _MOST_BARS = 8, 40
+# A damaged float can be anything; beyond this it would only flatten the plot.
+_LARGEST = 1e15
+
+
+def link_charts(links: Sequence[Link]) -> Iterator[Lines]:
+    def name(link: Link) -> str:
+        return f"{link.sender} → {link.receiver}"
+
+    yield Lines(
+        "Round trip", "ms", {name(k): k.round_trip_series.means(1 / MILLISECOND) for k in links}
+    )
+    yield Lines("Loss", "%", {name(k): k.loss_series.means(100) for k in links if k.measures_loss})
+    for unit in dict.fromkeys(link.rate_unit for link in links):
+        rates = {name(k): k.rate_series.means() for k in links if k.rate_unit == unit}
+        yield Lines("Frame rate" if unit == "frames" else f"Rate of {unit}", f"{unit}/s", rates)
+
+
+def _drawable(lines: Mapping[str, Sequence[Point]]) -> dict[str, list[Point]]:
+    sane = {
+        name: [(x, y) for x, y in points if abs(y) < _LARGEST and abs(x) < 1e6 * _LARGEST]
+        for name, points in lines.items()
+    }
+    return dict([(name, points) for name, points in sane.items() if points][:_MOST_LINES])
+
+
+def _path(places: Sequence[Point]) -> str:
+    """A line of no length still shows as a dot."""
+    return "M" + "L".join(f"{x:g} {y:g}" for x, y in places) + "h0"
+
+
+class Plotter:
+    """All of a session's plots share one time axis, with its findings marked."""
+
+    def __init__(self, session: Session, report: Report) -> None:
+        self._report = report
+        ends = (wording.seconds_in(time, report) for time in (session.start, session.end))
+        self._time = axis(ends, "seconds from the first packet", rounded=False)
+        self._marks = [
+            {"number": number, "place": self._when(finding.time), "finding": finding}
+            for number, finding in enumerate(report.findings, 1)
+            if finding.session == session.number
+        ]
+
+    def plot(self, chart: Chart) -> Plot | None:
+        """None if the chart has nothing to show."""
+        if isinstance(chart, Lines):
+            plot = self._lines(chart)
+        elif isinstance(chart, Lanes):
+            plot = self._lanes(chart)
+        else:
+            plot = _map(chart) if isinstance(chart, Map) else _bars(chart)
+        return plot and {"title": chart.title, **plot}
+
+    def _when(self, time: float) -> float:
+        return min(max(self._time.place(wording.seconds_in(time, self._report)), 0), 100)
+
+    def _lines(self, chart: Lines) -> Plot | None:
+        if not (lines := _drawable(chart.lines)):
+            return None
+        values = axis([0, *(y for points in lines.values() for _, y in points)], chart.unit)
+        paths = {
+            name: _path([(self._when(x), 100 - values.place(y)) for x, y in points])
+            for name, points in lines.items()
+        }
+        return {"kind": "lines", "x": self._time, "y": values, "paths": paths, "marks": self._marks}
+
+    def _lanes(self, chart: Lanes) -> Plot | None:
+        lanes = {}
+        for name, series in chart.lanes.items():
+            half = series.width / 2
+            width = max(
+                round(100 * series.width / SECOND / (self._time.high - self._time.low), 2), 0.2
+            )
+            lanes[name] = "".join(
+                f"M{self._when(time - half):g} 10v-{max(round(10 * min(share, 1)), 2)}h{width:g}V10z"
+                for time, share in series.means()
+                if share > 0
+            )
+        return (
+            {"kind": "lanes", "x": self._time, "lanes": lanes, "marks": self._marks}
+            if lanes
+            else None
+        )
+
+
+def _square(values: Sequence[float], reach: float, unit: str) -> Axis:
+    middle = (min(values) + max(values)) / 2
+    return axis([middle - reach, middle + reach], unit, rounded=False)
+
+
+def _map(chart: Map) -> Plot | None:
+    if not (tracks := _drawable(chart.tracks)):
+        return None
+    xs, ys = zip(*(point for points in tracks.values() for point in points), strict=True)
+    reach = 0.55 * max(max(xs) - min(xs), max(ys) - min(ys), 1)
+    x, y = _square(xs, reach, f"x, {chart.unit}"), _square(ys, reach, f"y, {chart.unit}")
+    paths = {
+        name: _path([(x.place(a), y.place(b)) for a, b in points])
+        for name, points in tracks.items()
+    }
+    return {"kind": "map", "x": x, "y": y, "paths": paths, "marks": []}
+
+
+def _bars(chart: Bars) -> Plot | None:
+    bars = [(name, value) for name, value in chart.bars if 0 <= value < _LARGEST][:_MOST_BARS]
+    top = max((value for _, value in bars), default=0) or 1
+    rows = [
+        (name, f"{value:,.4g}" if value < 1000 else f"{value:,.0f}", round(100 * value / top, 1))
+        for name, value in bars
+    ]
+    return {"kind": "bars", "unit": chart.unit, "rows": rows} if rows else None

@@ -14,7 +14,7 @@ class FieldPane(Rows):
         super().__init__("fields")
         self._rows: list[Row] = []
         self._shown: list[int] = []
-        self._closed: set[int] = set()
+        self._folded: set[int] = set()
 
     @property
     def row(self) -> Row | None:
@@ -25,7 +25,7 @@ class FieldPane(Rows):
         field = self.row.field if self.row else ""
         self._rows = rows
         is_long = len(rows) > _OPEN_UP_TO
-        self._closed = {
+        self._folded = {
             i for i in range(len(rows)) if is_long and self._has_children(i) and rows[i].field
         }
         self._lay_out()
@@ -35,20 +35,20 @@ class FieldPane(Rows):
     def row_text(self, row: int) -> Text:
         index = self._shown[row]
         depth, text, *_ = self._rows[index]
-        arrow = ("▸ " if index in self._closed else "▾ ") if self._has_children(index) else "  "
+        arrow = ("▸ " if index in self._folded else "▾ ") if self._has_children(index) else "  "
         name, colon, value = printable(text).partition(": ")
         return Text.assemble("  " * depth + arrow, (name + colon, "dim" if colon else ""), value)
 
     def action_choose(self) -> None:
         if self._shown and self._has_children(index := self._shown[self.cursor]):
-            self._closed ^= {index}
+            self._folded ^= {index}
             self._lay_out()
 
     def action_sideways(self, direction: int) -> None:
         """Right opens a branch and left closes it. Otherwise they scroll."""
         index = self._shown[self.cursor] if self._shown else None
         can_fold = index is not None and self._has_children(index) and not self.scroll_offset.x
-        if can_fold and (index in self._closed) == (direction > 0):
+        if can_fold and (index in self._folded) == (direction > 0):
             self.action_choose()
         else:
             super().action_sideways(direction)
@@ -61,5 +61,5 @@ class FieldPane(Rows):
         for index, row in enumerate(self._rows):
             if hidden_below is None or row.depth <= hidden_below:
                 self._shown.append(index)
-                hidden_below = row.depth if index in self._closed else None
+                hidden_below = row.depth if index in self._folded else None
         self.resize_to(len(self._shown))

@@ -88,9 +88,9 @@ class Plotter:
                 round(100 * series.width / SECOND / (self._time.high - self._time.low), 2), 0.2
             )
             lanes[name] = "".join(
-                f"M{self._when(time - half):g} 10v-{max(round(10 * min(share, 1)), 2)}h{width:g}V10z"
+                f"M{self._when(time - half):g} 10V{min(10 - round(10 * share), 8)}h{width:g}V10z"
                 for time, share in series.means()
-                if share > 0
+                if 0 < share <= 1
             )
         return (
             {"kind": "lanes", "x": self._time, "lanes": lanes, "marks": self._marks}

@@ -1,13 +1,13 @@
 """The base class of every message and of every group of fields within one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from types import ModuleType
 from typing import Any, ClassVar
 
 from scapy.packet import Packet
 
-from sokudiss.layout.field import Values, WireField
+from sokudiss.layout.field import WireField
 from sokudiss.layout.stock import Member, adopt
 
 
@@ -16,7 +16,7 @@ class Layout(Packet):
 
     message_name: ClassVar[str] = ""
     """In upper snake case. A layout that is only part of a message has none."""
-    line: ClassVar[str | Callable[[Values], str] | None] = None
+    line: ClassVar[Any] = None
     """The one-line summary: a template in which {field} stands for that field's label, or a
     static function of the fields. By default every field is listed."""
     generated: ClassVar[Sequence["WireField | type[Layout]"]] = ()

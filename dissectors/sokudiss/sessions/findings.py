@@ -12,6 +12,7 @@ _MAX_FRAMES = limit(24, "frames", "Sessions", "Evidence for one finding", "only 
 _MAX_OF_A_KIND = limit(
     100, "findings", "Sessions", "Separate findings with one id", "the rest fold into one"
 )
+_Place = tuple[int | None, Hashable]
 
 
 class FindingType(NamedTuple):
@@ -43,7 +44,7 @@ class Finding:
 class Findings:
     def __init__(self, announce: Callable[[Finding], None] | None = None) -> None:
         """`announce` hears of each new finding, and of each that grows more severe."""
-        self._by_id: dict[str, dict[Hashable, Finding]] = {}
+        self._by_id: dict[str, dict[_Place, Finding]] = {}
         self._announce = announce
 
     def __iter__(self) -> Iterator[Finding]:
@@ -53,9 +54,16 @@ class Findings:
 
     def move(self, session: int, to: int) -> None:
         for known in self._by_id.values():
-            for finding in known.values():
+            for key, finding in list(known.items()):
                 if finding.session == session:
                     finding.session = to
+                    if (to, key[1]) not in known:
+                        known[to, key[1]] = known.pop(key)
+
+    def withdraw(self, finding: Finding) -> None:
+        """For a finding raised on silence, when the answer comes after all."""
+        known = self._by_id[finding.id]
+        self._by_id[finding.id] = {key: f for key, f in known.items() if f is not finding}
 
     def report(
         self,
@@ -69,13 +77,13 @@ class Findings:
     ) -> Finding:
         """Repeats with the same key and session fold. The first text stays, unless `replace`."""
         known = self._by_id.setdefault(kind.id, {})
-        key = (session, key)
-        if key not in known and len(known) >= _MAX_OF_A_KIND:
-            key, text, session = "the rest", "more of the same, too many to list", None
-        is_new = key not in known
+        place: _Place = (session, key)
+        if place not in known and len(known) >= _MAX_OF_A_KIND:
+            place, text = (None, "the rest"), "more of the same, too many to list"
+        is_new = place not in known
         if is_new:
-            known[key] = Finding(kind, text, min(moment.time for moment in evidence), session)
-        finding = known[key]
+            known[place] = Finding(kind, text, min(moment.time for moment in evidence), place[0])
+        finding = known[place]
         is_worse = SEVERITIES.index(severity or "note") > SEVERITIES.index(finding.severity)
         if severity and (is_new or is_worse):
             finding.severity = severity

@@ -1,14 +1,33 @@
-"""R-Type."""
+"""R-Type co-op (sami-hmr/R-Type), in its text and release dialects."""
+
+import re
 
 from sokudiss.dissection.protocol import Parts, Protocol
+
+_START = re.compile(
+    rb"\xd0\x64\x0b\x75|gggg[cdgis]"
+    # Connected text packets have no magic: look for small counters before the usual opcodes.
+    rb"|...\0(?:..\0\0\x03|.{7}\0..\0\0[\x02\x03])",
+    re.DOTALL,
+).match
 
 
 class RType(Protocol):
     name = "rtype"
     title = "R-Type"
+    udp_ports = (4242,)
+
+    def suspects_datagram(self, data: bytes) -> bool:
+        return _START(data) is not None
 
     def load(self) -> Parts:
-        return Parts(layouts=[])
+        from sokudiss.protocols.rtype import dissector, layers
+
+        return Parts(
+            layouts=layers.LAYOUTS,
+            datagrams=dissector.RTypeDissector,
+            shell_layout=layers.shell_layout,
+        )
 
 
 PROTOCOL = RType()

@@ -1,0 +1,173 @@
+"""Picking each datagram's layout, and the state that decoding needs."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from sokudiss.dissection.dissector import DatagramDissector, Patch
+from sokudiss.dissection.evidence import Evidence, Verdict
+from sokudiss.dissection.message import Message
+from sokudiss.dissection.scrubber import Scrubber
+from sokudiss.dissection.undecoded import Undecoded
+from sokudiss.protocols.rtype import detection
+from sokudiss.protocols.rtype.fragments import Fragments, Piece
+from sokudiss.protocols.rtype.layers import connected, connectionless, release
+from sokudiss.protocols.rtype.layers.release import DATA_HEADER, MAX_CONTENT, TRAILER
+from sokudiss.protocols.rtype.rewriting import rewrite_frame
+from sokudiss.protocols.rtype.world import History, UnknownWorldError
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.inflate import InflateError, inflate
+from sokudiss.transport.path import Path, Payload
+
+TRAILER_INSIDE = "trailer_inside"
+_INFO_KEYS = {field.name for field in connectionless.INFO_FIELDS}
+
+
+class RTypeDissector(DatagramDissector):
+    def __init__(
+        self, path: Path, code_page: str | None, expect: Callable[[Endpoint], None]
+    ) -> None:
+        super().__init__(path, code_page, expect)
+        self._is_release = False
+        self._from_server: Path | None = None
+        self._history = History()
+        self._fragments: defaultdict[Path, Fragments] = defaultdict(Fragments)
+
+    @classmethod
+    def detect(cls, evidence: Evidence) -> Verdict:
+        return detection.verdict(evidence)
+
+    def datagram(self, payload: Payload) -> Iterable[Message]:
+        start = payload.data[:4]
+        if start == release.MASKED_MAGIC:
+            self._is_release = True
+            return (self._frame(payload),)
+        if start == connectionless.MAGIC:
+            self._is_release = False
+            return (self._connectionless(payload),)
+        if payload.data == release.WAKEUP and not payload.missing:
+            return (self.read(release.Wakeup, payload),)
+        if self._is_release:
+            return (self._undecoded(payload, "it does not start with the magic"),)
+        return (self._connected(payload),)
+
+    def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
+        if message.data == message.payload.data:
+            return super().rewrite(message, scrubber)
+        return rewrite_frame(message, scrubber)
+
+    def _undecoded(self, payload: Payload, problem: str) -> Message:
+        message = self.read(Undecoded, payload)
+        message.damaged(problem)
+        return message
+
+    # The text dialect.
+
+    def _connectionless(self, payload: Payload) -> Message:
+        layout = connectionless.layout_of(payload.data)
+        message = self.read(layout, payload)
+        if layout.from_server is not None:
+            self._from_server = payload.path if layout.from_server else payload.path.reverse
+        for setting in message.fields.get("settings", ()):
+            if "value" in setting and setting["key"] in _INFO_KEYS:
+                message.fields[setting["key"]] = setting["value"]
+        return message
+
+    def _connected(self, payload: Payload) -> Message:
+        from_server = self._is_from_server(payload)
+        likeliest, *others = connected.layouts_for(payload.data, from_server) or [
+            connected.SrvEnd if from_server else connected.CliEnd
+        ]
+        message = self.read(likeliest, payload)
+        if not message.notes:
+            if from_server:
+                self._add_world(message)
+        elif others and not payload.missing:
+            for layout in others:
+                if not (other := self.read(layout, payload)).notes:
+                    text = f"the packet only fits with {connected.VARIANTS[layout]}"
+                    other.note("input_reading", "note", text)
+                    return other
+        return message
+
+    def _is_from_server(self, payload: Payload) -> bool:
+        """Without a handshake, the first packet whose operations fit only one side decides."""
+        if self._from_server is None:
+            as_server, as_client = (
+                connected.fitting_layout(payload.data, side)
+                not in (None, connected.SrvEnd, connected.CliEnd)
+                for side in (True, False)
+            )
+            if as_server == as_client or payload.missing:
+                return detection.is_likely_from_server(payload.path)
+            self._from_server = payload.path if as_server else payload.path.reverse
+        return payload.path is self._from_server
+
+    def _add_world(self, message: Message) -> None:
+        try:
+            if world := self._history.apply(message.fields):
+                message.fields["entities"] = sorted(world.entities)
+                message.fields["config_strings"] = [*world.config.values()]
+        except UnknownWorldError as error:
+            message.note("world_unknown", "note", f"the entities are unknown: {error}")
+
+    # The release dialect.
+
+    def _frame(self, payload: Payload) -> Message:
+        data = payload.data
+        frame = release.unwrap(data, payload.missing)
+        layout = release.frame_layout(frame)
+        if layout is None:
+            return self._undecoded(payload, "it is neither a heartbeat, data nor a handshake step")
+        message = self.read(layout, payload, frame)
+        if layout is release.Data and len(frame) >= DATA_HEADER:
+            self._open(message)
+        elif layout is release.ReleaseConnectResponse:
+            self._fragments.clear()
+        if (trailer := data.find(TRAILER)) != len(data) - len(TRAILER):
+            if trailer >= 0:
+                text = f"the trailer's bytes also occur at offset {trailer}; the game cuts it there"
+                message.note(TRAILER_INSIDE, "warning", text)
+            if not data.endswith(TRAILER):
+                message.damaged("the trailer is missing")
+        return message
+
+    def _open(self, message: Message) -> None:
+        """Inflate a sequenced datagram, and give the message the layout of what it holds."""
+        payload, fields, stream = message.payload, message.fields, message.data[DATA_HEADER:]
+        if payload.missing > len(TRAILER):
+            self._open_cut(message, stream)
+            return
+        fragments = self._fragments[payload.path]
+        pieces = fragments.add(fields["sequence"], Piece(payload, stream, fields["last"]))
+        if not pieces:
+            message.layout = release.Fragment
+            return
+        if len(pieces) > 1:
+            stream = b"".join(piece.data for piece in pieces)
+            message.pieces = tuple(p.payload for p in pieces if p.payload is not payload)
+        try:
+            self._read_content(message, inflate(stream, MAX_CONTENT))
+        except InflateError as error:
+            message.damaged(str(error))
+
+    def _open_cut(self, message: Message, stream: bytes) -> None:
+        """The start of a stream inflates to the start of its content, which holds the name."""
+        try:
+            content = zlib.decompressobj().decompress(stream, MAX_CONTENT)
+        except zlib.error:
+            content = b""
+        if not message.fields["last"]:
+            message.layout = release.Fragment
+        elif content:
+            self._read_content(message, content)
+
+    def _read_content(self, message: Message, content: bytes) -> None:
+        layout = release.BY_OPCODE.get(content[:1])
+        if layout is None:
+            layout = release.Data
+            message.damaged("the inflated message has no known opcode")
+        message.layout, kind = layout, layout.content
+        fields = self.read_part(message, "Inflated", kind, content)
+        if "data" in fields and (known := kind.data_layout(fields)):
+            self.read_part(message, fields[kind.named_by], known, fields["data"])

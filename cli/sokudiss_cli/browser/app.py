@@ -37,15 +37,16 @@ class Browser(App[None]):
     AUTO_FOCUS = "#messages"
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]
+    # Keys that open an input have priority, so that what is typed right after them goes there.
     BINDINGS = [
         Binding("q,ctrl+c", "quit"),
         Binding("question_mark", "help"),
-        Binding("f", "focus('filter')"),
+        Binding("f", "edit_filter", priority=True),
         Binding("equals_sign", "filter_on_field"),
         Binding("s", "follow_session"),
         Binding("x", "set_filter('')"),
-        Binding("slash", f"ask({_SEARCH!r})"),
-        Binding("colon", f"ask({_GO_TO!r})"),
+        Binding("slash", f"ask({_SEARCH!r})", priority=True),
+        Binding("colon", f"ask({_GO_TO!r})", priority=True),
         Binding("n", "search(1)"),
         Binding("N", "search(-1)"),
         Binding("exclamation_mark", "toggle_findings"),
@@ -144,6 +145,10 @@ class Browser(App[None]):
             if self.filter_bar.has_focus:
                 self._say(problem)
 
+    def action_edit_filter(self) -> None:
+        self.set_focus(self.filter_bar)
+        self.filter_bar.cursor_position = len(self.filter_bar.value)
+
     def action_set_filter(self, text: str) -> None:
         self.filter_bar.value = text
         try:
@@ -172,7 +177,7 @@ class Browser(App[None]):
 
     def action_ask(self, question: str) -> None:
         self.prompt.placeholder, self.prompt.value, self.prompt.display = question, "", True
-        self.prompt.focus()
+        self.set_focus(self.prompt)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input is self.filter_bar:

@@ -4,7 +4,7 @@ import json
 from math import isfinite
 from typing import Any
 
-from textual.binding import Binding
+from textual.events import Key
 from textual.suggester import Suggester
 from textual.widgets import Input
 
@@ -38,8 +38,6 @@ class _FieldNames(Suggester):
 
 
 class FilterBar(Input):
-    BINDINGS = [Binding("tab", "complete", show=False)]
-
     def __init__(self, catalog: Catalog, text: str) -> None:
         super().__init__(
             text,
@@ -50,10 +48,10 @@ class FilterBar(Input):
             select_on_focus=False,
         )
 
-    async def action_complete(self) -> None:
+    async def on_key(self, event: Key) -> None:
+        """Not a binding, which would act only after the keys typed next."""
         assert self.suggester
-        if suggestion := await self.suggester.get_suggestion(self.value):
+        if event.key == "tab" and (suggestion := await self.suggester.get_suggestion(self.value)):
+            event.stop()
             self.value = suggestion
             self.cursor_position = len(suggestion)
-        else:
-            self.screen.focus_next()

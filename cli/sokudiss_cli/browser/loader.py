@@ -1,5 +1,6 @@
 """Reading the capture into the store, in the background."""
 
+import os
 import threading
 import time
 from itertools import chain, islice
@@ -24,7 +25,7 @@ def give_way() -> None:
 
 class Loader:
     def __init__(self, capture: CaptureFile, options: Options) -> None:
-        self.name = capture.name
+        self.name = os.path.basename(capture.name)
         self.options = options
         self.store = Store()
         self.clock = Clock()

@@ -1,14 +1,38 @@
-"""Age of Empires II."""
+"""Age of Empires II: The Conquerors 1.0c, over DirectPlay 4."""
 
 from sokudiss.dissection.protocol import Parts, Protocol
+
+ENVELOPE_MARKS = frozenset({b"\xb0\xfa\x02\0", b"\xb0\xca\x02\0", b"\xb0\xba\x02\0"})
+"""Bytes 2-5 of a DirectPlay message under 64 KiB: its token, then AF_INET."""
+_TO_EVERYONE = frozenset(b"\0\0\0\0%c" % command for command in b"5>CDMQRSZ")
 
 
 class Aoe2(Protocol):
     name = "aoe2"
     title = "Age of Empires II"
+    udp_ports = (2350, 47624)
+    tcp_ports = (2300, 47624)
+
+    def suspects_datagram(self, data: bytes) -> bool:
+        if len(data) == 16:
+            return data[8] in b"12A"
+        return data[4:9] in _TO_EVERYONE or data[2:6] in ENVELOPE_MARKS
+
+    def suspects_stream(self, data: bytes) -> bool:
+        return data[2:6] in ENVELOPE_MARKS
 
     def load(self) -> Parts:
-        return Parts(layouts=[])
+        from sokudiss.protocols.aoe2 import analysis, dissector, findings, layers
+        from sokudiss.sessions.findings import findings_in
+
+        return Parts(
+            layouts=layers.LAYOUTS,
+            datagrams=dissector.Datagrams,
+            streams=dissector.Streams,
+            analysis=analysis.Aoe2Analysis,
+            findings=findings_in(findings),
+            shell_layout=lambda data, *_: layers.shell_layout(data),
+        )
 
 
 PROTOCOL = Aoe2()

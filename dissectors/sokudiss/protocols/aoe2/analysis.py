@@ -1,0 +1,146 @@
+"""Sorting flows into games. A game has a flow for each pair of peers, and more for the join."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sokudiss.dissection.message import Message
+from sokudiss.dissection.protocol import Protocol
+from sokudiss.limits import SECOND, limit
+from sokudiss.protocols.aoe2 import findings, traffic
+from sokudiss.protocols.aoe2.channel import Channel
+from sokudiss.protocols.aoe2.dissector import announced
+from sokudiss.protocols.aoe2.layers import LOBBY, directplay
+from sokudiss.protocols.aoe2.lobby import is_broadcast
+from sokudiss.protocols.aoe2.player import AREA, forget_oldest
+from sokudiss.protocols.aoe2.session import Game
+from sokudiss.sessions.analysis import Analysis, Observer
+from sokudiss.sessions.context import Context
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.path import FlowEvent, Happening, Path
+
+_MAX_GAMES = limit(1000, "games", AREA, "Games analysed", "the rest are only listed")
+_MAX_ANNOUNCED = limit(
+    4096, "endpoints", AREA, "Ports that DirectPlay announced", "the oldest are forgotten"
+)
+# The ids within a game lie 2 apart.
+_NEARBY_ID = 64
+_QUIET = 10 * SECOND
+_EARLIER_TURNS = 16
+
+
+def _is_over(game: Game, message: Message) -> bool:
+    """Whether a message from a stranger to the game must belong to a later one."""
+    if game.lockstep.turn < 0:
+        return False
+    turn = message.fields.get("communication_turn", game.lockstep.turn)
+    return (
+        message.layout in LOBBY
+        or message.layout is directplay.IdRequest
+        or turn < game.lockstep.turn - _EARLIER_TURNS
+        or message.time - game.latest.time > _QUIET
+    )
+
+
+def _could_include(game: Game, network_id: int) -> bool:
+    ids = [*game.players, *game.lobby.names]
+    return not ids or any(abs(network_id - known) <= _NEARBY_ID for known in ids)
+
+
+class Aoe2Analysis(Analysis):
+    """It observes every flow itself, since one flow may carry one game after another."""
+
+    def __init__(self, protocol: Protocol, context: Context) -> None:
+        super().__init__(protocol, context)
+        self._channels: dict[tuple[Path, int], Channel] = {}
+        self._games: dict[Endpoint | str, Game] = {}
+        """The latest game of each endpoint, and of each address."""
+        self._announced: dict[Endpoint, None] = {}
+        self._made = 0
+
+    def observer(self, first: Message) -> Observer:
+        return self
+
+    def message(self, message: Message) -> None:
+        network_id = message.fields.get("network_source_id")
+        if network_id is not None:
+            channel = self._channels.get((message.path, network_id))
+            if channel or (channel := self._open_channel(message, network_id)):
+                traffic.receive(channel, message)
+        elif issubclass(message.layout, directplay.DirectPlay):
+            self._directplay(message)
+
+    def event(self, event: FlowEvent) -> None:
+        pass
+
+    def failed_connection(self, event: FlowEvent) -> None:
+        source, destination = event.path.source, event.path.destination
+        game = self._games.get(source.address) or self._games.get(destination.address)
+        if game and destination in self._announced:
+            how = "was refused" if event.kind is Happening.REFUSED else "got no answer"
+            text = f"{source.address} could not connect to {destination} over TCP: it {how}"
+            game.report(findings.JOIN_FAILED, text, event, key=destination)
+
+    def _open_channel(self, message: Message, network_id: int) -> Channel | None:
+        path = message.path
+        ends = (path.source, path.destination)
+        by_address = self._games_of(end.address for end in ends)
+        candidates = [
+            *self._games_of(ends),
+            *(game for game in by_address if _could_include(game, network_id)),
+        ]
+        game = self._join(
+            [g for g in candidates if network_id in g.players or not _is_over(g, message)], message
+        )
+        channel = game.open_channel(path, network_id) if game else None
+        if game and channel:
+            self._channels[path, network_id] = channel
+            self._register(game, path, [*ends, *(end.address for end in ends)])
+        return channel
+
+    def _directplay(self, message: Message) -> None:
+        """A search belongs with the game that it asks for, so that it never joins two games."""
+        path, layout = message.path, message.layout
+        addresses = [path.destination.address, path.source.address]
+        if layout is directplay.SessionQuery:
+            del addresses[0 if is_broadcast(message) else 1]
+        elif layout is directplay.SessionReply:
+            del addresses[0]
+        games = self._games_of(addresses)
+        if layout in (directplay.SessionQuery, directplay.SessionReply, directplay.IdRequest):
+            games = [game for game in games if not _is_over(game, message)]
+        # Somebody who comes from another lobby does not bring that lobby along.
+        games[1:] = [game for game in games[1:] if not game.players]
+        if not (game := self._join(games, message)):
+            return
+        self._register(game, path, addresses)
+        if game.lockstep.turn < 0:
+            game.latest = message
+        if not game.is_watched:
+            game.watch()
+        if not message.notes:
+            game.lobby.directplay(message)
+            for endpoint in announced(message):
+                self._announced[endpoint] = None
+                forget_oldest(self._announced, _MAX_ANNOUNCED)
+
+    def _games_of(self, keys: Iterable[Endpoint | str]) -> list[Game]:
+        return [self._games[key] for key in keys if key in self._games]
+
+    def _join(self, games: list[Game], message: Message) -> Game | None:
+        """One game made of all these, or a new one."""
+        if not games:
+            if self._made >= _MAX_GAMES:
+                return None
+            self._made += 1
+            return Game(self.protocol, self.context, message.path, message)
+        game, *others = sorted(set(games), key=lambda game: (not game.players, game.number))
+        for other in others:
+            game.absorb(other)
+            self._games |= {key: game for key, known in self._games.items() if known is other}
+        return game
+
+    def _register(self, game: Game, path: Path, keys: Iterable[Endpoint | str]) -> None:
+        game.include(path)
+        game.addresses[path.source.address] = None
+        self._games |= dict.fromkeys(keys, game)

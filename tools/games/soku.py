@@ -128,7 +128,7 @@ class Game:
     def watch(self, spectator: Peer = SPECTATOR) -> None:
         """A spectator joins while play goes on: first it asks to play, then to spectate."""
         began = self.now
-        first_socket = (spectator[0], spectator[1] + 1000)
+        first_socket = (spectator[0], spectator[1] + 777)
         success = joining.InitSuccess(
             spectate_info=labels.AS_SPECTATOR, host_profile="alice", client_profile="bob"
         )
@@ -141,6 +141,7 @@ class Game:
             self.talk(joiner, self.host, request, redirect, hello(self.host, self.client))
             self.send(self.host, self.client, joining.Punch(address=address(joiner)))
             self.talk(joiner, self.client, hello(self.client), joining.Olleh(), request, answer)
+            self.now += 1
         joined, self.now = self.now, began
         self.play(round((joined - began) / self.frame_time) + 1)
         self.spectator = spectator
@@ -249,7 +250,7 @@ def sample() -> Recording:
     played.start_match()
     played.play(200)
     played.watch()
-    played.play(500)
+    played.play(400)
     played.round_trip, played.loss = 0.19, 0.04
     played.play(270)
     played.round_trip, played.loss = 0.04, 0.0

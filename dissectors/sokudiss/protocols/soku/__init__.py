@@ -37,11 +37,14 @@ class Soku(Protocol):
         return len(data) in _LENGTHS.get(data[:2], ())
 
     def load(self) -> Parts:
-        from sokudiss.protocols.soku import dissector, layers
+        from sokudiss.protocols.soku import analysis, dissector, findings, layers
+        from sokudiss.sessions.findings import findings_in
 
         return Parts(
             layouts=layers.LAYOUTS,
             datagrams=dissector.SokuDissector,
+            analysis=analysis.SokuAnalysis,
+            findings=findings_in(findings),
             shell_layout=lambda data, *_: layers.layout_of(data),
         )
 

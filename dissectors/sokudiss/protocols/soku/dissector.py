@@ -22,14 +22,6 @@ from sokudiss.transport.path import Path, Payload
 if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
 
-_SOKUROLL = (
-    rollback.SokurollTime,
-    rollback.SokurollTimeAck,
-    rollback.SokurollState,
-    rollback.SokurollSettings,
-    rollback.SokurollSettingsAck,
-)
-
 
 class SokuDissector(DatagramDissector):
     def __init__(
@@ -107,7 +99,7 @@ class SokuDissector(DatagramDissector):
             self._carries_replays = True
         elif layout is joining.Chain:
             self._may_have_spectators = joining.spectators(fields["spectator_count"]) != 0
-        elif layout in _SOKUROLL:
+        elif layout in rollback.SOKUROLL:
             self._sokuroll_senders.add(message.path)
         elif layout is joining.InitRequest:
             both = {message.path, message.path.reverse}

@@ -1,5 +1,7 @@
 """Names for the numbers on the wire."""
 
+TITLE = "Touhou 12.3"
+
 HOST_GAME, CLIENT_GAME = 0x0D, 0x0E
 TYPES = {
     0x00: "AUTOPUNCH_PUNCH",

@@ -28,7 +28,7 @@ from sokudiss.protocols.soku.layers.common import packet_type
 from sokudiss.text import plural
 from sokudiss.transport.inflate import InflateError, inflate
 
-MAX_INFLATED = limit(1024, "bytes", "Touhou 12.3", "An inflated GAME_REPLAY", "it is malformed")
+MAX_INFLATED = limit(1024, "bytes", labels.TITLE, "An inflated GAME_REPLAY", "it is malformed")
 
 BATTLE_WORD = U16("inputs", flags=labels.BATTLE_BUTTONS, doc="Input words, newest first")
 _SELECT_WORD = U16("inputs", flags=labels.SELECT_BUTTONS, doc=BATTLE_WORD.doc)
@@ -76,7 +76,7 @@ class GameInput(Layout):
     fields_desc = [*game_header(0x03), frame_id(), scene_id(BATTLE), *input_words()]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         words = fields["inputs"]
         if fields["type"] == CLIENT_GAME:
             return f"battle ack {fields['frame_id']}  P2 {buttons(words[0])}"
@@ -155,7 +155,7 @@ class GameMatch(Layout):
     ]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         number = f"match {fields['match_id']}: " if fields["client_data"]["deck"] else ""
         players = versus(fields["host_data"], fields["client_data"])
         stage = label(GameMatch, "stage_id", fields["stage_id"])
@@ -235,7 +235,7 @@ class GameReplay(Layout):
     generated = [ReplayData]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         newest, count = fields["frame_id"] // 2, fields["inputs_count"] // 2
         frames = f"frames {newest - count + 1}-{newest}" if count else f"nothing after {newest}"
         end = f" of {fields['end_frame_id'] // 2}" if fields["end_frame_id"] else ""
@@ -263,7 +263,7 @@ class GameReplayRequest(Layout):
     ]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         if fields["frame_id"] < 0:
             return "asks for the current match"
         return f"match {fields['match_id']}, has {plural(fields['frame_id'] // 2, 'frame')}"

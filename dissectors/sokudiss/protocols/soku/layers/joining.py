@@ -45,7 +45,7 @@ class Hello(Layout):
     ]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         target, hint = fields["target_address"], fields["port_hint"]
         purpose = "to" if target == fields["peer_address"] else "punch request for"
         text = f"{purpose} {target['address']}:{target['port']}"
@@ -78,7 +78,7 @@ class Chain(Layout):
     ]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         count = spectators(fields["spectator_count"])
         return "count not set yet" if count is None else plural(count, "spectator")
 
@@ -136,7 +136,7 @@ class InitRequest(Layout):
     ]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         wish = f"play as {quoted(fields['profile_name'])}" if _to_play(fields) else "spectate"
         return f"{wish}; {labels.build_name(fields['game_id'])}"
 
@@ -159,7 +159,7 @@ class InitSuccess(Layout):
     ]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         info = label(InitSuccess, "spectate_info", fields["spectate_info"])
         if not _has_names(fields):
             return f"repeated, without names; {info}"

@@ -93,7 +93,7 @@ class SokurollSettings(Layout):
     fields_desc = [packet_type(0x13), *_frame_settings()]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         delay, rollback = 2 * fields["input_delay"], 2 * fields["maximum_rollback"]
         return f"delay {delay} frames, rollback up to {rollback}"
 
@@ -102,6 +102,9 @@ class SokurollSettingsAck(Layout):
     message_name = "SOKUROLL_SETTINGS_ACK"
     line = ""
     fields_desc = [packet_type(0x14)]
+
+
+SOKUROLL = (SokurollTime, SokurollTimeAck, SokurollState, SokurollSettings, SokurollSettingsAck)
 
 
 def _giuroll_start(type_: int) -> list[WireField]:
@@ -134,13 +137,13 @@ class GiurollInput(Layout):
     ]
 
     @staticmethod
-    def line(fields: Values) -> str:  # type: ignore[override, unused-ignore]
+    def line(fields: Values) -> str:
         return f"{_giuroll_line(fields)}  ack {fields['ack_frame_id']}"
 
 
 class OldGiurollInput(Layout):
     message_name = "GIUROLL_INPUT"
-    line = staticmethod(_giuroll_line)  # type: ignore[assignment, unused-ignore]
+    line = staticmethod(_giuroll_line)
     fields_desc = [
         *_giuroll_start(0x69),
         ListOf(U8("ack_flags", doc="Acknowledgements, before Giuroll 0.6"), count="inputs_count"),

@@ -1,0 +1,36 @@
+"""Sorting flows into sessions: those that share a socket belong to one game."""
+
+from sokudiss.dissection.message import Message
+from sokudiss.dissection.protocol import Protocol
+from sokudiss.protocols.soku.flow import Flow
+from sokudiss.protocols.soku.joining.joins import Joins
+from sokudiss.protocols.soku.layers.tunnels import AUTOPUNCH_PORT
+from sokudiss.protocols.soku.session import SokuSession
+from sokudiss.sessions.analysis import Analysis
+from sokudiss.sessions.context import Context
+from sokudiss.transport.addresses import Endpoint
+
+
+class SokuAnalysis(Analysis):
+    def __init__(self, protocol: Protocol, context: Context) -> None:
+        super().__init__(protocol, context)
+        self._joins = Joins(context)
+        self._flows: dict[Endpoint, Flow] = {}
+
+    def observer(self, first: Message) -> Flow:
+        path = first.path
+        ends = [end for end in (path.source, path.destination) if end.port != AUTOPUNCH_PORT]
+        known = {self._flows[end].session for end in ends if end in self._flows}
+        session, *others = sorted(known, key=lambda session: session.number) or [
+            SokuSession(self.protocol, self.context, first, self._joins.is_keepalive)
+        ]
+        for other in others:
+            session.absorb(other)
+        flow = Flow(session, self._joins, first)
+        session.include(path)
+        session.flows.append(flow)
+        self._flows |= dict.fromkeys(ends, flow)
+        return flow
+
+    def finish(self) -> None:
+        self._joins.finish()

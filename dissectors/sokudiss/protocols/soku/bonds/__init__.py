@@ -1,0 +1,1 @@
+"""What passes between a node and its child once that has joined."""

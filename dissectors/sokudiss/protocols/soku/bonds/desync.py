@@ -1,0 +1,52 @@
+"""Comparing the states that the two players' mods send."""
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from sokudiss.dissection.message import Message, Severity
+from sokudiss.sessions.moment import Mark, mark
+from sokudiss.transport.path import Path
+
+
+class Difference(NamedTuple):
+    key: int
+    marks: list[Mark]
+
+
+class StateWatch:
+    """A rollback can send a state again, so states are compared only after `depth` newer ones."""
+
+    def __init__(self, depth: int, report: Callable[[Difference, Severity], None]) -> None:
+        self._depth = depth
+        self._report = report
+        self._pending: dict[int, dict[Path, tuple[Hashable, Mark]]] = {}
+        self._difference: Difference | None = None
+        self._is_reported = False
+
+    def add(self, message: Message, key: int, state: Hashable) -> None:
+        self._pending.setdefault(key, {})[message.path] = state, mark(message)
+        if len(self._pending) > self._depth:
+            self._compare_oldest()
+
+    def finish(self) -> None:
+        while self._pending:
+            self._compare_oldest()
+        self._conclude("error")
+
+    def _compare_oldest(self) -> None:
+        key = next(iter(self._pending))
+        sides = self._pending.pop(key).values()
+        if len(sides) < 2 or self._is_reported:
+            return
+        if len({state for state, _ in sides}) == 1:
+            self._conclude("warning")
+        elif self._difference:
+            self._conclude("error")
+            self._is_reported = True
+        else:
+            self._difference = Difference(key, [at for _, at in sides])
+
+    def _conclude(self, severity: Severity) -> None:
+        if self._difference:
+            self._report(self._difference, severity)
+        self._difference = None

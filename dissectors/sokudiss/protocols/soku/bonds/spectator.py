@@ -1,0 +1,164 @@
+"""The link between a spectator and its parent, which it polls for inputs."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING, NamedTuple
+
+from sokudiss.dissection.message import Message
+from sokudiss.limits import SECOND
+from sokudiss.protocols.soku import findings
+from sokudiss.protocols.soku.bonds.bond import Bond
+from sokudiss.protocols.soku.bonds.quality import FRAME
+from sokudiss.protocols.soku.layers import game
+from sokudiss.protocols.soku.matches.match import SPECTATOR_OFFSET, Match
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Mark, mark
+from sokudiss.text import duration
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.path import Path
+
+if TYPE_CHECKING:
+    from sokudiss.protocols.soku.flow import Flow
+
+LAYOUTS = frozenset((game.GameReplay, game.TornReplay, game.GameReplayRequest))
+"""What passes only between a spectator and its parent."""
+
+_ANSWER_TIME = 2 * SECOND
+# A spectator stops asking while it loads the stage.
+_POLLING_PAUSE = SECOND // 2
+_MOST_REQUESTS = 64
+_FAR_BEHIND, _CATCHING_UP, _CHECK_EVERY = 600, 60, 5 * SECOND
+
+
+class _Request(NamedTuple):
+    position: tuple[int, int]
+    time: int
+    is_repeat: bool
+
+
+class _Standing(NamedTuple):
+    at: Mark
+    played: int
+    behind: int
+
+
+class Spectator(Bond):
+    lag_severity = "note"
+
+    def __init__(self, flow: Flow, down: Path, first: Message) -> None:
+        super().__init__(flow, down, first)
+        self._replies = Link("", "", stall_after=SECOND)
+        self._requests = Link("", "", on_lag=self._lagged)
+        self._replies.measures_loss = False
+        self._requests.remark = (
+            "a spectator's loss counts requests with no reply, whichever was lost"
+        )
+        self.links = {down: self._replies, down.reverse: self._requests}
+        self._matches: dict[int, Match] = {}
+        self._awaited: deque[_Request] = deque(maxlen=_MOST_REQUESTS)
+        self._asked = self._given = (0, 0)
+        self._asked_at = 0
+        self._standing: _Standing | None = None
+        self._quit: Mark | None = None
+
+    def role(self, endpoint: Endpoint) -> str:
+        return "parent" if endpoint == self.down.source else "spectator"
+
+    def message(self, message: Message) -> None:
+        layout, fields = message.layout, message.fields
+        if layout is game.GameReplayRequest:
+            self._request(message)
+        elif layout is game.GameReplay:
+            self._replay(message)
+        else:
+            if layout is game.GameMatch:
+                match = self.flow.session.watched_match(message, fields)
+                self._matches[fields["match_id"]] = match
+                self._replies.rest()
+            if self._awaited:
+                self._awaited.popleft()
+            self._replies.arrived(message, frames=0)
+
+    def quit(self, message: Message) -> None:
+        super().quit(message)
+        if message.path is self.down:
+            self._quit = mark(message)
+            match = self._matches.get(self._given[0])
+            if match and match.watched.last_frame is None:
+                self._cut_off(f"during {match.name.lower()}", self._quit)
+
+    def rejoins(self, message: Message) -> None:
+        if self._quit:
+            self._cut_off("and the spectator tried to join again", self._quit, mark(message))
+
+    def _cut_off(self, circumstance: str, *evidence: Mark) -> None:
+        parent, child = self.down.source, self.down.destination
+        text = f"{parent}, the parent of the spectator {child}, quit {circumstance}"
+        self.report(findings.SPECTATOR_CUT_OFF, text, *evidence)
+        self._quit = None
+
+    def _request(self, message: Message) -> None:
+        position = message.fields["match_id"], message.fields["frame_id"]
+        if message.time - self._asked_at > _POLLING_PAUSE:
+            self._replies.rest()
+        if position != self._asked and position > self._given and self._awaited:
+            # The spectator has moved on, so it got a reply that the capture lacks.
+            self._awaited.popleft()
+            self._replies.rest()
+        self._awaited.append(_Request(position, message.time, position == self._asked))
+        self._asked, self._asked_at = position, message.time
+        self._requests.arrived(message, frames=0)
+        if match := self._matches.get(position[0]):
+            self._check_standing(message, match, position[1] // 2)
+
+    def _replay(self, message: Message) -> None:
+        fields = message.fields
+        match_id, newest, words = fields["match_id"], fields["frame_id"], fields["inputs"]
+        if match_id not in self._matches:
+            self._matches[match_id] = self.flow.session.watched_match(message, None)
+        match = self._matches[match_id]
+        match.replay_packets += 1
+        self._answered(message, (match_id, newest - len(words)))
+        held = self._given[1] if self._given[0] == match_id else newest - len(words)
+        fresh = min(max(newest - held, 0), len(words)) // 2
+        self._given = match_id, max(newest, held)
+        self._replies.arrived(message, fresh)
+        if not words:
+            self._replies.rest()
+        if fields["end_frame_id"]:
+            match.watched.last_frame = fields["end_frame_id"] // 2
+        if newest % 2 == len(words) % 2 == 0:
+            by_host_first = [words[index ^ 1] for index in range(len(words))]
+            match.watched.add(newest // 2, by_host_first)
+            if fresh and match.buttons and not match.played:
+                match.press(message.time, by_host_first)
+
+    def _answered(self, message: Message, position: tuple[int, int]) -> None:
+        awaited = self._awaited
+        while awaited and message.time - awaited[0].time > _ANSWER_TIME:
+            awaited.popleft()
+            self._requests.lost += 1
+            self._requests.received -= 1
+        if request := next((r for r in awaited if r.position == position), None):
+            awaited.remove(request)
+            if not request.is_repeat and position >= self._given:
+                self._requests.round_trip(message, message.time - request.time)
+
+    def _check_standing(self, message: Message, match: Match, held: int) -> None:
+        before = self._standing
+        if before and message.time - before.at.time < _CHECK_EVERY:
+            return
+        played = match.played.newest
+        self._standing = now = _Standing(mark(message), played, played - SPECTATOR_OFFSET - held)
+        if (
+            before
+            and before.played < played
+            and min(before.behind, now.behind) > _FAR_BEHIND
+            and now.behind > before.behind - _CATCHING_UP
+        ):
+            text = (
+                f"{self.who(message.path.source)} is {duration(now.behind * FRAME)} behind the "
+                "players and is not catching up"
+            )
+            self.report(findings.SPECTATOR_BEHIND, text, before.at, now.at)

@@ -1,0 +1,1 @@
+"""How a player or a spectator got in, or why it did not."""

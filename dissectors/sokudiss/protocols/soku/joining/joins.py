@@ -1,0 +1,255 @@
+"""Following each attempt to join, across flows, and saying why one failed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sokudiss.dissection.message import Message, Severity
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.protocols.soku import findings, labels
+from sokudiss.protocols.soku.joining.attempt import Attempt
+from sokudiss.protocols.soku.joining.autopunch import Autopunch
+from sokudiss.protocols.soku.joining.punches import Punches
+from sokudiss.protocols.soku.layers import joining
+from sokudiss.sessions.context import Context
+from sokudiss.sessions.findings import FindingType
+from sokudiss.sessions.moment import Moment, mark
+from sokudiss.text import plural
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.path import FlowEvent, Happening, Path
+
+if TYPE_CHECKING:
+    from sokudiss.protocols.soku.bonds.spectator import Spectator
+    from sokudiss.protocols.soku.flow import Flow
+
+_PATIENCE, _LONG_ENOUGH = 3 * SECOND, SECOND
+_SAME_BURST = 500 * MILLISECOND
+_GIVEN_UP = 5 * SECOND
+_BURST, _FEWEST_REQUESTS = 5, 3
+_RELAY_PINGS = 3
+
+
+class Joins:
+    """Its tables are keyed by flows and their endpoints, so the limit on flows bounds them."""
+
+    def __init__(self, context: Context) -> None:
+        self.orphans: dict[Endpoint, Spectator] = {}
+        """Spectators whose link has ended."""
+        self._context = context
+        self._attempts: dict[Path, Attempt] = {}
+        self._by_machine: dict[tuple[str, Endpoint], Attempt] = {}
+        self._by_socket: dict[Endpoint, Attempt] = {}
+        self._pings: Counter[Endpoint] = Counter()
+        self._punches = Punches()
+        self._autopunch = Autopunch(context, self._by_socket)
+        self._handlers = {
+            "HELLO": self._hello,
+            "IPV6MAP_HELLO": self._hello,
+            "OLLEH": self._olleh,
+            "PUNCH": self._punches.relayed,
+            "INIT_REQUEST": self._request,
+            "INIT_SUCCESS": self._answer,
+            "INIT_ERROR": self._answer,
+            "REDIRECT": self._redirect,
+            "IPV6MAP_REDIRECT": self._redirect,
+            "AUTOPUNCH_LOOKUP": self._autopunch.lookup,
+            "AUTOPUNCH_ANSWER": self._autopunch.answer,
+        }
+
+    def message(self, flow: Flow, message: Message) -> None:
+        if handler := self._handlers.get(message.name):
+            handler(flow, message)
+
+    def rejected(self, event: FlowEvent) -> None:
+        if attempt := self._attempts.get(event.path):
+            attempt.rejection = attempt.rejection or event
+
+    def in_session(self, path: Path, message: Message) -> None:
+        """The sender on `path` is behaving as one that has joined."""
+        attempt = self._attempts.get(path)
+        if attempt is None or (attempt.is_settled and not attempt.is_turned_away):
+            return
+        if attempt.answer and attempt.is_turned_away:
+            text = f"{path.source} is in a game with {path.destination}, which had turned it away"
+            report = attempt.flow.session.report
+            report(findings.HANDSHAKE_ORDER, text, attempt.answer, message, key=path)
+            del self._attempts[path]
+        else:
+            self._settle(attempt)
+
+    def is_keepalive(self, attempt: Attempt) -> bool:
+        """A relay pings every port that ever used it, and most of them are closed by now."""
+        is_relay = self._pings[attempt.path.source] >= _RELAY_PINGS
+        return attempt.is_ping and not attempt.requests and is_relay
+
+    def finish(self) -> None:
+        for attempt in self._attempts.values():
+            self._judge(attempt)
+        self._punches.finish()
+        self._autopunch.finish()
+
+    def _attempt(self, flow: Flow, message: Message) -> Attempt:
+        path, time = message.path, message.time
+        attempt = self._attempts.get(path)
+        pause = _SAME_BURST if attempt and attempt.is_settled else _GIVEN_UP
+        if attempt is None or time - attempt.last.time > pause:
+            if attempt:
+                self._judge(attempt)
+            self._attempts[path] = attempt = Attempt(flow, message)
+            flow.session.note_attempt(attempt)
+            other = self._by_machine.get((path.source.address, path.destination))
+            if other and other.path is not path and time - other.last.time < _SAME_BURST:
+                attempt.main = other
+            else:
+                self._by_machine[path.source.address, path.destination] = attempt
+            self._by_socket[path.source] = attempt
+            self._context.at(time + _PATIENCE, partial(self._judge, attempt))
+            if orphan := self.orphans.pop(path.source, None):
+                orphan.rejoins(message)
+        attempt.last = mark(message)
+        return attempt
+
+    def _hello(self, flow: Flow, message: Message) -> None:
+        fields = message.fields
+        if fields["peer_address"] != fields["target_address"]:
+            self._punches.requested(flow, message)
+            return
+        is_new_flow = message.path not in self._attempts
+        attempt = self._attempt(flow, message)
+        attempt.hellos += 1
+        if attempt.main:
+            attempt.main.extra_hellos += 1
+        attempt.is_ping = fields["port_hint"] == labels.PING_HINT
+        if attempt.is_ping and is_new_flow:
+            self._pings[message.path.source] += 1
+        attempt.punch = self._punches.tried(message) or attempt.punch
+
+    def _olleh(self, flow: Flow, message: Message) -> None:
+        path = message.path
+        if attempt := self._attempts.get(path.reverse):
+            if attempt.is_ping:
+                self._pings[path.destination] = _RELAY_PINGS
+            self._reach(attempt)
+        elif (
+            (attempt := self._by_socket.get(path.destination))
+            and not (attempt.is_reached or attempt.punch or attempt.is_ping)
+            and message.time - attempt.last.time < _GIVEN_UP
+        ):
+            self._reach(attempt)
+            if (greeted := attempt.path.destination).address != path.source.address:
+                text = f"{path.destination} sent HELLO to {greeted}, but {path.source} answered"
+                key = path.source
+                flow.session.report(findings.WRONG_HOST, text, attempt.first, message, key=key)
+
+    def _request(self, flow: Flow, message: Message) -> None:
+        attempt = self._attempt(flow, message)
+        self._reach(attempt)
+        self._punches.joined(message)
+        if attempt.main and not attempt.requests:
+            attempt.main.extra_hellos -= attempt.hellos
+        attempt.requests += 1
+        attempt.request = message.fields
+        if attempt.first_request is None:
+            attempt.first_request = mark(message)
+            self._context.at(message.time + _PATIENCE, partial(self._judge, attempt))
+
+    def _answer(self, flow: Flow, message: Message) -> None:
+        attempt, fields = self._attempts.get(message.path.reverse), message.fields
+        if attempt is None:
+            flow.mention(message)
+            return
+        if attempt.answer and attempt.answer.name == message.name and not fields.get("data_size"):
+            return
+        attempt.answer = message
+        self._settle(attempt)
+        joiner, node = attempt.path.source, attempt.path.destination
+        report = partial(flow.session.report, key=(joiner.address, node))
+        if message.layout is joining.InitSuccess and not fields["data_size"]:
+            if attempt.requests:
+                text = (
+                    f"the INIT_SUCCESS with the profile names was lost, so {joiner} shows blank "
+                    "names, unless it was only the capture that lost it"
+                )
+                attempt.finding = report(findings.BLANK_NAMES, text, message)
+        elif "reason" in fields and attempt.request.get("request_type") == labels.SPECTATE:
+            if fields["reason"] == labels.SPECTATING_OFF:
+                report(findings.SPECTATING_OFF, f"{node} does not let {joiner} spectate", message)
+            elif fields["reason"] == labels.WRONG_MOMENT:
+                text = f"{joiner} asked to spectate before anyone had joined {node}"
+                report(findings.NOTHING_TO_WATCH, text, message)
+
+    def _redirect(self, flow: Flow, message: Message) -> None:
+        self._answer(flow, message)
+        self._punches.redirected(flow, message)
+
+    def _reach(self, attempt: Attempt) -> None:
+        for reached in filter(None, (attempt, attempt.main)):
+            if not reached.is_reached:
+                reached.is_reached = True
+                self._withdraw(reached)
+                if reached.punch:
+                    reached.punch.succeed()
+
+    def _settle(self, attempt: Attempt) -> None:
+        self._reach(attempt)
+        attempt.is_settled = True
+        self._withdraw(attempt)
+
+    def _withdraw(self, attempt: Attempt) -> None:
+        if attempt.finding:
+            attempt.flow.session.withdraw(attempt.finding)
+            attempt.finding = None
+
+    def _judge(self, attempt: Attempt) -> None:
+        if attempt.is_settled or attempt.is_second_socket:
+            return
+        if first := attempt.first_request:
+            waited = self._context.now - first.time
+            if attempt.requests >= _FEWEST_REQUESTS or waited >= _LONG_ENOUGH:
+                self._init_unanswered(attempt)
+        elif not (attempt.is_reached or attempt.punch or self.is_keepalive(attempt)):
+            self._unreachable(attempt)
+
+    def _init_unanswered(self, attempt: Attempt) -> None:
+        path = attempt.path
+        text = (
+            f"{path.destination} did not answer {plural(attempt.requests, 'request')} to "
+            f"{attempt.wish} from {path.source}, whose game is "
+            f"{labels.build_name(attempt.request['game_id'])}. It ignores a build that differs "
+            "from its own; a relay with no game behind it looks the same"
+        )
+        self._raise(attempt, findings.INIT_UNANSWERED, text, attempt.last, "error")
+
+    def _unreachable(self, attempt: Attempt) -> None:
+        path, rejection, session = attempt.path, attempt.rejection, attempt.flow.session
+        hellos = attempt.hellos + attempt.extra_hellos
+        has_waited = self._context.now - attempt.first.time >= _LONG_ENOUGH
+        is_sure = has_waited or rejection is not None
+        if not is_sure and session.bonds:
+            return
+        if rejection and rejection.kind is Happening.PORT_CLOSED:
+            cause = "ICMP says that nothing listens on that port"
+        elif rejection:
+            cause = "ICMP says that the address cannot be reached"
+        elif has_waited or hellos >= _BURST:
+            cause = "it is not hosting, or a firewall or NAT drops the packets"
+        else:
+            cause = "the capture ends soon after, so an answer may yet have come"
+        text = f"{path.destination} did not answer {plural(hellos, 'HELLO')} from {path.source}"
+        severity: Severity = "error" if is_sure or hellos >= _BURST else "warning"
+        last = rejection or attempt.last
+        self._raise(attempt, findings.HOST_UNREACHABLE, f"{text}; {cause}", last, severity)
+
+    def _raise(
+        self, attempt: Attempt, kind: FindingType, text: str, last: Moment, severity: Severity
+    ) -> None:
+        """An attempt is judged again at its end, when its counts are final."""
+        if attempt.finding:
+            attempt.finding.text = text
+            return
+        path, first = attempt.path, attempt.first_request or attempt.first
+        key = path.source.address, path.destination
+        report = attempt.flow.session.report
+        attempt.finding = report(kind, text, first, last, key=key, severity=severity)

@@ -1,0 +1,1 @@
+"""Reassembling matches, and getting them back out of the capture."""

@@ -1,0 +1,123 @@
+"""One match, as the players' link and the spectators' links show it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sokudiss.layout import Values, label
+from sokudiss.protocols.soku import labels
+from sokudiss.protocols.soku.layers import game
+from sokudiss.protocols.soku.matches.input_log import InputLog
+from sokudiss.sessions.charts import Bars, ButtonLog, Chart
+from sokudiss.sessions.moment import Moment, mark
+from sokudiss.sessions.outline import Node
+from sokudiss.text import epoch, plural
+from sokudiss.transport.addresses import Endpoint
+
+SIDES = ("host", "client")
+SPECTATOR_OFFSET = 61
+"""A spectator's frame, which is also a .rep file's, is the host's frame less this."""
+_CLIENT_SENDS = ("deck_size", "deck", "disabled_simultaneous_buttons")
+
+
+def character(player: Values) -> str:
+    return label(game.Player, "character_id", player["character_id"])
+
+
+class Match:
+    def __init__(self, first: Moment, keeps_words: bool, has_charts: bool) -> None:
+        self.start = mark(first)
+        self.number = 0
+        """Its place in the session, for when the wire gives no id."""
+        self.id: int | None = None
+        self.host: Endpoint | None = None
+        self.setup: dict[str, Any] = {}
+        """A GAME_MATCH's fields."""
+        self.has_both_decks = False
+        self.played = InputLog(keeps_words)
+        self.watched = InputLog(keeps_words)
+        self.own = [InputLog(keeps_words, width=1) for _ in SIDES]
+        """Under a rollback mod each player sends only its own inputs."""
+        self.buttons = [ButtonLog(labels.BATTLE_BUTTONS) for _ in SIDES] if has_charts else []
+        self.input_name = "GAME_INPUT"
+        self.input_packets = self.replay_packets = 0
+        self.is_over = self.is_exported = False
+
+    @property
+    def seed(self) -> int | None:
+        return self.setup.get("random_seed")
+
+    @property
+    def name(self) -> str:
+        return f"Match {self.id or self.number}"
+
+    @property
+    def next_number(self) -> int:
+        return (self.id or self.number) + 1
+
+    def add_client_deck(self, client_data: Values) -> None:
+        """Between players, the client's deck comes in a GAME_MATCH of its own."""
+        own = {name: client_data[name] for name in _CLIENT_SENDS}
+        self.setup["client_data"] = {**self.setup["client_data"], **own}
+        self.has_both_decks = True
+
+    def press(self, time: int, words: list[int]) -> None:
+        for log, word in zip(self.buttons, words, strict=False):
+            log.add(time, word)
+
+    def logs(self) -> dict[str, InputLog]:
+        """Those that hold anything, by where their inputs came from."""
+        own = dict(zip(SIDES, self.own, strict=True))
+        every = {"players": self.played, "spectator": self.watched, **own}
+        return {source: log for source, log in every.items() if log}
+
+    def node(self) -> Node:
+        node = Node(self.name, "set-up not captured")
+        if setup := self.setup:
+            players = " v ".join(character(player) for _, player in self._players())
+            node.detail = f"{players} · {label(game.GameMatch, 'stage_id', setup['stage_id'])}"
+            node.add("GAME_MATCH", f"music {setup['music_id']}, seed {setup['random_seed']:#010x}")
+            for _, player in self._players():
+                node.children[0].add(character(player), _deck_summary(player["deck"]))
+        if self.input_packets:
+            inputs = node.add(self.input_name, self.played.describe() if self.played else "")
+            inputs.count = self.input_packets
+            for side, log in zip(SIDES, self.own, strict=True):
+                if log:
+                    inputs.add(side, log.describe())
+        if self.replay_packets:
+            node.add("GAME_REPLAY", self.watched.describe()).count = self.replay_packets
+        return node
+
+    def facts(self) -> dict[str, Any]:
+        facts = {
+            "number": self.id or self.number,
+            "match_id": self.id,
+            "first_frame": self.start.frame,
+            "time": epoch(self.start.time),
+            **{name: self.setup.get(name) for name in ("stage_id", "music_id", "random_seed")},
+            "inputs": {source: log.facts() for source, log in self.logs().items()},
+        }
+        for side, player in self._players():
+            facts[side] = {"character": character(player), **player}
+        return facts
+
+    def charts(self) -> Iterator[Chart]:
+        for side, log in zip(SIDES, self.buttons, strict=False):
+            if (lanes := log.chart(f"{self.name}: the {side}'s inputs")).lanes:
+                yield lanes
+        for side, player in self._players() if self.buttons else ():
+            cards: list[tuple[int, int]] = sorted(Counter(player["deck"]).items())
+            bars = [(f"{labels.card_kind(card)} {card}", count) for card, count in cards]
+            if bars:
+                yield Bars(f"{self.name}: the {side}'s deck, {character(player)}", "cards", bars)
+
+    def _players(self) -> list[tuple[str, Values]]:
+        return [(side, self.setup[f"{side}_data"]) for side in SIDES if self.setup]
+
+
+def _deck_summary(deck: list[int]) -> str:
+    kinds = Counter(map(labels.card_kind, sorted(deck)))
+    if not kinds:
+        return "deck not captured"
+    return f"{plural(len(deck), 'card')}: " + ", ".join(f"{n} {kind}" for kind, n in kinds.items())

@@ -1,0 +1,128 @@
+"""Drawing the spectator tree, and folding the attempts to join into a few lines."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sokudiss.limits import SECOND, limit
+from sokudiss.protocols.soku import labels
+from sokudiss.protocols.soku.bonds.bond import Bond
+from sokudiss.protocols.soku.bonds.players import Players
+from sokudiss.protocols.soku.joining.attempt import Attempt, times
+from sokudiss.sessions.outline import Node
+from sokudiss.text import plural, quoted
+from sokudiss.transport.addresses import Endpoint
+
+_MAX_PEERS = limit(64, "peers", labels.TITLE, "Peers drawn in the tree", "the rest are counted")
+_SAME_JOIN = 5 * SECOND
+_MOST_STEPS = 8
+
+
+class Tree:
+    def __init__(self, bonds: Sequence[Bond]) -> None:
+        self._roles: dict[Endpoint, str] = {}
+        self._parents: dict[Endpoint, Endpoint] = {}
+        self._profiles: dict[Endpoint, str] = {}
+        # A player's role outranks that of being some spectator's parent.
+        for bond in sorted(bonds, key=lambda bond: not isinstance(bond, Players)):
+            parent, child = bond.down.source, bond.down.destination
+            self._roles.setdefault(parent, bond.role(parent))
+            if self._roles.get(child) in (None, "parent"):
+                self._roles[child], self._parents[child] = bond.role(child), parent
+            if isinstance(bond, Players) and bond.flow.profiles:
+                self._profiles |= zip((parent, child), bond.flow.profiles, strict=True)
+
+    @property
+    def root(self) -> Endpoint | None:
+        return next(iter(self._roles), None)
+
+    def name(self, endpoint: Endpoint) -> str:
+        """The role alone where it is unambiguous."""
+        role = self._roles.get(endpoint)
+        if role is None:
+            return str(endpoint)
+        return role if list(self._roles.values()).count(role) == 1 else f"{role} {endpoint}"
+
+    def nodes(self) -> list[Node]:
+        shown = list(self._roles)[:_MAX_PEERS]
+        nodes = {peer: self._node(peer) for peer in shown}
+        roots = []
+        for peer in shown:
+            parent = self._parents.get(peer)
+            if parent in nodes and not self._is_own_ancestor(peer):
+                nodes[parent].children.append(nodes[peer])
+            else:
+                roots.append(nodes[peer])
+        if hidden := len(self._roles) - len(shown):
+            roots.append(Node("…", plural(hidden, "more peer")))
+        return roots
+
+    def facts(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "address": str(peer),
+                "role": role,
+                "profile_name": self._profiles.get(peer),
+                "parent": str(self._parents[peer]) if peer in self._parents else None,
+            }
+            for peer, role in self._roles.items()
+        ]
+
+    def _node(self, peer: Endpoint) -> Node:
+        role = self._roles[peer]
+        if role == "parent":
+            return Node(role, f"{peer} (the client, a spectator or a relay)")
+        name = self._profiles.get(peer)
+        return Node(role if name is None else f"{role} {quoted(name)}", str(peer))
+
+    def _is_own_ancestor(self, peer: Endpoint) -> bool:
+        ancestor = self._parents.get(peer)
+        for _ in range(_MAX_PEERS):
+            if ancestor is None or ancestor == peer:
+                break
+            ancestor = self._parents.get(ancestor)
+        return ancestor == peer
+
+
+def join_entries(attempts: Sequence[Attempt], tree: Tree) -> Iterator[tuple[Attempt, Node]]:
+    """One entry for each socket's way in, with a line for each node that it tried."""
+    ways: list[list[Attempt]] = []
+    latest: dict[Endpoint, list[Attempt]] = {}
+    for attempt in sorted(attempts, key=lambda attempt: attempt.first.frame):
+        way = latest.get(attempt.path.source)
+        if way and attempt.first.time - way[-1].last.time < _SAME_JOIN and len(way) < _MOST_STEPS:
+            way.append(attempt)
+        else:
+            ways.append([attempt])
+            latest[attempt.path.source] = ways[-1]
+    for way in ways:
+        yield way[0], _join_entry(way, tree)
+
+
+def _join_entry(way: list[Attempt], tree: Tree) -> Node:
+    asking = next((attempt for attempt in way if attempt.request), None)
+    joiner, last = way[0].path.source, way[-1]
+    entry = Node(_outcome(last), f"{joiner} asks to {asking.wish}" if asking else str(joiner))
+    for attempt in way:
+        if (punch := attempt.punch) and punch.requests:
+            entry.add(f"via {tree.name(punch.via)}", times("punch request", punch.requests))
+        entry.add(f"to {tree.name(attempt.path.destination)}", attempt.steps())
+    if last.answer and "reason" in last.answer.fields:
+        entry.add("reason", _reason(last.answer.fields["reason"], last))
+    elif asking and not last.is_turned_away:
+        entry.add("game_id", labels.build_name(asking.request["game_id"]))
+    return entry
+
+
+def _outcome(attempt: Attempt) -> str:
+    if attempt.answer:
+        outcomes = {"INIT_SUCCESS": "Joined", "INIT_ERROR": "Refused"}
+        return outcomes.get(attempt.answer.name, "Redirected")
+    if attempt.is_settled:
+        return "Joined"
+    return "Greeted" if attempt.is_reached and not attempt.requests else "No answer"
+
+
+def _reason(reason: int, attempt: Attempt) -> str:
+    if reason == labels.WRONG_MOMENT and "profile_name" in attempt.request:
+        return "a game is under way; a spectator always asks to play first"
+    return labels.REASONS.get(reason, str(reason))

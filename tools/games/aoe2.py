@@ -203,7 +203,9 @@ class Match:
         say(guest, directplay.IdRequest(player_flags=9))
         say(host, directplay.IdReply(network_id=machine))
         say(guest, directplay.AddForwardRequest(network_id=machine, new_player=system))
-        say(host, directplay.SuperPlayersReply(**session, players=others))
+        roll = directplay.SuperPlayersReply(**session, players=others)
+        roll.players_offset = roll.name_offset + 2 * len(roll.session_name) + 2
+        say(host, roll)
         say(guest, directplay.IdRequest(player_flags=8))
         say(host, directplay.IdReply(network_id=guest.network_id))
         say(guest, directplay.CreatePlayer(network_id=guest.network_id, new_player=player))

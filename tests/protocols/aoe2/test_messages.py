@@ -218,6 +218,7 @@ def test_every_layout_builds_bytes_that_are_read_as_it_and_documents_its_fields(
         (pack("<3BxB3xfB3x", 0x67, 1, 1, 0, 1.5, 0), "speed 1.5"),
         (pack("<3BxB3xfB3x", 0x67, 0, 1, 2, 3, 3), "enemy to player 2"),
         (pack("<3BxB3xfB3x", 0x67, 13, 1, 5, 0, 0), "add farm reseed 5"),
+        (b"\x10\1\xff\1\2", "[no new selection]"),
         (b"\x70\xab", "multi-queue ab"),
     ],
 )

@@ -5,6 +5,7 @@ import pytest
 
 from sokudiss.protocols.aoe2.layers import town_actions, unit_actions
 from tests.protocols.aoe2 import wire
+from tests.protocols.aoe2.test_anonymising import anonymised
 from tests.protocols.aoe2.wire import A_ID, B_ID, C_ID, A, B, C, checksum, recording_of
 from tests.support.paths import SAMPLES
 from tests.support.reading import exports_of, frames_of, messages_of, report_of
@@ -118,6 +119,37 @@ def test_the_next_game_on_the_same_flows_is_another_session():
     assert report.sessions[0].end < report.sessions[1].start
 
 
+def test_a_guest_who_joins_again_under_a_new_id_has_not_gone_silent():
+    match = Match([ALICE, BOB], turn=0)
+    match.sit_in_lobby(8)
+    again = Match([ALICE, BOB._replace(network_id=BOB.network_id - 2)], turn=0)
+    again.recording, again.now = match.recording, match.now
+    again.serials[ALICE] = match.serials[ALICE]
+    again.sit_in_lobby(60)
+    report = report_of(match.recording)
+    assert (len(report.sessions), report.findings) == (1, [])
+
+
+@pytest.mark.parametrize("ports", [(2350, 61000), (2350, 2350)], ids=["router", "relay"])
+def test_two_guests_may_share_an_address(ports):
+    guests = [
+        seat._replace(peer=(BOB.peer[0], port))
+        for seat, port in zip((BOB, CAROL), ports, strict=True)
+    ]
+    match = Match([ALICE, *guests])
+    match.play(200)
+    report = report_of(match.recording)
+    assert ([len(session.players) for session in report.sessions], report.findings) == ([3], [])
+
+
+def test_a_search_of_the_network_joins_the_first_game_found_and_no_other():
+    recording = recording_of((A, ("255.255.255.255", 47624), wire.query()))
+    for host in (B, C):
+        recording.connect(host, (A[0], 2300)).send(host, wire.reply())
+    told = [[node.text for node in session.timeline] for session in report_of(recording).sessions]
+    assert told == [["Search", "Game found"], ["Game found"]]
+
+
 def test_endless_players_and_games_are_capped():
     datagrams = [(A, B, wire.turn_done(50, 2050, source=n)) for n in range(1, 500)]
     assert len(report_of(recording_of(*datagrams)).sessions[0].players) == 64
@@ -130,7 +162,7 @@ def test_the_benchmarks_game_is_healthy_and_of_the_size_asked():
 
 
 @pytest.mark.parametrize("share", [0.02, 0.3, 1])
-def test_damaged_bytes_and_times_break_nothing(share):
+def test_damaged_bytes_and_times_break_nothing(share, tmp_path):
     dice, frames = random.Random(share), []
     for frame in frames_of(SAMPLE)[:1500]:
         data = bytearray(frame.data)
@@ -148,3 +180,4 @@ def test_damaged_bytes_and_times_break_nothing(share):
         assert session.headline() and session.peers()
         session.summary(), session.charts()
     assert exports_of(frames, **forced).rows
+    assert len(frames_of(anonymised(frames, tmp_path, **forced))) == len(frames)

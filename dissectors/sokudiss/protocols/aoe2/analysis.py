@@ -107,6 +107,9 @@ class Aoe2Analysis(Analysis):
         elif layout is directplay.SessionReply:
             del addresses[0]
         games = self._games_of(addresses)
+        if layout is directplay.SessionReply:
+            searches = self._games_of([path.destination.address])
+            games += [game for game in searches if not (game.players or game.lobby.host_address)]
         if layout in (directplay.SessionQuery, directplay.SessionReply, directplay.IdRequest):
             games = [game for game in games if not _is_over(game, message)]
         # Somebody who comes from another lobby does not bring that lobby along.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.aoe2 import findings
 from sokudiss.protocols.aoe2.delivery import Delivery
@@ -27,6 +28,7 @@ class Channel:
         self.path = path
         self.back: Channel | None = None
         """What the receiver sends to the sender, if the capture has any."""
+        self._opposite: dict[int, Channel] = {}
         self.link = Link("", "", stall_after=SECOND, rate_unit="turns", on_lag=self._report_lag)
         self.delivery = Delivery(self)
         self.pings = Pings(self)
@@ -45,14 +47,20 @@ class Channel:
     def receiver_name(self) -> str:
         return str(self.receiver or self.path.destination)
 
-    def answers(self, other: Channel) -> bool:
-        """A peer may send from another port than the one it listens on."""
+    def meet(self, other: Channel) -> None:
+        """Note a channel that may run the other way. A peer can send from any port."""
         mine, theirs = self.path, other.path
-        if mine is theirs.reverse:
-            return True
         ends = (mine.source.address, mine.destination.address)
         is_opposite = ends == (theirs.destination.address, theirs.source.address)
-        return is_opposite and ends[0] != ends[1]
+        if mine is theirs.reverse:
+            self.back = self._opposite[other.sender.network_id] = other
+        elif is_opposite and ends[0] != ends[1]:
+            self.back = self.back or other
+            self._opposite.setdefault(other.sender.network_id, other)
+
+    def answered_by(self, message: Message) -> Channel | None:
+        """The channel that a pong, an acknowledgement or a request on this one is about."""
+        return self._opposite.get(message.fields["network_dest_id"], self.back)
 
     def describe_link(self) -> None:
         link = self.link

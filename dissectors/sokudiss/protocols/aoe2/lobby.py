@@ -134,8 +134,7 @@ class Lobby:
 
     def finish(self) -> None:
         if self._unanswered and (self.host_address or self._game.players):
-            self._unanswered.text = f"{self._asked} answered the search for games only after a time"
-            self._unanswered.severity = "note"
+            self._game.context.findings.withdraw(self._unanswered)
         if node := self._settings_node:
             say = {name: _setting(self.settings, name) for name in self.facts()}
             place = say.get("map_description") or f"map {say['map_id']}"

@@ -37,6 +37,12 @@ class Lockstep:
         self._turn_time = 0
         self._moved_frame = self._moved_time = self._resent = 0
 
+    def absorb(self, other: Lockstep) -> None:
+        if other.turn > self.turn:
+            self.first_turn = other.first_turn if self.turn < 0 else self.first_turn
+            self.turn, self._turn_time = other.turn, other._turn_time
+            self._moved_frame, self._moved_time = other._moved_frame, other._moved_time
+
     def set_turn_length(self, length: int) -> None:
         self.patience = max(SECOND, 3 * length)
 

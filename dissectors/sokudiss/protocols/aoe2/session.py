@@ -66,6 +66,7 @@ class Game(Session):
         super().absorb(other)
         self.lobby.absorb(other.lobby)
         self.story.absorb(other.story)
+        self.lockstep.absorb(other.lockstep)
         self.addresses |= other.addresses
         for player in other.players.values():
             if player.network_id not in self.players:
@@ -123,14 +124,10 @@ class Game(Session):
         self.lobby.number_players()
 
     def _connect(self, channel: Channel) -> None:
-        opposite = [
-            c for c in self.channels if c.sender is not channel.sender and c.answers(channel)
-        ]
-        if same_flow := [other for other in opposite if other.path is channel.path.reverse]:
-            opposite = same_flow
-        for other in opposite:
-            channel.back = other
-            other.back = other.back or channel
+        for other in self.channels:
+            if other.sender is not channel.sender:
+                channel.meet(other)
+                other.meet(channel)
         self.channels.append(channel)
 
     def _check(self) -> None:

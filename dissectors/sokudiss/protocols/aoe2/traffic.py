@@ -31,8 +31,8 @@ def receive(channel: Channel, message: Message) -> None:
     if message.notes and not _is_usable(channel, message):
         return
     if layout is play.Acknowledgement:
-        if channel.back:
-            channel.back.delivery.acknowledge(message.fields["individual_counter"])
+        if back := channel.answered_by(message):
+            back.delivery.acknowledge(message.fields["individual_counter"])
     elif layout is play.TurnDone:
         _turn_done(channel, message)
     elif "communication_turn" in message.fields:
@@ -98,7 +98,10 @@ def _reliable(channel: Channel, message: Message) -> None:
 
 
 def _unreliable(channel: Channel, message: Message) -> None:
-    layout, back = message.layout, channel.back
+    layout, back = message.layout, channel.answered_by(message)
+    # Whoever joins again from the same address has a new id, and takes the old one's place.
+    if back:
+        back.meet(channel)
     if layout in (play.Ping, play.Pong):
         channel.sender.last_pinged = message.time
     if layout is play.Ping:

@@ -1,15 +1,22 @@
 """What actions have in common."""
 
+from typing import Any
+
 from sokudiss.layout import F32, I32, U8, U16, Layout, ListOf, When, WireField
 from sokudiss.protocols.aoe2 import labels
 from sokudiss.protocols.aoe2.layers.headers import long_header
 
 ACTION_COMMAND = 0x3E
-SAME_SELECTION = 0xFF
+_SAME_SELECTION = 0xFF
 
 
 class Action(Layout):
     message_name = "ACTION"
+
+
+class _NewSelection(ListOf):
+    def label(self, value: Any) -> str:
+        return super().label(value) if value else "[no new selection]"
 
 
 def action(number: int) -> list[WireField]:
@@ -27,7 +34,9 @@ def object_id(name: str, doc: str) -> I32:
 
 COUNT = U8("count", count_of="ids", doc="Selected objects; 255 means the same ones as before")
 IDS = ListOf(I32("ids", doc="The selected objects"), count="count")
-IDS_UNLESS_SAME = When(lambda fields: fields["count"] != SAME_SELECTION, IDS)
+IDS_UNLESS_SAME = When(
+    lambda fields: fields["count"] != _SAME_SELECTION, _NewSelection(IDS.item, count="count")
+)
 TARGET = object_id("target_id", "The object aimed at")
 BUILDING = object_id("building_id", "The building that acts")
 _X, _Y = "Map position in tiles, along x", "Map position in tiles, along y"

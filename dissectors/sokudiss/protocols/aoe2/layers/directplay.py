@@ -43,7 +43,13 @@ def _header(command: int) -> list[WireField]:
     return [
         *ENVELOPE,
         Text("signature", 4, SIGNATURE.decode(), encoding="ascii", doc="Always play"),
-        U16("dplay_command", command, hex=True, labels=labels.DPLAY_COMMANDS, doc="What it is"),
+        U16(
+            "dplay_command",
+            command,
+            hex=True,
+            labels=labels.DPLAY_COMMANDS,
+            doc="DirectPlay's command",
+        ),
         U16("dialect", 14, labels=labels.DIALECTS, doc="The sender's DirectPlay version"),
     ]
 

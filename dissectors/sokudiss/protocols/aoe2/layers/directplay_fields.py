@@ -64,7 +64,9 @@ def if_offset(of: str, field: WireField) -> When:
 
 ENVELOPE = [
     U32("size_and_token", hex=True, length_of=FOLLOWING, plus=0xFAB00004, doc="size and token"),
-    Masked("size", "size_and_token", SIZE_MASK, unit="bytes", doc="Of the whole message"),
+    Masked(
+        "size", "size_and_token", SIZE_MASK, unit="bytes", doc="The size of a DirectPlay message"
+    ),
     Masked("token", "size_and_token", 0xFFF00000, labels=labels.TOKENS, doc="How it was routed"),
     U16("family", 2, labels={2: "IPv4"}, doc="Address family"),
     U16BE("reply_port", 2300, doc="The TCP port on which the sender listens"),
@@ -79,7 +81,7 @@ SESSION = [
     Guid("instance_guid", personal=Personal.SECRET, doc="Which session this is"),
     APPLICATION,
     U32("max_players", 8, doc="How many players the session takes"),
-    U32("current_players", doc="How many it has"),
+    U32("current_players", doc="How many players the session has"),
     Padding("pointers", 8),
     Padding("reserved", 8),
     Bytes("application_data", 16, doc="Four words for the game's own use"),

@@ -173,7 +173,7 @@ def test_damaged_bytes_and_times_break_nothing(share, tmp_path):
             if dice.random() < 0.05:
                 frame = frame._replace(time=frame.time + dice.randint(-20, 20) * 10**9)
         frames.append(frame._replace(data=bytes(data)))
-    forced = {"decode_as": ["udp.port==2350,aoe2", "tcp.port==2300,aoe2"]}
+    forced = {"decode_as": ["udp.port==2350-47624,aoe2", "tcp.port==2300,aoe2"]}
     report = report_of(frames, **forced)
     assert json.dumps(report.as_dict(), allow_nan=False)
     for session in report.sessions:

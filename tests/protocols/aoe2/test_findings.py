@@ -44,7 +44,7 @@ def test_two_checksums_are_enough_for_a_desync():
     finding = only(recording_of((A, B, checksum(1202)), (B, A, checksum(1202, 2, B_ID))), "desync")
     assert (finding.severity, finding.frames) == ("error", [1, 2])
     assert finding.text == (
-        "out of sync from turn 1200: 192.0.2.1:2350 disagrees with 192.0.2.2:2350 on checksum 5"
+        "out of sync at turn 1200: 192.0.2.1:2350 disagrees with 192.0.2.2:2350 on checksum 5"
     )
 
 
@@ -72,10 +72,22 @@ def test_a_desync_names_the_first_turn_and_the_odd_one_out():
     match.play(100)
     finding = only(match, "desync")
     assert finding.text.startswith(
-        "out of sync from turn 160: player 2 (198.51.100.2:2350) disagrees with 192.0.2.1:2350 "
-        "and 203.0.113.3:2350 on random generator"
+        "out of sync at turn 160: player 2 (198.51.100.2:2350) disagrees with 192.0.2.1:2350 "
+        "and 203.0.113.3:2350 on random generator and every checksum"
     )
     assert finding.count == 3
+
+
+def test_a_player_who_is_first_heard_late_is_compared_too():
+    ahead = [(A, B, wire.turn_done(90, 2051)), (B, A, checksum(50, 2, B_ID), 30.0)]
+    assert "desync" in found(recording_of((A, B, checksum(50)), *ahead))
+
+
+@pytest.mark.parametrize(("state", "is_desync"), [(3, True), (2, False)])
+def test_a_turn_that_is_played_again_is_compared_again(state, is_desync):
+    before = [(A, B, checksum(50)), (B, A, checksum(50, 1, B_ID))]
+    again = [(A, B, checksum(50, 2, serial=2051)), (B, A, checksum(50, state, B_ID, serial=2051))]
+    assert ("desync" in found(recording_of(*before, *again))) == is_desync
 
 
 def test_serials_may_drift_apart():
@@ -120,6 +132,12 @@ def test_a_peer_who_never_answers():
     assert "nothing else came back" in only(recording_of(*pings), "ping_unanswered").text
 
 
+def test_a_capture_of_one_direction_is_no_fault():
+    match = begun([ALICE, BOB])
+    match.play(300)
+    assert not found(without(match, lambda message: message.path.source == BOB.peer))
+
+
 def test_the_last_ping_of_a_capture_needs_no_answer():
     match = begun()
     match.put(ALICE, BOB, bytes(play.Ping(network_source_id=ALICE.network_id, time_passed=1)))
@@ -151,11 +169,11 @@ def test_a_swap_is_no_loss():
     assert (report.findings, report.sessions[0].links[0].reordered) == ([], 1)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_what_the_capture_drops_is_not_the_games_fault(seed):
-    match, dice = begun(), random.Random(seed)
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.2])
+def test_what_the_capture_drops_is_not_the_games_fault(share):
+    match, dice = begun(), random.Random(share)
     match.play(400)
-    report = report_of([frame for frame in match.recording.frames() if dice.random() > 0.05])
+    report = report_of([frame for frame in match.recording.frames() if dice.random() > share])
     assert not report.findings
     assert {(link.lost, link.stalls) for link in report.sessions[0].links} == {(0, 0)}
 
@@ -169,6 +187,10 @@ def test_a_hole_in_the_capture_is_at_most_a_note(seconds):
     findings = found(frames)
     assert findings.keys() <= {"loss", "unacknowledged"}
     assert all(finding.severity == "note" for finding in findings.values())
+
+
+def test_a_capture_without_times_shows_no_fault():
+    assert not found([frame._replace(time=None) for frame in begun().recording.frames()])
 
 
 def test_what_the_capture_doubles_is_not_the_games_fault():

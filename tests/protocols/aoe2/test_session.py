@@ -41,6 +41,12 @@ def test_the_join_the_lobby_and_the_play_are_one_healthy_session(report):
     assert session["checksums"]["compared"] == len(range(34, 476, 32))
 
 
+def test_a_hole_in_the_join_does_not_split_the_session():
+    frames = [frame for frame in frames_of(SAMPLE)[:1500] if frame.number != 26]
+    (session,) = report_of(frames).sessions
+    assert [player["name"] for player in session.facts()["players"]] == ["alice", "bob", "carol"]
+
+
 def test_the_timeline_tells_each_event_once(report):
     told = [(node.text, node.detail) for node in report.sessions[0].timeline]
     assert [detail for text, detail in told if text in ("Chat", "Turn length", "Game speed")] == [

@@ -33,13 +33,14 @@ def _is_over(game: Game, message: Message) -> bool:
     """Whether a message from a stranger to the game must belong to a later one."""
     if game.lockstep.turn < 0:
         return False
-    turn = message.fields.get("communication_turn", game.lockstep.turn)
-    return (
-        message.layout in LOBBY
-        or message.layout is directplay.IdRequest
-        or turn < game.lockstep.turn - _EARLIER_TURNS
-        or message.time - game.latest.time > _QUIET
-    )
+    if message.layout in LOBBY or message.layout is directplay.IdRequest:
+        # A message that waited behind a hole in its stream comes late, but is no newer for that.
+        return message.time >= game.latest.time
+    fields, turn = message.fields, game.lockstep.turn
+    if fields.get("communication_turn", turn) < turn - _EARLIER_TURNS:
+        return game.player_at(message.path.source) is not None
+    is_quiet = message.time - game.latest.time > _QUIET
+    return is_quiet and not _could_include(game, fields.get("network_source_id", 0))
 
 
 def _could_include(game: Game, network_id: int) -> bool:

@@ -33,8 +33,8 @@ class Channel:
         self.delivery = Delivery(self)
         self.pings = Pings(self)
         self.turn = -1
-        self.last_time = 0
-        """Of the latest message other than chat, which anyone can forge."""
+        self.last_time = -1
+        """Of the latest message other than chat, which anyone can forge. Below zero if none."""
 
     def __str__(self) -> str:
         return f"from {self.sender} to {self.receiver_name}"

@@ -60,7 +60,10 @@ class Checksums:
     def _add(self, turn: int, player: Player, claim: _Claim) -> None:
         claims = self._by_turn.setdefault(turn, {})
         if player in claims:
-            return
+            if claims[player].state == claim.state:
+                return
+            # The turn is being played again, after a restart.
+            claims = self._by_turn[turn] = {}
         states = {earlier.state for earlier in claims.values()}
         claims[player] = claim
         forget_oldest(self._by_turn)
@@ -86,7 +89,9 @@ class Checksums:
         verb = "disagrees" if len(sides[0]) == 1 else "disagree"
         states = zip(*(claim.state for claim in self._first_claims.values()), strict=True)
         parts = [part for part, values in zip(_PARTS, states, strict=True) if len(set(values)) > 1]
+        if parts[-5:] == list(_PARTS[-5:]):
+            parts[-5:] = ["every checksum"]
         return (
-            f"out of sync from turn {self.first_differing}: {names[0]} {verb} with "
+            f"out of sync at turn {self.first_differing}: {names[0]} {verb} with "
             f"{', and with '.join(names[1:])} on {_listed(parts)}"
         )

@@ -97,13 +97,12 @@ class Delivery:
             if now - sent.time <= _PATIENCE:
                 break
             del self._unacknowledged[serial]
-            is_expected = self._is_acknowledged and receiver and not receiver.is_gone
-            if is_expected and not channel.game.capture_drops:
+            if self._is_acknowledged and receiver and not receiver.is_gone:
                 text = (
                     f"serial {serial} {channel} was not acknowledged: it or the acknowledgement "
                     "was lost, or the capture missed that"
                 )
-                channel.game.report(findings.UNACKNOWLEDGED, text, sent, key=channel)
+                channel.game.suspect(findings.UNACKNOWLEDGED, text, sent, channel)
 
     def finish(self) -> None:
         for serial, (seen, turn) in list(self._missing.items()):
@@ -185,15 +184,15 @@ class Delivery:
         del self._missing[serial]
         channel, receiver = self._channel, self._channel.receiver
         # Lockstep does not get past a message that never came.
-        if max(channel.turn, receiver.turn if receiver else 0) <= turn + _TURNS_AHEAD:
+        went_on = max(channel.turn, receiver.turn if receiver else 0) > turn + _TURNS_AHEAD
+        if not went_on and not channel.game.capture_drops:
             self._lose("and never came, unless it was the capture that missed them", seen)
-        elif not channel.game.capture_drops:
+        else:
             text = (
                 f"messages {channel} are missing, but the game went on, so it was most likely "
                 "the capture that missed them"
             )
-            key = (channel, "capture")
-            channel.game.report(findings.LOSS, text, seen, key=key, severity="note")
+            channel.game.suspect(findings.LOSS, text, seen, (channel, "capture"))
 
     def _lose(self, outcome: str, *evidence: Moment) -> None:
         channel = self._channel

@@ -2,8 +2,8 @@
 
 from sokudiss.sessions.findings import FindingType
 
-_CHECK_THE_LINK = "Use a cable instead of Wi-Fi, and stop downloads and streams on that line."
-_OPEN_THE_PORTS = "Open or forward port 47624 and ports 2300-2400, TCP and UDP, on that machine."
+_CHECK_THE_LINK = "use a cable instead of Wi-Fi, and stop downloads on that line."
+_OPEN_THE_PORTS = "open or forward ports 47624 and 2300-2400, for TCP and UDP."
 
 DESYNC = FindingType(
     "aoe2.desync",
@@ -36,20 +36,20 @@ PING_UNANSWERED = FindingType(
     "aoe2.ping_unanswered",
     "warning",
     "Pings in a row got no pong. A single one is a note, since the capture may have missed it.",
-    f"If none is ever answered: {_OPEN_THE_PORTS}",
+    f"If none is ever answered, {_OPEN_THE_PORTS}",
 )
 LOSS = FindingType(
     "aoe2.loss",
     "warning",
     "A sender's serials towards one player have a gap that the player did not acknowledge. It is a "
     "note if the game went on without a resend, since the capture then most likely missed them.",
-    _CHECK_THE_LINK,
+    f"At both ends, {_CHECK_THE_LINK}",
 )
 RETRANSMISSION = FindingType(
     "aoe2.retransmission",
     "note",
     "A message was sent to the same player again, because it or its acknowledgement was lost.",
-    f"A few do no harm. If there are many: {_CHECK_THE_LINK}",
+    f"A few do no harm. If there are many, {_CHECK_THE_LINK}",
 )
 UNACKNOWLEDGED = FindingType(
     "aoe2.unacknowledged",
@@ -69,7 +69,7 @@ STALL = FindingType(
     "note",
     "No turn was closed for a second and for three turns' time, while the others waited for the "
     "player on the lowest turn.",
-    f"On a slow machine, close other programs or lower the population cap. Else: {_CHECK_THE_LINK}",
+    f"On a slow machine, close other programs. Otherwise, {_CHECK_THE_LINK}",
 )
 LATE_MESSAGE = FindingType(
     "aoe2.late_message",
@@ -108,18 +108,18 @@ LAG = FindingType(
     "aoe2.lag",
     "warning",
     "Successive pings took half as long again as the link's best, and 50 ms more.",
-    _CHECK_THE_LINK,
+    f"At both ends, {_CHECK_THE_LINK}",
 )
 SEARCH_UNANSWERED = FindingType(
     "aoe2.search_unanswered",
     "warning",
     "One address was asked for its games three times over 3 s or more, and never answered.",
-    f"Check the address and that the lobby is open, then on both sides: {_OPEN_THE_PORTS}",
+    f"Check the address and that the lobby is open, then on both sides {_OPEN_THE_PORTS}",
 )
 JOIN_FAILED = FindingType(
     "aoe2.join_failed",
     "warning",
     "A TCP connection to a port that DirectPlay announced was refused or unanswered, or the host "
     "refused to give out an id.",
-    f"If the lobby is neither full nor locked: {_OPEN_THE_PORTS}",
+    f"If the lobby is neither full nor locked, {_OPEN_THE_PORTS}",
 )

@@ -43,10 +43,9 @@ class Pings:
             if self._waiting:
                 ping = self._waiting.popitem()[1]
                 channel.game.report(findings.STRAY_PONG, text, ping, message, key=channel)
-            elif not channel.game.capture_drops:
+            else:
                 text += "; the capture may have missed the ping"
-                key = (channel, "unasked")
-                channel.game.report(findings.STRAY_PONG, text, message, key=key, severity="note")
+                channel.game.suspect(findings.STRAY_PONG, text, message, (channel, "unasked"))
 
     def expire(self, now: int) -> None:
         for clock, ping in list(self._waiting.items()):
@@ -60,8 +59,12 @@ class Pings:
         if channel.receiver and channel.receiver.is_gone:
             return
         pings = list(self._overdue.values())
-        # A capture that drops packets will now and then drop two pongs in a row.
-        if len(pings) >= (3 if game.capture_drops else 2):
+        # Turns go on only if the peer is heard, so it is the capture that lacks that direction.
+        if not channel.back and channel.sender.turn_time > pings[-1].time + _PATIENCE // 2:
+            return
+        if game.capture_drops and channel.back and channel.back.last_time > pings[-1].time:
+            return
+        if len(pings) > 1:
             text = f"pings in a row {channel} got no answer"
             if not channel.back:
                 text += (
@@ -69,6 +72,6 @@ class Pings:
                     " holds one direction only"
                 )
             game.report(findings.PING_UNANSWERED, text, *pings, key=channel, severity="warning")
-        elif channel.back and not game.capture_drops:
+        elif channel.back:
             text = f"a ping {channel} got no answer, or the capture missed it"
-            game.report(findings.PING_UNANSWERED, text, *pings, key=channel, severity="note")
+            game.suspect(findings.PING_UNANSWERED, text, pings[0], channel)

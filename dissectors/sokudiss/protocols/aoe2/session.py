@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 from sokudiss.dissection.message import Message
@@ -17,6 +18,7 @@ from sokudiss.protocols.aoe2.silence import Silences
 from sokudiss.protocols.aoe2.story import Story
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
+from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.moment import Moment, mark
 from sokudiss.sessions.outline import Node
 from sokudiss.sessions.session import Session
@@ -45,6 +47,7 @@ class Game(Session):
         self.checksums = Checksums(self)
         self.story = Story(self)
         self.is_watched = False
+        self._suspicions: set[Finding] = set()
         self._silences = Silences(self)
         self._by_endpoint: dict[Endpoint, Player] = {}
 
@@ -82,6 +85,11 @@ class Game(Session):
         text = "Game starts" if self.lobby.is_seen else "Game under way"
         self.timeline.add(message, text, f"at turn {turn}", key="start")
 
+    def suspect(self, kind: FindingType, text: str, at: Moment, key: Hashable) -> None:
+        """Note something missing, unless the capture turns out to drop packets itself."""
+        if not self.capture_drops:
+            self._suspicions.add(self.report(kind, text, at, key=key, severity="note"))
+
     def watch(self) -> None:
         """Look for what is overdue every second, until the game has been quiet for a while."""
         self.is_watched = True
@@ -92,6 +100,9 @@ class Game(Session):
         for channel in self.channels:
             channel.delivery.finish()
             channel.describe_link()
+        for finding in self._suspicions if self.capture_drops else ():
+            if finding.severity == "note":
+                self.context.findings.withdraw(finding)
         self.lobby.finish()
         self.lockstep.finish(mark(self.latest))
         self.checksums.describe()

@@ -140,9 +140,10 @@ def _signs_of_forgery(channel: Channel, message: Message) -> list[str]:
         other.path.source
         for other in channel.game.channels
         if other.sender is sender and other.path.destination == path.destination
-        if other.path.transport == path.transport and message.time - other.last_time < _STILL_THERE
+        if other.path.transport == path.transport
+        if other.last_time >= max(0, message.time - _STILL_THERE)
     )
-    if not channel.last_time and (source := next(usual, None)):
+    if channel.last_time < 0 and (source := next(usual, None)):
         signs.append(f"it came from {path.source}, and the player is at {source}")
     return signs
 

@@ -1,0 +1,264 @@
+"""A WebSocket connection as an onlooker sees it: from any point on, and across holes."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from websockets.exceptions import PayloadTooBig, ProtocolError
+from websockets.extensions.permessage_deflate import PerMessageDeflate
+from websockets.frames import Frame, Opcode
+
+from sokudiss.limits import KIB, MIB, limit
+from sokudiss.text import plural
+from sokudiss.transport import websocket_upgrade as upgrade
+from sokudiss.transport.path import Path, Payload
+from sokudiss.transport.stream import Stream
+from sokudiss.transport.websocket_frames import (
+    COMPRESSED,
+    FINAL,
+    MASKED,
+    OPCODE,
+    Recognises,
+    extent,
+    find_frame,
+    parse,
+)
+
+_REFUSED = "it is malformed, and reading resumes at a later frame"
+MAX_MESSAGE = limit(4 * MIB, "bytes", "WebSocket", "A message, also once inflated", _REFUSED)
+MAX_FRAGMENTS = limit(4096, "frames", "WebSocket", "Fragments of one message", _REFUSED)
+MAX_HEAD = limit(64 * KIB, "bytes", "WebSocket", "The HTTP upgrade, each way", _REFUSED)
+_MAX_SKIPPED = limit(
+    64 * KIB, "bytes", "WebSocket", "Held while looking for a frame", "they are listed as skipped"
+)
+_LOOK_BACK = 256
+_HEAD_STARTS = (upgrade.REQUEST_START, upgrade.RESPONSE_START)
+
+
+class Kind(Enum):
+    DATA = auto()
+    PING = auto()
+    PONG = auto()
+    CLOSE = auto()
+    REQUEST = auto()
+    ACCEPTANCE = auto()
+    REFUSAL = auto()
+    SKIPPED = auto()
+    """Bytes before the first frame that could be found."""
+    INCOMPLETE = auto()
+    """Unreadable for want of bytes that are not in the capture."""
+    BROKEN = auto()
+    """Against the rules of WebSocket, or over a limit."""
+
+
+class Unit(NamedTuple):
+    kind: Kind
+    payload: Payload
+    """The bytes on the wire; of a fragmented message, the last frame."""
+    data: bytes
+    """Unmasked, joined and inflated, as far as that was possible."""
+    pieces: tuple[Payload, ...] = ()
+    """The frames before the last."""
+    problem: str = ""
+
+
+_CONTROL = {Opcode.PING: Kind.PING, Opcode.PONG: Kind.PONG, Opcode.CLOSE: Kind.CLOSE}
+_OPENING, _FRAMES, _SEARCHING = range(3)
+
+
+class WebSocket:
+    """What the two directions share."""
+
+    def __init__(self, path: Path, recognises: Recognises) -> None:
+        self.client: Path | None = None
+        """Known from the upgrade, or else from which side masks its frames."""
+        self.terms = upgrade.UNKNOWN_TERMS
+        self.recognises = recognises
+        self.readers = {side: Reader(self, side) for side in (path, path.reverse)}
+
+
+class Reader:
+    """One direction."""
+
+    def __init__(self, socket: WebSocket, path: Path) -> None:
+        self._socket, self._path = socket, path
+        self._state = _OPENING
+        self._searched = 0
+        self._broken = ""
+        self._rest_of_cut_frame = 0
+        self._fragments: list[tuple[Payload, bytes]] = []
+        self._fragment_bytes = 0
+        self._inflater: PerMessageDeflate | None = None
+        self._has_context = False
+
+    def feed(self, stream: Stream) -> Iterator[Unit]:
+        data = stream.data
+        if self._rest_of_cut_frame:
+            self._rest_of_cut_frame -= len(
+                stream.take(min(len(data), self._rest_of_cut_frame)).data
+            )
+        while data:
+            if self._state == _FRAMES:
+                if (place := extent(data)) is None:
+                    return
+                if problem := self._objection(data, place[1] - place[0]):
+                    yield from self._lose_step(problem)
+                elif place[1] > len(data):
+                    return
+                elif unit := self._frame(stream.take(place[1])):
+                    yield unit
+            else:
+                state, offset = self._state, stream.offset
+                yield from self._open(stream) if state == _OPENING else self._search(stream)
+                if (state, offset) == (self._state, stream.offset):
+                    return
+
+    def hole(self, stream: Stream, size: int) -> Iterator[Unit]:
+        self._inflater, self._has_context = None, False
+        data, lacking = stream.data, self._rest_of_cut_frame
+        if self._state == _FRAMES and (place := extent(data)):
+            lacking = place[1] - len(data)
+            if unit := self._frame(stream.take(len(data), missing=min(size, lacking))):
+                yield unit
+        elif self._state == _OPENING and data.startswith(_HEAD_STARTS):
+            yield self._head(stream.take(len(data), missing=size))
+        elif data and self._state == _SEARCHING:
+            yield self._skip(stream, len(data))
+        elif data:
+            payload = stream.take(len(data))
+            yield Unit(Kind.INCOMPLETE, payload, payload.data, problem="a header is cut short")
+        if size <= lacking and not self._fragments:
+            self._rest_of_cut_frame = lacking - size
+        else:
+            yield from self._lose_step()
+
+    def close(self, stream: Stream) -> Iterator[Unit]:
+        place = extent(stream.data) if self._state == _FRAMES else None
+        if self._state == _OPENING and stream:
+            payload = stream.take(len(stream))
+            yield Unit(Kind.INCOMPLETE, payload, payload.data, problem="the upgrade is cut short")
+        yield from self.hole(stream, place[1] - len(stream) if place else 1)
+
+    def _open(self, stream: Stream) -> Iterator[Unit]:
+        data = stream.data
+        if not any(start.startswith(data[: len(start)]) for start in _HEAD_STARTS):
+            yield from self._lose_step()
+        elif (end := data.find(upgrade.HEAD_END, max(self._searched - 3, 0), MAX_HEAD)) >= 0:
+            yield self._head(stream.take(end + len(upgrade.HEAD_END)))
+        elif len(data) >= MAX_HEAD:
+            yield from self._lose_step(f"the HTTP headers are over {MAX_HEAD:,} bytes")
+        else:
+            self._searched = len(data)
+
+    def _head(self, payload: Payload) -> Unit:
+        socket, head = self._socket, payload.data
+        is_request = head.startswith(upgrade.REQUEST_START)
+        socket.client = self._path if is_request else self._path.reverse
+        self._searched = 0
+        if not is_request and not upgrade.is_acceptance(head):
+            socket.readers[socket.client]._state = _OPENING
+            return Unit(Kind.REFUSAL, payload, head)
+        self._state, self._has_context = _FRAMES, True
+        if not is_request and not payload.missing:
+            socket.terms = upgrade.terms_of(head)
+        return Unit(Kind.REQUEST if is_request else Kind.ACCEPTANCE, payload, head)
+
+    def _objection(self, header: bytearray, length: int) -> str:
+        """Why these bytes cannot be the next frame, before its length is trusted."""
+        first, is_masked = header[0], header[1] >= MASKED
+        if is_masked != (self._socket.client is self._path):
+            return "a server's frame is masked" if is_masked else "a client's frame is not masked"
+        if length + self._fragment_bytes > MAX_MESSAGE:
+            return f"a message is over the limit of {MAX_MESSAGE:,} bytes"
+        if first == FINAL | Opcode.BINARY and not self._fragments:
+            return ""
+        try:
+            opcode = parse(bytes(header[:14])).opcode
+        except ProtocolError as error:
+            return f"a frame's header is wrong ({error})"
+        if first & COMPRESSED and opcode not in (Opcode.TEXT, Opcode.BINARY):
+            return "a control frame or continuation is marked as compressed"
+        if opcode in _CONTROL:
+            return "a control frame is too long" if length > 125 else ""
+        if (opcode is Opcode.CONT) != bool(self._fragments):
+            return "fragments are out of order"
+        if len(self._fragments) >= MAX_FRAGMENTS:
+            return f"a message has over {MAX_FRAGMENTS:,} fragments"
+        return ""
+
+    def _frame(self, payload: Payload) -> Unit | None:
+        frame, first = parse(payload.data), payload.data[0]
+        data = bytes(frame.data)
+        if first & OPCODE >= Opcode.CLOSE:
+            return Unit(_CONTROL[frame.opcode], payload, data)
+        if frame.fin and not self._fragments and not first & COMPRESSED:
+            return Unit(Kind.DATA, payload, data)
+        self._fragments.append((payload, data))
+        self._fragment_bytes += len(data)
+        if not frame.fin:
+            return None
+        unit = self._joined()
+        return self._inflated(unit) if is_compressed(unit.payload, unit.pieces) else unit
+
+    def _joined(self) -> Unit:
+        fragments, self._fragments, self._fragment_bytes = self._fragments, [], 0
+        *pieces, last = (payload for payload, _ in fragments)
+        return Unit(Kind.DATA, last, b"".join(data for _, data in fragments), tuple(pieces))
+
+    def _inflated(self, unit: Unit) -> Unit:
+        """An inflater that lacks earlier messages fails rather than errs, so trying is safe."""
+        terms = self._socket.terms
+        is_client = self._socket.client is self._path
+        keeps_context = terms.client_keeps_context if is_client else terms.server_keeps_context
+        kind, problem = Kind.BROKEN, "a message is compressed, which the server did not agree to"
+        if unit.payload.missing:
+            kind, problem = Kind.INCOMPLETE, "a compressed message was cut by the capture"
+        elif terms.deflate:
+            self._inflater = self._inflater or PerMessageDeflate(not keeps_context, True, 15, 15)
+            try:
+                frame = Frame(Opcode.BINARY, unit.data, rsv1=True)
+                plain = self._inflater.decode(frame, max_size=MAX_MESSAGE).data
+                return unit._replace(data=bytes(plain))
+            except PayloadTooBig:
+                problem = f"a message inflates to over the limit of {MAX_MESSAGE:,} bytes"
+            except ProtocolError:
+                problem = "a compressed message is damaged"
+                if keeps_context and not self._has_context:
+                    kind = Kind.INCOMPLETE
+                    problem = "compression builds on missing bytes, so the rest cannot be read"
+        self._inflater, self._has_context = None, False
+        return unit._replace(kind=kind, problem=problem)
+
+    def _lose_step(self, broken: str = "") -> Iterator[Unit]:
+        self._state, self._broken = _SEARCHING, broken
+        self._searched = self._rest_of_cut_frame = 0
+        self._inflater, self._has_context = None, False
+        if self._fragments:
+            problem = "a fragmented message has no end"
+            yield self._joined()._replace(kind=Kind.INCOMPLETE, problem=problem)
+
+    def _search(self, stream: Stream) -> Iterator[Unit]:
+        socket, data = self._socket, stream.data
+        masked = socket.client is self._path if socket.client else None
+        earliest = max(self._searched - _LOOK_BACK, bool(self._broken))
+        start = find_frame(data, self._searched, earliest, masked, socket.recognises)
+        self._searched = len(data)
+        if start is not None:
+            self._state = _FRAMES
+            socket.client = self._path if data[start + 1] & MASKED else self._path.reverse
+            if start:
+                yield self._skip(stream, start)
+        elif len(data) > _MAX_SKIPPED:
+            yield self._skip(stream, len(data))
+
+    def _skip(self, stream: Stream, size: int) -> Unit:
+        broken, self._broken, self._searched = self._broken, "", 0
+        payload = stream.take(size)
+        problem = f"skipped {plural(size, 'byte')} that no frame accounts for"
+        if broken:
+            return Unit(Kind.BROKEN, payload, payload.data, problem=f"{broken}; {problem}")
+        return Unit(Kind.SKIPPED, payload, payload.data, problem=problem)
+
+
+def is_compressed(last: Payload, pieces: tuple[Payload, ...]) -> bool:
+    return bool((pieces[0] if pieces else last).data[0] & COMPRESSED)

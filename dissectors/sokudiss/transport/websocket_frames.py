@@ -1,0 +1,127 @@
+"""Single WebSocket frames: measuring, reading, finding and refilling them."""
+
+import re
+from collections.abc import Callable, Generator, Sequence
+from io import BytesIO
+
+from websockets.extensions import Extension
+from websockets.extensions.permessage_deflate import PerMessageDeflate
+from websockets.frames import Frame, Opcode
+from websockets.utils import apply_mask
+
+FINAL, COMPRESSED, OPCODE = 0x80, 0x40, 0x0F
+MASKED = 0x80
+_KEY_SIZE = 4
+_LENGTH_SIZES = {126: 2, 127: 8}
+_WHOLE_MESSAGE = re.compile(rb"[\x81\x82\xc1\xc2\x88-\x8a]")
+_CONVINCING_RUN = 3
+
+Recognises = Callable[[bytes, bool], bool]
+"""Given the first byte of a message and whether a client sent it: could it be the application's?"""
+
+
+class _LeaveCompressed(Extension):
+    """Lets a compressed frame through, to be inflated once its message is whole."""
+
+    def decode(self, frame: Frame, *, max_size: int | None = None) -> Frame:
+        frame.rsv1 = False
+        return frame
+
+
+_LEAVE_COMPRESSED = [_LeaveCompressed()]
+
+
+def extent(data: bytes | bytearray, start: int = 0) -> tuple[int, int] | None:
+    """Where the frame's payload starts and ends. None until its header is whole."""
+    if len(data) < start + 2:
+        return None
+    second, body = data[start + 1], start + 2
+    length = second & ~MASKED
+    if length > 125:
+        body += _LENGTH_SIZES[length]
+        length = int.from_bytes(data[start + 2 : body])
+    if second & MASKED:
+        body += _KEY_SIZE
+    return (body, body + length) if body <= len(data) else None
+
+
+def parse(raw: bytes) -> Frame:
+    """The payload may be cut short, but not the header. Raises websockets' ProtocolError."""
+    read = BytesIO(raw).read
+
+    def read_exact(size: int) -> Generator[None, None, bytes]:
+        return read(size)
+        yield
+
+    extensions = _LEAVE_COMPRESSED if raw[0] & COMPRESSED else None
+    try:
+        next(Frame.parse(read_exact, mask=raw[1] >= MASKED, extensions=extensions))
+    except StopIteration as done:
+        frame: Frame = done.value
+    return frame
+
+
+def find_frame(
+    data: bytearray, packet: int, earliest: int, masked: bool | None, recognises: Recognises
+) -> int | None:
+    """Where frames resume after lost bytes. The latest packet's data starts at `packet`.
+
+    Frames mostly begin and end with packets, so less is asked of those that do.
+    """
+    for match in _WHOLE_MESSAGE.finditer(data, earliest):
+        start = position = match.start()
+        if start + 2 > len(data) or masked not in (None, data[start + 1] >= MASKED):
+            continue
+        count, recognised = 0, True
+        while count < _CONVINCING_RUN and _WHOLE_MESSAGE.match(data, position):
+            place = extent(data, position)
+            if place is None or (data[position + 1] ^ data[start + 1]) & MASKED:
+                break
+            if not data[position] & COMPRESSED and data[position] & OPCODE < Opcode.CLOSE:
+                first = _masked(
+                    data[position : place[0]], data[place[0] : min(place[1], place[0] + 1)]
+                )
+                recognised &= recognises(first, data[start + 1] >= MASKED)
+                if recognised and position == packet:
+                    return start
+            count, position = count + 1, place[1]
+        is_run = position == len(data) or (count == _CONVINCING_RUN and position < len(data))
+        if is_run and (recognised or start == packet):
+            return start
+    return None
+
+
+def refill(frames: Sequence[bytes], data: bytes) -> list[bytes]:
+    """The same frames around other data of the same length."""
+    read, refilled = BytesIO(data).read, []
+    for raw in frames:
+        header = _header(raw)
+        refilled.append(header + _masked(header, read(len(raw) - len(header))))
+    return refilled
+
+
+def refill_compressed(frames: Sequence[bytes], data: bytes) -> list[bytes]:
+    """As many frames, with `data` compressed in a way that any negotiated terms allow."""
+    deflate = PerMessageDeflate(True, True, 15, 9)
+    read, share, refilled = BytesIO(data).read, -(-len(data) // len(frames)), []
+    for raw in frames:
+        frame = Frame(Opcode(raw[0] & OPCODE), read(share), fin=bool(raw[0] & FINAL))
+        plain = frame.serialize(mask=False, extensions=[deflate])
+        header = bytearray(_header(plain))
+        body = plain[len(header) :]
+        # The library would draw a random key, and the copy would differ from run to run.
+        if raw[1] & MASKED:
+            header[1] |= MASKED
+            header += _header(raw)[-_KEY_SIZE:]
+        refilled.append(bytes(header) + _masked(header, body))
+    return refilled
+
+
+def _header(raw: bytes) -> bytes:
+    place = extent(raw)
+    assert place
+    return raw[: place[0]]
+
+
+def _masked(header: bytes | bytearray, body: bytes | bytearray) -> bytes:
+    return apply_mask(body, header[-_KEY_SIZE:]) if header[1] & MASKED else bytes(body)

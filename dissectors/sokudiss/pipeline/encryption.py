@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Protocol
 
+from sokudiss.errors import SokudissError
 from sokudiss.transport.path import Path, Payload
 from sokudiss.transport.tcp import Hole
+from sokudiss.transport.tls.keylog import HOW_TO_GET_ONE, KeyLog
 
 HELLO_SIZE = 6
 """Enough bytes for `is_client_hello`."""
+NO_KEYS = f"the traffic is encrypted and there is no key log; {HOW_TO_GET_ONE}"
 
 
 def is_client_hello(start: bytes | bytearray) -> bool:
@@ -26,13 +29,23 @@ class Decryption(Protocol):
 
 
 class Secrets:
-    def __init__(self, keylog: str | os.PathLike[str] | None) -> None:
+    def __init__(self, keylog: str | os.PathLike[str] | None, may_grow: bool = True) -> None:
+        """During live capture the key log `may_grow`, so it need not hold secrets yet."""
         self.problems: Counter[str] = Counter()
         """Why connections could not be decrypted, each with the way out, and how many."""
+        self._log = KeyLog(keylog)
+        if self._log.file and not self._log and not may_grow:
+            raise SokudissError(f"the key log {keylog} holds no secrets; {HOW_TO_GET_ONE}")
 
     def add(self, key_log: bytes) -> None:
         """Take secrets embedded in the capture."""
+        self._log.add(key_log)
 
     def decryption(self, client: Path) -> Decryption | None:
         """None if there are no secrets at all, so that the connection can be passed over."""
-        return None
+        if not self._log and not self._log.file:
+            self.problems[NO_KEYS] += 1
+            return None
+        from sokudiss.transport.tls.connection import TlsConnection
+
+        return TlsConnection(client, self._log, self.problems)

@@ -1,0 +1,91 @@
+"""Telling OgarII from other WebSocket traffic."""
+
+from collections.abc import Iterator
+
+from sokudiss.capture.frame import Frame
+from sokudiss.dissection.evidence import Evidence, Verdict
+from sokudiss.layout import exact_fields
+from sokudiss.limits import KIB
+from sokudiss.protocols.ogar import dialects
+from sokudiss.protocols.ogar.labels import CLOSE_REASONS
+from sokudiss.protocols.ogar.layers.websocket import Close
+from sokudiss.transport import websocket_upgrade as upgrade
+from sokudiss.transport.path import Path, Payload
+from sokudiss.transport.stream import Stream
+from sokudiss.transport.websocket import MAX_HEAD, Kind, Unit, WebSocket
+
+_WINDOW = 16 * KIB
+_ENOUGH = 6
+_TOO_MANY_MISFITS = 3
+_NO_FRAME = Frame(0, None, b"", 0, 0)
+_GREETINGS = {
+    bytes([opcode, number, 0, 0, 0]): weight
+    for opcode, numbers, weight in (
+        (1, range(256), _ENOUGH - 2),
+        (254, range(256), _ENOUGH - 2),
+        (1, [3], _ENOUGH),
+        (254, range(4, 23), _ENOUGH),
+    )
+    for number in numbers
+}
+"""Other programs may well open with 01 01 00 00 00, so the older hellos need a second sign."""
+
+
+def detect(evidence: Evidence) -> Verdict:
+    weight, misfits, is_open = 2 * evidence.related, 0, False
+    for path, data in evidence.streams.items():
+        if _is_unfinished_head(data):
+            is_open = True
+            continue
+        for unit, from_client in _units(path, data):
+            if unit.kind is Kind.REFUSAL:
+                return _on_refusal(evidence, path.reverse)
+            if unit.kind is Kind.REQUEST and not upgrade.is_upgrade(unit.data):
+                return Verdict.NO
+            gain = _weigh(unit, from_client)
+            weight += gain or 0
+            misfits += gain is None
+            is_open |= gain is not None and unit.kind is not Kind.SKIPPED
+    if weight - 2 * misfits >= _ENOUGH:
+        return Verdict.YES
+    is_long = any(len(data) > MAX_HEAD + _WINDOW for data in evidence.streams.values())
+    if misfits >= _TOO_MANY_MISFITS or is_long or not is_open:
+        return Verdict.NO
+    return Verdict.MAYBE
+
+
+def _is_unfinished_head(data: bytearray) -> bool:
+    starts = (upgrade.REQUEST_START, upgrade.RESPONSE_START)
+    return data.startswith(starts) and upgrade.HEAD_END not in data
+
+
+def _units(path: Path, data: bytearray) -> Iterator[tuple[Unit, bool]]:
+    socket, stream = WebSocket(path, dialects.recognises), Stream(path)
+    has_head = data.startswith((upgrade.REQUEST_START, upgrade.RESPONSE_START))
+    window = data[: data.find(upgrade.HEAD_END) + _WINDOW] if has_head else data[-_WINDOW:]
+    stream.append(Payload(_NO_FRAME, 0, path, bytes(window)))
+    for unit in socket.readers[path].feed(stream):
+        yield unit, socket.client is path
+
+
+def _on_refusal(evidence: Evidence, client: Path) -> Verdict:
+    """No game message will follow, so only a server known from another connection counts."""
+    request = bytes(evidence.streams.get(client, b""))
+    return Verdict.YES if evidence.related and upgrade.is_upgrade(request) else Verdict.NO
+
+
+def _weigh(unit: Unit, from_client: bool) -> int | None:
+    """None if it speaks against OgarII."""
+    data = unit.data
+    if unit.kind is Kind.DATA:
+        if from_client and data in _GREETINGS:
+            return _GREETINGS[data]
+        if not data or not dialects.dialect_fitting(data, from_client):
+            return None
+        return int(len(data) >= 9)
+    if unit.kind is Kind.ACCEPTANCE:
+        return 2 * (upgrade.headers_of(data).get("websocket-server") == "uWebSockets")
+    if unit.kind is Kind.CLOSE and not from_client:
+        reason = (exact_fields(Close, data) or {}).get("reason")
+        return _ENOUGH * (reason in CLOSE_REASONS)
+    return None if unit.kind is Kind.BROKEN else 0

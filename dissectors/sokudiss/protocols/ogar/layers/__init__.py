@@ -1,0 +1,1 @@
+"""The messages of OgarII: its two protocol families, and the WebSocket around them."""

@@ -1,0 +1,103 @@
+"""What the modern and the legacy family share."""
+
+from sokudiss.layout import (
+    F32,
+    U8,
+    U16,
+    U32,
+    Bytes,
+    EndedText,
+    Layout,
+    ListOf,
+    Personal,
+    Values,
+)
+
+UTF8, UTF16 = "utf-8", "utf-16-le"
+END_OF_CELLS = bytes(4)
+
+
+def opcode(value: int) -> U8:
+    return U8("opcode", value, doc="The message's first byte")
+
+
+def string(name: str, doc: str, personal: Personal | None, encoding: str = UTF8) -> EndedText:
+    terminator = "\0".encode(encoding)
+    return EndedText(name, encoding=encoding, terminator=terminator, doc=doc, personal=personal)
+
+
+def player_name(name: str = "name", encoding: str = UTF8) -> EndedText:
+    return string(name, "The player's name", Personal.NAME, encoding)
+
+
+def spawn_name(encoding: str = UTF8) -> EndedText:
+    return string("spawn_name", "The name to play under, or <skin>name", Personal.NAME, encoding)
+
+
+def chat_text(name: str = "text", encoding: str = UTF8) -> EndedText:
+    return string(name, "A chat line, or a command if it starts with /", Personal.CHAT, encoding)
+
+
+def skin() -> EndedText:
+    return string("skin", "The name of the cell's skin", Personal.NAME)
+
+
+def color() -> Bytes:
+    return Bytes("color", 3, doc="Red, green and blue", personal=None)
+
+
+def cell_id(name: str = "id", doc: str = "The cell's id, unique in its world") -> U32:
+    return U32(name, 1, doc=doc)
+
+
+def cell_size() -> U16:
+    return U16("size", doc="The cell's radius; its mass is size² / 100")
+
+
+def victim() -> U32:
+    return cell_id("victim", "The id of the cell that was eaten")
+
+
+def eater() -> U32:
+    return cell_id("eater", "The id of the cell that ate it")
+
+
+def removed() -> U32:
+    return cell_id("removed", "Ids of cells that were eaten, deleted or left the view")
+
+
+def scale() -> F32:
+    return F32("scale", 1.0, doc="The camera's zoom")
+
+
+def share(name: str) -> F32:
+    return F32(name, doc="A team's share of all mass; NaN in the modern family from 1.3.3 on")
+
+
+def board_lines(prefix: type[U16 | U32], encoding: str = UTF8) -> ListOf:
+    return ListOf(string("lines", "Lines of a text board", Personal.NAME, encoding), prefix=prefix)
+
+
+def cell_counts(fields: Values, names: tuple[str, ...]) -> list[str]:
+    return [f"{len(fields[name])} {name}" for name in names if fields[name]]
+
+
+class World(Layout):
+    line = "{name} {gamemode}, {humans} humans, {bots} bots, load {load}"
+    fields_desc = [
+        string("name", "The server's name", Personal.NAME),
+        string("gamemode", "The game mode's name", None),
+        F32("load", doc="Time spent on a tick: a share of it from modern 1.3.0 on, otherwise ms"),
+        U32("uptime", unit="s", doc="Seconds since the server started"),
+        U16("limit", doc="How many connections this world can take"),
+        U16("humans", doc="Connected players"),
+        U16("bots", doc="Bots and minions"),
+        U16("playing", doc="Humans who are alive"),
+        U16("spectating", doc="Humans who spectate or roam"),
+    ]
+
+
+class Unknown(Layout):
+    message_name = "UNKNOWN"
+    line = "opcode {opcode} {data}"
+    fields_desc = [opcode(0x7F), Bytes("data", doc="Bytes that could not be decoded")]

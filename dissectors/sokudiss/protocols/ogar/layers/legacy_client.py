@@ -1,0 +1,110 @@
+"""What a client sends in the agar.io protocol as OgarII speaks it, versions 4 to 22.
+
+A class whose name ends in Wide is for versions 4 and 5, whose text is UTF-16.
+"""
+
+from typing import Any
+
+from sokudiss.layout import (
+    F64,
+    I16,
+    I32,
+    U8,
+    U32,
+    Bytes,
+    Flag,
+    IfMore,
+    Layout,
+    Padding,
+    When,
+)
+from sokudiss.protocols.ogar.layers import common
+from sokudiss.protocols.ogar.layers.common import UTF8, UTF16, opcode
+
+
+class Version(Layout):
+    message_name = "VERSION"
+    line = "{version}"
+    fields_desc = [
+        opcode(254),
+        U32("version", 6, doc="The legacy protocol's version"),
+        IfMore(Bytes("trailing", doc="Bytes that the server ignores")),
+    ]
+
+
+class Key(Layout):
+    message_name = "KEY"
+    line = "{key}"
+    fields_desc = [opcode(255), U32("key", hex=True, doc="Unused by OgarII")]
+
+
+class Spawn(Layout):
+    message_name = "SPAWN"
+    line = "as {spawn_name}"
+    fields_desc = [opcode(0), common.spawn_name()]
+
+
+class SpawnWide(Spawn):
+    fields_desc = [opcode(0), common.spawn_name(UTF16)]
+
+
+def _mouse(coordinate: type[I16 | I32 | F64]) -> list[Any]:
+    return [
+        opcode(16),
+        coordinate("mouse_x", doc="The mouse's x in the world"),
+        coordinate("mouse_y", doc="The mouse's y in the world"),
+        Padding("padding", 4),
+    ]
+
+
+class Mouse(Layout):
+    message_name = "MOUSE"
+    line = "{mouse_x}, {mouse_y}"
+    fields_desc = _mouse(I32)
+
+
+class ShortMouse(Mouse):
+    fields_desc = _mouse(I16)
+
+
+class FloatMouse(Mouse):
+    fields_desc = _mouse(F64)
+
+
+def _bare(name: str, code: int) -> type[Layout]:
+    """A message that is only its opcode."""
+    body = {"message_name": name, "line": "", "fields_desc": [opcode(code)], "__module__": __name__}
+    layout: type[Layout] = type(name.title().replace("_", ""), (Layout,), body)
+    return layout
+
+
+Spectate = _bare("SPECTATE", 1)
+Split = _bare("SPLIT", 17)
+QDown = _bare("Q_DOWN", 18)
+QUp = _bare("Q_UP", 19)
+Eject = _bare("EJECT", 21)
+MinionsSplit = _bare("MINIONS_SPLIT", 22)
+MinionsEject = _bare("MINIONS_EJECT", 23)
+MinionsFreeze = _bare("MINIONS_FREEZE", 24)
+StatisticsRequest = _bare("STATISTICS_REQUEST", 254)
+
+
+def _chat(encoding: str) -> list[Any]:
+    return [
+        opcode(99),
+        U8("flags", hex=True, doc="Bits 2, 4 and 8 add 4, 8 and 16 bytes of padding"),
+        When(Flag("flags", 2), Padding("padding4", 4)),
+        When(Flag("flags", 4), Padding("padding8", 8)),
+        When(Flag("flags", 8), Padding("padding16", 16)),
+        common.chat_text(encoding=encoding),
+    ]
+
+
+class Chat(Layout):
+    message_name = "CHAT"
+    line = "{text}"
+    fields_desc = _chat(UTF8)
+
+
+class ChatWide(Chat):
+    fields_desc = _chat(UTF16)

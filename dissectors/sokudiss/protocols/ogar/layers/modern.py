@@ -1,0 +1,274 @@
+"""OgarII's own protocol, revisions 1 to 3."""
+
+from typing import Any
+
+from sokudiss.layout import (
+    F32,
+    I32,
+    U8,
+    U16,
+    U32,
+    Bool,
+    Bytes,
+    Flag,
+    Group,
+    IfMore,
+    Layout,
+    ListOf,
+    Values,
+    When,
+)
+from sokudiss.protocols.ogar import labels
+from sokudiss.protocols.ogar.layers import common
+from sokudiss.protocols.ogar.layers.common import END_OF_CELLS, World, opcode
+from sokudiss.text import quoted
+
+Coordinate = type[I32 | F32]
+RANKING, SHARES, TEXT = 1, 2, 3
+OWNED, HIGHLIGHTED = 0x01, 0x01
+CLEAR = 0x40
+_CELL_LISTS = ("added", "updated", "eaten", "removed")
+_SECTIONS = ("camera", "border", "server", "world", "chat", "leaderboard")
+_CONTROL_FLAGS = U8("flags", flags=labels.CONTROLS, doc="Control flags")
+
+
+class Hello(Layout):
+    message_name = "HELLO"
+    line = "revision {revision}"
+    fields_desc = [
+        opcode(1),
+        U32("revision", 3, doc="The protocol revision; servers of revision 2 want 1"),
+        IfMore(Bytes("trailing", doc="Bytes that the server ignores")),
+    ]
+
+
+class Ping(Layout):
+    message_name = "PING"
+    line = ""
+    fields_desc = [opcode(2)]
+
+
+class Pong(Ping):
+    message_name = "PONG"
+
+
+class Input(Layout):
+    message_name = "INPUT"
+    fields_desc = [
+        opcode(3),
+        I32("mouse_x", doc="The mouse's x in the world"),
+        I32("mouse_y", doc="The mouse's y in the world"),
+        U8("splits", doc="Splits asked for"),
+        U8("minion_splits", doc="Splits asked of minions"),
+        _CONTROL_FLAGS,
+        When(Flag("flags", labels.SPAWN), common.spawn_name()),
+        When(Flag("flags", labels.CHAT), ListOf(common.chat_text("chat_lines"), prefix=U8)),
+    ]
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        text = f"mouse {fields['mouse_x']}, {fields['mouse_y']}"
+        if fields["splits"]:
+            text += f" split ×{fields['splits']}"
+        if fields["minion_splits"]:
+            text += f" minions split ×{fields['minion_splits']}"
+        if not fields["flags"]:
+            return text
+        said = [fields["spawn_name"]] if "spawn_name" in fields else []
+        said += fields["chat_lines"]
+        return " ".join([text, _CONTROL_FLAGS.label(fields["flags"]), *map(quoted, said)])
+
+
+def _camera(coordinate: Coordinate) -> list[Any]:
+    return [
+        coordinate("x", doc="The x of the view's centre"),
+        coordinate("y", doc="The y of the view's centre"),
+        common.scale(),
+    ]
+
+
+def _border(coordinate: Coordinate) -> list[Any]:
+    sides = ("left", "right", "top", "bottom")
+    return [coordinate(side, doc=f"The world's {side} edge") for side in sides]
+
+
+def _added(coordinate: Coordinate) -> list[Any]:
+    return [
+        common.cell_id(),
+        U8("type", labels=labels.CELL_TYPES, doc="What kind of cell it is"),
+        coordinate("x", doc="The cell's x"),
+        coordinate("y", doc="The cell's y"),
+        common.cell_size(),
+        common.color(),
+        U8("flags", flags={OWNED: "owned", 2: "name", 4: "skin"}, doc="Whose, and what follows"),
+        When(Flag("flags", 2), common.player_name()),
+        When(Flag("flags", 4), common.skin()),
+    ]
+
+
+def _updated(coordinate: Coordinate) -> list[Any]:
+    changes = {1: "position", 2: "size", 4: "color", 8: "name", 0x10: "skin"}
+    return [
+        common.cell_id(),
+        U8("flags", flags=changes, doc="What changed"),
+        When(Flag("flags", 1), coordinate("x", doc="The cell's x")),
+        When(Flag("flags", 1), coordinate("y", doc="The cell's y")),
+        When(Flag("flags", 2), common.cell_size()),
+        When(Flag("flags", 4), common.color()),
+        When(Flag("flags", 8), common.player_name()),
+        When(Flag("flags", 0x10), common.skin()),
+    ]
+
+
+class Camera(Layout):
+    line = "at {x}, {y} scale {scale}"
+    fields_desc = _camera(F32)
+
+
+class IntegerCamera(Camera):
+    fields_desc = _camera(I32)
+
+
+class Border(Layout):
+    line = "x {left} to {right}, y {top} to {bottom}"
+    fields_desc = _border(F32)
+
+
+class IntegerBorder(Border):
+    fields_desc = _border(I32)
+
+
+class AddedCell(Layout):
+    line = "{id} {type} size {size} at {x}, {y}"
+    fields_desc = _added(F32)
+
+
+class IntegerAddedCell(AddedCell):
+    fields_desc = _added(I32)
+
+
+class UpdatedCell(Layout):
+    line = "{id} {flags}"
+    fields_desc = _updated(F32)
+
+
+class IntegerUpdatedCell(UpdatedCell):
+    fields_desc = _updated(I32)
+
+
+class EatenCell(Layout):
+    line = "{victim} by {eater}"
+    fields_desc = [common.victim(), common.eater()]
+
+
+class Server(Layout):
+    line = "{major}.{minor}.{patch} {mode}"
+    fields_desc = [
+        U8("mode", labels=labels.MODES, doc="The kind of game mode"),
+        U8("major", 1, doc="The server's major version"),
+        U8("minor", 3, doc="The server's minor version"),
+        U8("patch", 6, doc="The server's patch level"),
+    ]
+
+
+class ChatLine(Layout):
+    line = "{sender}: {text}"
+    fields_desc = [
+        common.player_name("sender"),
+        common.color(),
+        Bool("is_server", doc="Whether the server itself speaks"),
+        common.chat_text(),
+    ]
+
+
+class Rank(Layout):
+    line = "{position}. {name}"
+    fields_desc = [
+        U16("position", 1, doc="The rank, from 1"),
+        U8("flags", flags={HIGHLIGHTED: "highlighted", 2: "me"}, doc="Marks the client's own rank"),
+        common.player_name(),
+    ]
+
+
+def _is_type(kind: int) -> Any:
+    return lambda fields: fields["type"] == kind
+
+
+class Leaderboard(Layout):
+    line = "{type}"
+    fields_desc = [
+        U8(
+            "type",
+            RANKING,
+            labels={RANKING: "ranking", SHARES: "team shares", TEXT: "text"},
+            doc="The kind of board",
+        ),
+        When(
+            _is_type(RANKING),
+            ListOf(Group("ranking", Rank, "The top ten, then the client"), terminator=bytes(2)),
+        ),
+        When(_is_type(SHARES), ListOf(common.share("shares"), prefix=U16)),
+        When(_is_type(TEXT), common.board_lines(U16)),
+    ]
+
+
+def _update(
+    names: tuple[str, ...],
+    camera: type[Layout],
+    border: type[Layout],
+    added: type[Layout],
+    updated: type[Layout],
+) -> list[Any]:
+    """`names` are those of the flags, from the lowest bit up."""
+    masks = {name: 1 << bit for bit, name in enumerate(names)}
+    sections = [
+        Group("camera", camera, "A spectator's view"),
+        Group("border", border, "The world's edges; meaningless beside a clear"),
+        Group("server", Server, "The server's version and mode"),
+        Group("world", World, "Statistics, sent after a ping"),
+        ListOf(Group("chat", ChatLine, "Chat lines"), prefix=U16),
+        Group("leaderboard", Leaderboard, "Sent every fourth tick"),
+        ListOf(Group("added", added, "Cells that came into view"), terminator=END_OF_CELLS),
+        ListOf(Group("updated", updated, "Cells that changed"), terminator=END_OF_CELLS),
+        ListOf(Group("eaten", EatenCell, "Cells that were eaten"), terminator=END_OF_CELLS),
+        ListOf(common.removed(), terminator=END_OF_CELLS),
+    ]
+    return [
+        opcode(3),
+        U16("flags", flags={mask: name for name, mask in masks.items()}, doc="Sections present"),
+        *(When(Flag("flags", masks[section.name]), section) for section in sections),
+    ]
+
+
+def _update_line(fields: Values) -> str:
+    parts = common.cell_counts(fields, _CELL_LISTS)
+    if fields["flags"] & 0x3F:
+        parts += [name for name in _SECTIONS if name in fields and name != "chat"]
+        parts += [f"{quoted(line['sender'])}: {quoted(line['text'])}" for line in fields["chat"]]
+    return ", ".join(parts)
+
+
+_INTEGER_PARTS = (IntegerCamera, IntegerBorder, IntegerAddedCell, IntegerUpdatedCell)
+_FLAG_NAMES = (*_SECTIONS, "clear", *_CELL_LISTS)
+
+
+class Update(Layout):
+    """Revision 3."""
+
+    message_name = "UPDATE"
+    fields_desc = _update(_FLAG_NAMES, Camera, Border, AddedCell, UpdatedCell)
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        text = _update_line(fields)
+        return f"clear, {text}".rstrip(", ") if fields["flags"] & CLEAR else text
+
+
+class UpdateRevision2(Update):
+    fields_desc = _update(_FLAG_NAMES, *_INTEGER_PARTS)
+
+
+class UpdateRevision1(Layout):
+    message_name = "UPDATE"
+    line = staticmethod(_update_line)
+    fields_desc = _update((*_SECTIONS, *_CELL_LISTS), *_INTEGER_PARTS)

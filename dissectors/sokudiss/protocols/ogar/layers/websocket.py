@@ -1,0 +1,175 @@
+"""The upgrade and the control frames of the WebSocket that carries a game."""
+
+from typing import Any
+
+from sokudiss.layout import (
+    U16BE,
+    Bytes,
+    Choice,
+    EndedText,
+    Group,
+    IfMore,
+    Layout,
+    LayoutError,
+    ListOf,
+    Personal,
+    Reading,
+    Text,
+    Values,
+)
+from sokudiss.layout.field import Masks
+from sokudiss.protocols.ogar.labels import CLOSE_CODES, CLOSE_REASONS
+from sokudiss.text import quoted
+
+_LINE_END = b"\r\n"
+_HARMLESS_HEADERS = {
+    "connection",
+    "content-length",
+    "sec-websocket-accept",
+    "sec-websocket-extensions",
+    "sec-websocket-key",
+    "sec-websocket-version",
+    "upgrade",
+    "websocket-server",
+}
+
+
+class _Token(EndedText):
+    """Part of a line. It stops at the line's end, so that damage cannot swallow other lines."""
+
+    def extent(self, data: bytes, position: int, fields: Values) -> tuple[int, int, int]:
+        start, stop, end = super().extent(data, position, fields)
+        if data.find(b"\n", start, stop) >= 0:
+            raise LayoutError(f"{self.name} runs past the end of its line")
+        return start, stop, end
+
+
+class _RestOfLine(EndedText):
+    def extent(self, data: bytes, position: int, fields: Values) -> tuple[int, int, int]:
+        start = position + data.startswith(b" ", position)
+        stop = data.find(b"\r", start)
+        if stop < 0 or data.find(b"\n", start) != stop + 1:
+            raise LayoutError(f"{self.name} has no line end")
+        return start, stop, stop + len(_LINE_END)
+
+    def frame(self, encoded: bytes) -> bytes:
+        return b" " + encoded + _LINE_END
+
+
+class _Word(_Token):
+    """Ends before a space or a line end, either of which is left for the rest of the line."""
+
+    def extent(self, data: bytes, position: int, fields: Values) -> tuple[int, int, int]:
+        stop = position
+        while stop < len(data) and data[stop] not in b" \r\n":
+            stop += 1
+        return position, stop, stop
+
+    def frame(self, encoded: bytes) -> bytes:
+        return encoded
+
+
+class _Target(_Word):
+    """A path and query can hold a token. Anonymising keeps only the first slash."""
+
+    def clean(self, raw: bytes, masks: Masks, reading: Reading) -> bytes:
+        kept = raw[: raw.startswith(b"/")]
+        return kept + masks.text(Personal.SECRET, raw[len(kept) :], self.encoding)
+
+
+class _CloseReason(Text):
+    """The stock server's reasons name nobody, and findings rest on them."""
+
+    def clean(self, raw: bytes, masks: Masks, reading: Reading) -> bytes:
+        reason, _ = self.read(raw, 0, {}, reading)
+        return raw if reason in CLOSE_REASONS else super().clean(raw, masks, reading)
+
+
+class Header(Layout):
+    line = "{name}: {value}"
+    fields_desc = [
+        _Token("name", "Upgrade", terminator=b":", doc="The header's name"),
+        Choice(
+            "value",
+            by=lambda fields: fields["name"].lower() in _HARMLESS_HEADERS,
+            options={True: _RestOfLine("value", "websocket")},
+            otherwise=_RestOfLine("value", personal=Personal.SECRET),
+            doc="The header's value",
+        ),
+    ]
+
+
+def _headers() -> ListOf:
+    return ListOf(Group("headers", Header, "HTTP headers"), terminator=_LINE_END)
+
+
+def header(fields: Values, name: str) -> str:
+    """The value of the first header with this lower-case name, or nothing."""
+    found = (h.get("value", "") for h in fields.get("headers", ()) if h["name"].lower() == name)
+    return next(found, "")
+
+
+class Upgrade(Layout):
+    message_name = "WS_UPGRADE"
+    fields_desc = [
+        _Token("method", "GET", terminator=b" ", doc="The HTTP method"),
+        _Target("target", "/", doc="The path and query, which the server ignores"),
+        _RestOfLine("http_version", "HTTP/1.1", doc="The HTTP version"),
+        _headers(),
+    ]
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        host, origin = header(fields, "host"), header(fields, "origin")
+        return f"{host}{fields['target']}" + (origin and f" from {origin}")
+
+
+def _response(status: str, reason: str) -> list[Any]:
+    return [
+        _Token("http_version", "HTTP/1.1", terminator=b" ", doc="The HTTP version"),
+        _Word("status", status, doc="The HTTP status code, as text"),
+        _RestOfLine("status_text", reason, doc="The words after the status code"),
+        _headers(),
+    ]
+
+
+class Accept(Layout):
+    message_name = "WS_ACCEPT"
+    fields_desc = _response("101", "Switching Protocols")
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        return header(fields, "sec-websocket-extensions")
+
+
+class Refusal(Layout):
+    message_name = "WS_REFUSAL"
+    fields_desc = _response("403", "Forbidden")
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        return f"{fields['status']} {fields['status_text']}"
+
+
+class Ping(Layout):
+    message_name = "WS_PING"
+    line = "{echo}"
+    fields_desc = [Bytes("echo", doc="Bytes that a pong repeats from its ping")]
+
+
+class Pong(Ping):
+    message_name = "WS_PONG"
+
+
+class Close(Layout):
+    message_name = "WS_CLOSE"
+    fields_desc = [
+        IfMore(U16BE("code", labels=CLOSE_CODES, doc="The WebSocket close code")),
+        IfMore(_CloseReason("reason", doc="Why, in the sender's words", personal=Personal.CHAT)),
+    ]
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        code = fields.get("code", "no code")
+        text = CLOSE_CODES.get(code, str(code))
+        return f"{text} {quoted(fields['reason'])}" if "reason" in fields else text

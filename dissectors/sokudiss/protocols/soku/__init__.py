@@ -26,6 +26,7 @@ _LENGTHS: dict[bytes, Container[int]] = {
     for first in firsts
     for second in seconds
 } | {b"\x03": (1,)}
+_AUTOPUNCH_LOOKUP_END = (10800).to_bytes(2)
 
 
 class Soku(Protocol):
@@ -34,7 +35,7 @@ class Soku(Protocol):
     udp_ports = (10800,)
 
     def suspects_datagram(self, data: bytes) -> bool:
-        return len(data) in _LENGTHS.get(data[:2], ())
+        return len(data) in _LENGTHS.get(data[:2], ()) or data[6:9] == _AUTOPUNCH_LOOKUP_END
 
     def load(self) -> Parts:
         from sokudiss.protocols.soku import analysis, dissector, findings, layers

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from sokudiss.protocols.soku.bonds.players import Players
 
 _WINDOW, _SLOW_WINDOWS = 60, 3
+# Fifteen round trips a second show as much as sixty, at a quarter of the cost.
+_SAMPLE_EVERY = 4
 _STRAYS_FOR_A_RUN = 20
 # A change of delay moves this many of the client's packets from one window to another.
 _SLACK = 6
@@ -65,7 +67,8 @@ class Lockstep:
         if fields["type"] == CLIENT_GAME:
             if frame > self._ack:
                 if (sent := self._frame_times.pop(frame, None)) is not None:
-                    self._down.round_trip(message, time - sent)
+                    if frame % _SAMPLE_EVERY == 0:
+                        self._down.round_trip(message, time - sent)
                     self._ack, self._ack_times[frame] = frame, time
                 else:
                     self._unseen_frame(frame, time)
@@ -84,10 +87,10 @@ class Lockstep:
         words = fields["inputs"]
         if (ack := frame - len(words) // 2) > self._ack_at_host:
             self._ack_at_host = ack
-            if (sent := self._ack_times.pop(ack, None)) is not None:
-                self._up.round_trip(message, time - sent)
-            else:
+            if (sent := self._ack_times.pop(ack, None)) is None:
                 self._uncaptured += self._saw_last_ack
+            elif ack % _SAMPLE_EVERY == 0:
+                self._up.round_trip(message, time - sent)
             self._saw_last_ack = sent is not None
         if match := self._match:
             match.played.add(frame, words)

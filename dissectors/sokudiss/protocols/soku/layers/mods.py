@@ -12,9 +12,12 @@ from sokudiss.layout import (
     Masked,
     PaddedText,
     Padding,
+    Reading,
     Text,
     WireField,
 )
+from sokudiss.layout.field import Masks
+from sokudiss.layout.numbers import Number
 from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.layers.common import packet_type, padded_name
 from sokudiss.protocols.soku.layers.game import Player, deck, game_header, match_settings
@@ -49,12 +52,20 @@ class DesyncDetectorPresent(Layout):
     fields_desc = [packet_type(0x20)]
 
 
-def _bit_field(name: str, bits: int, doc: str, unit: type[U16 | U32] = U16) -> list[WireField]:
+class _Unit(Number):
     """The mod's compiler gives each bit field a unit of its own, and leaves the rest unset."""
-    return [
-        unit(f"{name}_unit", hex=True, doc=f"The bytes that hold {name}"),
-        Masked(name, f"{name}_unit", (1 << bits) - 1, doc=doc),
-    ]
+
+    def __init__(self, of: str, mask: int, format: str) -> None:
+        self.format, self.mask = format, mask
+        super().__init__(f"{of}_unit", hex=True, doc=f"The bytes that hold {of}")
+
+    def clean(self, raw: bytes, masks: Masks, reading: Reading) -> bytes:
+        return self.struct.pack(self.struct.unpack(raw)[0] & self.mask)
+
+
+def _bit_field(name: str, bits: int, doc: str, format: str = U16.format) -> list[WireField]:
+    unit = _Unit(name, (1 << bits) - 1, format)
+    return [unit, Masked(name, unit.name, unit.mask, doc=doc)]
 
 
 class DesyncDetectorState(Layout):
@@ -72,7 +83,7 @@ class DesyncDetectorState(Layout):
         *_bit_field("host_health", 10, "A tenth of player 1's health"),
         *_bit_field("client_health", 10, "A tenth of player 2's health"),
         *_bit_field("weather_counter", 10, "The weather timer"),
-        *_bit_field("weather", 5, "The weather on display", U32),
+        *_bit_field("weather", 5, "The weather on display", U32.format),
         Padding("padding", 1),
     ]
 

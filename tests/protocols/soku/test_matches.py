@@ -1,0 +1,155 @@
+"""Reassembly and extraction, on synthetic games whose inputs are known."""
+
+import json
+import random
+import struct
+import tracemalloc
+
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.protocols.soku.layers import game as layers
+from sokudiss.protocols.soku.matches.input_log import InputLog
+from tests.protocols.soku.support import SAMPLE, facts_of, giuroll, in_battle, sokuroll
+from tests.support.reading import FrameList, exports_of, report_of
+from tools.games import soku
+from tools.games.soku import CLIENT, CLIENT_DECK, HOST_DECK, SPECTATOR, Game, pressed
+from tools.synthetic import Recording, pcap_bytes
+
+
+def body(frames):
+    return b"".join(struct.pack("<HH", *pressed(frame + 61)) for frame in range(1, frames + 1))
+
+
+def watched(pieces, last=0):
+    """A spectator's link alone, with the given (held, newest) replies."""
+    game = Game()
+    game.match_id = 3
+    game.recording.udp(CLIENT, SPECTATOR, game.match())
+    for held, newest in pieces:
+        game.recording.udp(CLIENT, SPECTATOR, soku.replay(3, held, newest, last))
+    return game.recording
+
+
+def test_the_sample_is_what_its_generator_makes():
+    assert pcap_bytes(soku.sample().frames()) == SAMPLE.read_bytes()
+
+
+def test_a_replay_file_is_laid_out_as_the_reference_says():
+    replay = exports_of(watched([(0, 30), (30, 40)], last=40)).files["soku1-match3.rep"]
+    assert replay[:0x0E] == bytes.fromhex("d200 00000000 0309 06 0000010300")
+    assert replay[0x0E:0x3F] == struct.pack("<BBI20H3B", 0, 0, 20, *HOST_DECK, 0, 0, 0)
+    assert replay[0x3F:0x70] == struct.pack("<BBI20H3B", 1, 2, 20, *CLIENT_DECK, 1, 0, 0)
+    assert replay[0x70:0x7B] == bytes.fromhex("03 0a 0a 0300ed5e 50000000")
+    assert replay[0x7B:] == body(40)
+
+
+def test_replies_may_repeat_overlap_and_come_in_any_order():
+    pieces = [(held, min(held + 25, 300)) for held in range(0, 300, 20)] * 2
+    random.Random(1).shuffle(pieces)
+    exports = exports_of(watched(pieces, last=300))
+    assert exports.files["soku1-match3.rep"][0x7B:] == body(300)
+    assert exports.remarks["soku1-match3.rep"] == "300 frames, complete"
+
+
+def test_a_replay_is_cut_at_a_gap_and_the_gap_is_stated():
+    recording = watched([(0, 30), (60, 90)], last=100)
+    exports = exports_of(recording)
+    assert exports.files["soku1-match3.rep"][0x7B:] == body(30)
+    assert "cut at a gap" in exports.remarks["soku1-match3.rep"]
+    assert len(exports.rows["soku1-inputs.csv"]) == 60
+    inputs = facts_of(recording)["matches"][0]["inputs"]["spectator"]
+    assert (inputs["gaps"], inputs["complete"]) == ([[31, 60], [91, 100]], False)
+    (match,) = report_of(recording).sessions[0].timeline
+    assert match.children[-1].detail == "60 frames reassembled; missing 31-60, 91-100"
+
+
+def test_the_players_link_gives_a_replay_for_each_match_despite_loss():
+    game = in_battle(100, captured_at=CLIENT)
+    game.end_match()
+    game.start_match()
+    game.loss = 0.2
+    game.play(200)
+    game.loss = 0
+    game.play(5)
+    exports = exports_of(game.recording)
+    assert exports.files["soku1-match1.rep"][0x7B:] == body(100 - 61)
+    assert exports.files["soku1-match2.rep"][0x7B:] == body(205 - 61)
+    assert exports.files["soku1-match2.rep"][0x45:0x6D] == struct.pack("<20H", *CLIENT_DECK)
+    decks = exports.rows["soku1-decks.csv"]
+    assert sum(row["copies"] for row in decks if row["match"] == "2") == 40
+
+
+def test_a_result_screen_that_one_player_lingers_on_is_still_one_match():
+    game = in_battle(100)
+    for _ in range(60):
+        game.send(game.host, game.client, layers.GameLoaded())
+        game.play(1)
+    game.end_match()
+    (match,) = facts_of(game)["matches"]
+    assert (match["inputs"]["players"]["frames"], match["inputs"]["players"]["complete"]) == (
+        160,
+        True,
+    )
+
+
+def test_rollback_mods_give_inputs_but_no_replay():
+    for battle, frames in ((giuroll, 31), (sokuroll, 30)):
+        game = in_battle(0)
+        battle(game, frames)
+        exports = exports_of(game.recording)
+        rows = exports.rows["soku1-inputs.csv"]
+        assert {row["game_frame"]: (row["host"], row["client"]) for row in rows} == {
+            frame: pressed(frame) for frame in range(1, 31)
+        }
+        assert not exports.files
+
+
+def test_the_sample_has_charts_and_strict_facts():
+    report = report_of(SAMPLE)
+    assert json.dumps(report.as_dict(), allow_nan=False)
+    titles = [chart.title for chart in report.sessions[0].charts()]
+    assert titles[0] == "Match 1: the host's inputs"
+    assert titles[3] == "Match 1: the client's deck, Marisa"
+
+
+def test_an_input_log_agrees_with_a_set():
+    generator, log, known = random.Random(1), InputLog(keeps_words=True, width=1), set()
+    for _ in range(300):
+        newest, count = generator.randrange(1500), generator.randrange(8)
+        frames = range(newest, newest - count, -1)
+        log.add(newest, list(frames))
+        known |= {frame for frame in frames if frame > 0}
+    missing = {f for first, last in log._gaps() for f in range(first, last + 1)}
+    assert (len(log), missing) == (len(known), set(range(1, max(known))) - known)
+    assert log.words == {frame: [frame] for frame in known}
+
+
+def test_endless_gaps_are_counted_in_bounded_memory():
+    log = InputLog(keeps_words=False)
+    for frame in range(1, 10_000, 2):
+        log.add(frame, [0, 0])
+    facts = log.facts()
+    assert (facts["frames"], facts["gap_count"], len(facts["gaps"])) == (5000, 4999, 100)
+    assert len(log._runs) <= 1000
+
+
+def test_a_huge_frame_id_allocates_nothing():
+    recording = Recording()
+    huge = layers.ReplayData(frame_id=2**32 - 2, end_frame_id=2**32 - 2, match_id=1, inputs=[1, 2])
+    recording.udp(CLIENT, SPECTATOR, huge.deflated())
+    (row,) = exports_of(recording).rows["soku1-inputs.csv"]
+    assert (row["game_frame"], row["host"], row["client"]) == (2**31 - 1, 2, 1)
+
+
+def test_a_longer_battle_holds_no_more_memory():
+    def held(frames):
+        pipeline = Pipeline(FrameList(frames))
+        tracemalloc.start()
+        pipeline.run()
+        snapshot = tracemalloc.take_snapshot()
+        tracemalloc.stop()
+        ours = snapshot.filter_traces([tracemalloc.Filter(True, "*/protocols/soku/*")])
+        return sum(trace.size for trace in ours.traces)
+
+    frames = soku.load(6000).frames()
+    held(frames[:600])
+    assert held(frames) < held(frames[:600]) + 4096

@@ -21,11 +21,14 @@ class RType(Protocol):
         return _START(data) is not None
 
     def load(self) -> Parts:
-        from sokudiss.protocols.rtype import dissector, layers
+        from sokudiss.protocols.rtype import analysis, dissector, findings, layers
+        from sokudiss.sessions.findings import findings_in
 
         return Parts(
             layouts=layers.LAYOUTS,
             datagrams=dissector.RTypeDissector,
+            analysis=analysis.RTypeAnalysis,
+            findings=findings_in(findings),
             shell_layout=layers.shell_layout,
         )
 

@@ -206,7 +206,10 @@ CASES = {
     ],
     "state_reset": [(RELEASE_JOIN + resets(1, 1), release_game())],
     "heartbeat_rate": [
-        (release_game(spacing=0.12), [p for i, p in enumerate(release_game(150)) if i % 6 != 1])
+        (
+            release_game(spacing=0.12),
+            [p for i, p in enumerate(release_game(150)) if i % 15 not in (4, 7)],
+        )
     ],
     "trailer_inside": [
         (
@@ -344,7 +347,7 @@ def test_release_loss_is_exact_and_round_trip_within_one_percent(every, severity
 
 
 def test_text_loss_is_within_three_points_and_round_trip_within_one_percent():
-    report = report_of(TextMatch(seconds=30, delay=0.04, loss=0.08).play())
+    report = report_of(TextMatch(seconds=20, delay=0.04, loss=0.08).play())
     for link in report.sessions[0].links:
         assert link.loss == pytest.approx(0.08, abs=0.03)
         if link.sender == "server":

@@ -37,10 +37,13 @@ class Commands(Counted):
         self._retries = _SERVER_RETRIES if self.from_server else _CLIENT_RETRIES
         self._recent: dict[int, _Command] = {}
         self._has_open = False
+        self.restart()
 
     def restart(self) -> None:
         super().restart()
         self._recent.clear()
+        if self.client.server_id is not None:
+            self.highest = 0
 
     def sent(self, number: int, at: Moment) -> bool:
         """Return whether the command is new."""
@@ -52,6 +55,9 @@ class Commands(Counted):
         self._has_open = True
         if len(self._recent) > _MAX_COMMANDS:
             del self._recent[next(iter(self._recent))]
+        if self._direction.skipped:
+            # This may be a resend that crossed the acknowledgement of a copy that was not seen.
+            self._claim = None
         if self.highest is None or number > self.highest:
             self.advance(number, at)
         return True

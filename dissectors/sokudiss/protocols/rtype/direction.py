@@ -91,6 +91,7 @@ class Direction(Counted):
         """How many numbers were passed over, ever."""
         self.uncaptured = 0
         self.last_time = 0
+        self._delivered: dict[int, Mark] = {}
         self._loss_seen: list[Mark] = []
         self._loss: Finding | None = None
         client.session.links.append(self.link)
@@ -98,6 +99,7 @@ class Direction(Counted):
     def restart(self) -> None:
         super().restart()
         self.gaps.clear()
+        self._delivered.clear()
         self.link.rest()
 
     def receive(self, at: Moment, number: int) -> int | None:
@@ -125,8 +127,20 @@ class Direction(Counted):
             self.grade()
         return number
 
+    def delivered(self, number: int, at: Moment) -> None:
+        """The receiver names this packet, so it got it, even if the capture did not."""
+        if gap := self.gaps.pop(number, None):
+            self.link.lost -= 1
+            self.missed_by_capture(gap)
+        elif self.highest is not None and number > self.highest:
+            self.acknowledged(number, at)
+            remember(self._delivered, number, mark(at))
+
     def on_gap(self, number: int, at: Moment) -> None:
-        self.lose(at)
+        if self._delivered.pop(number, None):
+            self.missed_by_capture(at)
+        else:
+            self.lose(at)
 
     def on_late(self) -> None:
         self.link.lost -= 1

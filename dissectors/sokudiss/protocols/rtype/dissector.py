@@ -91,14 +91,12 @@ class RTypeDissector(DatagramDissector):
         return message
 
     def _is_from_server(self, payload: Payload) -> bool:
-        """Without a handshake, the first packet whose operations fit only one side decides."""
+        """Without a handshake, the first packet that fits only one side decides."""
         if self._from_server is None:
             as_server, as_client = (
-                connected.fitting_layout(payload.data, side)
-                not in (None, connected.SrvEnd, connected.CliEnd)
-                for side in (True, False)
+                connected.fitting_layout(payload.data, side) for side in (True, False)
             )
-            if as_server == as_client or payload.missing:
+            if bool(as_server) == bool(as_client) or payload.missing:
                 return detection.is_likely_from_server(payload.path)
             self._from_server = payload.path if as_server else payload.path.reverse
         return payload.path is self._from_server

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sokudiss.dissection.dissector import Patch
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.scrubber import Scrubber
+from sokudiss.layout.trace import trace
 from sokudiss.protocols.rtype.layers.release import DATA_HEADER, TRAILER, unwrap, wrap
 from sokudiss.transport.path import Payload
 
@@ -25,7 +26,9 @@ def rewrite_frame(message: Message, scrubber: Scrubber) -> Iterator[Patch]:
 def _clean_content(message: Message, scrubber: Scrubber) -> bytes:
     content, *known = message.parts
     if not known:
-        return scrubber.clean(content.layout, content.data)
+        # Blanking a name that is cut short would turn it into a sound, empty one.
+        whole = trace(content.layout, content.data)
+        return scrubber.clean(content.layout, content.data)[: whole.end if whole.problem else None]
     data = known[0]
     return content.data[: len(content.data) - len(data.data)] + scrubber.clean(
         data.layout, data.data

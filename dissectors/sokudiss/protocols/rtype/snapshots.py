@@ -75,8 +75,7 @@ class Snapshots:
             return
         down, number = self._down, self._down.unwrap(sequence)
         down.loss_caveat = ""
-        down.acknowledged(number, at)
-        self.delivered(number)
+        down.delivered(number, at)
         if self._missed.pop(number, None):
             down.link.received += 1
             down.on_late()
@@ -93,12 +92,6 @@ class Snapshots:
             self._passed_over(range(before + 1, number), at)
         if snapshot and (snapshot.base in self._missed or snapshot.base in self._never_seen):
             self._owe_request(at, f"lacked the base of snapshot {sequence}")
-
-    def delivered(self, number: int) -> None:
-        """The client names this server packet, so it got it, even if the capture did not."""
-        if gap := self._down.gaps.pop(number, None):
-            self._down.link.lost -= 1
-            self._down.missed_by_capture(gap)
 
     def client_spoke(self, at: Moment) -> None:
         """Called for each client packet, after its operations."""

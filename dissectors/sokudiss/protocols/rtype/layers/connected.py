@@ -129,7 +129,7 @@ VARIANTS: dict[type[common.Datagram], str] = {
     type(
         usual.__name__ + move.__name__.removeprefix("Move"),
         (usual,),
-        {"fields_desc": _client_packet(move)},
+        {"fields_desc": _client_packet(move), "operations": usual().operations},
     ): reading
     for usual in (CliCommand, CliMove, CliAcknowledge)
     for move, reading in (

@@ -219,6 +219,11 @@ class Fragment(Data):
     generated = []
     last = False
 
+    @staticmethod
+    def line(fields: Values) -> str:
+        state = "the last piece, before the others" if fields["last"] else "more pieces follow"
+        return f"#{fields['sequence']} {state}"
+
 
 class Wakeup(common.Datagram):
     """A program that is closing sends this to its own port, to end its wait for a datagram."""

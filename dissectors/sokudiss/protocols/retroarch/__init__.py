@@ -1,14 +1,45 @@
-"""RetroArch."""
+"""RetroArch netplay, protocols 4 to 7."""
+
+import re
 
 from sokudiss.dissection.protocol import Parts, Protocol
+
+PORT = 55435
+_VITA_PORT = 19492
+TAGS = (b"RANP", b"FULL", b"DENY", b"POKE", b"RATS", b"RATL", b"RATA", b"RATP")
+"""The words that a stream can open with."""
+UNTAGGED_HEADER = re.compile(rb"\0\0..[\0\x40][\x02\x04]\0[\x04\x08]\0\0\0[\0\x01]", re.DOTALL)
+"""Protocol 4 has no magic: a build hash, a platform word and a compression bitmap."""
+# INPUT, NOINPUT and the pings, which are all that a running or paused game is sure to send.
+_ROUTINE = re.compile(rb"\0\0(?:\0\x03\0\0\0[\x0c-\xff]|\0\x04\0\0\0\x04|\x11[\0\x01]\0\0\0\0)")
+_LOOK_AHEAD = 96
 
 
 class RetroArch(Protocol):
     name = "retroarch"
     title = "RetroArch"
+    udp_ports = (PORT,)
+    tcp_ports = (PORT, _VITA_PORT)
+
+    def suspects_datagram(self, data: bytes) -> bool:
+        return data.startswith((b"RANQ", b"RANS"))
+
+    def suspects_stream(self, data: bytes) -> bool:
+        return data.startswith(TAGS) or bool(
+            _ROUTINE.search(data, 0, _LOOK_AHEAD) or UNTAGGED_HEADER.match(data)
+        )
 
     def load(self) -> Parts:
-        return Parts(layouts=[])
+        from sokudiss.layout import layouts_in
+        from sokudiss.protocols.retroarch import dissector
+        from sokudiss.protocols.retroarch.layers import commands, discovery, inputs, opening, states
+
+        return Parts(
+            layouts=layouts_in(opening, commands, inputs, states, discovery),
+            datagrams=dissector.DiscoveryDissector,
+            streams=dissector.NetplayDissector,
+            shell_layout=dissector.shell_layout,
+        )
 
 
 PROTOCOL = RetroArch()

@@ -1,0 +1,247 @@
+"""Cutting RetroArch's streams and datagrams into messages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from functools import cache
+from typing import TYPE_CHECKING
+
+from sokudiss.dissection.dissector import DatagramDissector, Patch, StreamDissector
+from sokudiss.dissection.evidence import Evidence, Verdict
+from sokudiss.dissection.message import TRUNCATED, Message
+from sokudiss.dissection.undecoded import Undecoded
+from sokudiss.layout import Layout
+from sokudiss.protocols.retroarch import PORT, TAGS, recognition, savestates
+from sokudiss.protocols.retroarch.dialect import JOYPAD_INPUT_SIZE, Dialect
+from sokudiss.protocols.retroarch.framing import (
+    HEAD_SIZE,
+    find_boundary,
+    is_credible,
+    is_usual,
+    read_head,
+    total_size,
+)
+from sokudiss.protocols.retroarch.labels import COMMANDS, Command
+from sokudiss.protocols.retroarch.layers import discovery, opening
+from sokudiss.protocols.retroarch.layers.commands import UnknownCommand
+from sokudiss.protocols.retroarch.layers.inputs import Input, InputByPort, InputWords
+from sokudiss.protocols.retroarch.layers.states import LoadSavestate
+from sokudiss.text import plural
+from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.path import Path, Payload
+from sokudiss.transport.stream import Stream
+
+if TYPE_CHECKING:
+    from sokudiss.dissection.scrubber import Scrubber
+
+SKIPPED = "skipped"
+_JOYPAD_HEAD = (Command.INPUT.value, JOYPAD_INPUT_SIZE)
+_JOYPAD_TOTAL = HEAD_SIZE + JOYPAD_INPUT_SIZE
+_WORDS_START = 16
+_HEADER_SIZE, _UNTAGGED_PROOF = 24, 12
+
+
+class _Phase(Enum):
+    OPENING = auto()
+    """A header or a relay's message may come."""
+    COMMANDS = auto()
+    LOST = auto()
+
+
+class _Place:
+    """Where one direction stands."""
+
+    def __init__(self) -> None:
+        self.phase = _Phase.OPENING
+        self.owed = 0
+        """What is still to come of a message that a hole cut."""
+        self.skipped = 0
+        self.missing = 0
+
+    def tell_skipped(self, message: Message) -> None:
+        parts = [f"{plural(self.missing, 'byte')} missing from the capture"] * bool(self.missing)
+        parts += [f"{plural(self.skipped, 'byte')} skipped"] * bool(self.skipped)
+        message.note(SKIPPED, "note", f"{' and '.join(parts)} before this")
+        self.skipped = self.missing = 0
+
+
+@cache
+def _size_of(layout: type[Layout]) -> int:
+    return len(layout())
+
+
+class NetplayDissector(StreamDissector):
+    def __init__(
+        self, path: Path, code_page: str | None, expect: Callable[[Endpoint], None]
+    ) -> None:
+        super().__init__(path, code_page, expect)
+        self._dialect = Dialect()
+        self._places = {path: _Place(), path.reverse: _Place()}
+        self._in_step: set[Path] = set()
+        """The directions that are among commands, with nothing to skip or to tell."""
+
+    @classmethod
+    def detect(cls, evidence: Evidence) -> Verdict:
+        return recognition.judge(evidence)
+
+    def stream(self, stream: Stream) -> Iterator[Message]:
+        data = stream.data
+        while data:
+            if (
+                len(data) >= _JOYPAD_TOTAL
+                and read_head(data) == _JOYPAD_HEAD
+                and stream.path in self._in_step
+            ):
+                yield self.read(Input, stream.take(_JOYPAD_TOTAL))
+            elif message := self._next(stream):
+                yield message
+            else:
+                return
+
+    def hole(self, stream: Stream, size: int) -> Iterator[Message]:
+        yield from self._rest(stream, size)
+        place = self._places[stream.path]
+        self._in_step.discard(stream.path)
+        if size > place.owed:
+            place.skipped += len(stream)
+            place.missing += size - place.owed
+            if place.phase is _Phase.COMMANDS:
+                place.phase = _Phase.LOST
+        place.owed = max(place.owed - size, 0)
+
+    def close(self, stream: Stream) -> Iterator[Message]:
+        yield from self._rest(stream, 0)
+        place = self._places[stream.path]
+        for message in super().close(stream):
+            if place.skipped or place.missing:
+                place.tell_skipped(message)
+            yield message
+
+    def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
+        if message.layout is LoadSavestate and message.parts and not scrubber.keep_states:
+            return [Patch(message.payload, savestates.blanked(message, scrubber))]
+        return super().rewrite(message, scrubber)
+
+    def _rest(self, stream: Stream, hole: int) -> Iterator[Message]:
+        while stream and (message := self._next(stream, hole)):
+            yield message
+
+    def _next(self, stream: Stream, hole: int | None = None) -> Message | None:
+        """The next message. With `hole`, no more bytes will join these: 0 says the stream ends."""
+        place, data = self._places[stream.path], stream.data
+        if place.owed:
+            place.owed -= len(stream.take(min(place.owed, len(data))).data)
+        layout = None
+        if place.phase is _Phase.OPENING:
+            layout = self._opening(stream, place, hole is not None)
+        if place.phase is _Phase.LOST:
+            self._search(stream, place, hole is not None)
+        if layout:
+            size = _size_of(layout)
+            if layout is opening.ProbeHeader:
+                size = min(len(data), _HEADER_SIZE)
+        elif place.phase is _Phase.COMMANDS and len(data) >= HEAD_SIZE:
+            head = read_head(data)
+            if not is_credible(*head):
+                return self._derail(stream, place)
+            size = total_size(*head)
+        else:
+            return None
+        lacking = max(size - len(data), 0)
+        if lacking and hole is None:
+            return None
+        place.owed = lacking
+        message = self._decode(layout, stream.take(size - lacking, missing=lacking))
+        if lacking and not hole:
+            message.notes = ()
+            message.note(TRUNCATED, "warning", f"the stream ends {plural(lacking, 'byte')} early")
+        if place.skipped or place.missing:
+            place.tell_skipped(message)
+        if message.name == "HEADER":
+            place.phase = _Phase.COMMANDS
+        if place.phase is _Phase.COMMANDS and not lacking:
+            self._in_step.add(stream.path)
+        return message
+
+    def _opening(self, stream: Stream, place: _Place, is_all: bool) -> type[Layout] | None:
+        start = bytes(stream.data[:_HEADER_SIZE])
+        if layout := self._dialect.opening_layout(stream.path, start):
+            return layout
+        is_undecided = len(start) < HEAD_SIZE or (
+            len(start) < _UNTAGGED_PROOF and not is_all and not is_usual(*read_head(start))
+        )
+        if not is_undecided:
+            # A capture that begins with the connection begins at a boundary.
+            is_aligned = stream.from_start and not place.missing and stream.offset == 0
+            is_command = is_aligned and read_head(start)[0] in COMMANDS
+            place.phase = _Phase.COMMANDS if is_command else _Phase.LOST
+        return None
+
+    def _search(self, stream: Stream, place: _Place, is_all: bool) -> None:
+        data = stream.data
+        # A lone ACK, NAK or DISCONNECT, which a search cannot tell from other data.
+        is_lone = is_all and not place.skipped and len(data) == HEAD_SIZE
+        if is_lone and not place.missing and is_usual(*read_head(data)):
+            place.phase = _Phase.COMMANDS
+            return
+        size, is_found = find_boundary(data, is_all)
+        if size:
+            place.skipped += len(stream.take(size).data)
+        if is_found:
+            place.phase = _Phase.COMMANDS
+
+    def _derail(self, stream: Stream, place: _Place) -> Message:
+        place.phase = _Phase.LOST
+        self._in_step.discard(stream.path)
+        command, size = read_head(stream.data)
+        payload = stream.take(HEAD_SIZE)
+        message = self.read(self._dialect.command_layout(payload.data), payload)
+        message.notes = ()
+        message.damaged(f"no command {command:#x} has {size:,} bytes: the length is not followed")
+        return message
+
+    def _decode(self, layout: type[Layout] | None, payload: Payload) -> Message:
+        dialect = self._dialect
+        layout = layout or dialect.command_layout(payload.data)
+        message = self.read(layout, payload)
+        dialect.learn(payload.path, layout, message.fields)
+        if message.notes:
+            return message
+        if layout is InputWords:
+            words = payload.data[_WORDS_START:]
+            if ports := dialect.by_port(message.fields["client_number"], words):
+                self.read_part(message, "Input by port", InputByPort, ports)
+        elif layout is LoadSavestate:
+            savestates.open_state(self, message, dialect.is_compressed)
+        elif layout is UnknownCommand:
+            message.note("unknown_command", "note", "RetroArch skips it; before 1.9.13 it hangs up")
+        return message
+
+
+class DiscoveryDissector(DatagramDissector):
+    @classmethod
+    def detect(cls, evidence: Evidence) -> Verdict:
+        return Verdict.YES if _discovery_layout(evidence.datagrams[-1]) else Verdict.NO
+
+    def datagram(self, payload: Payload) -> Iterable[Message]:
+        layout = _discovery_layout(payload) or discovery.CURRENT.get(payload.data[:4], Undecoded)
+        message = self.read(layout, payload)
+        if "tcp_port" in message.fields:
+            self.expect(Endpoint(payload.path.source.address, message.fields["tcp_port"]))
+        return (message,)
+
+
+def _discovery_layout(payload: Payload) -> type[Layout] | None:
+    return discovery.layout_of(payload.data, len(payload.data) + payload.missing)
+
+
+def shell_layout(data: bytes, transport: str, is_to_port: bool) -> type[Layout] | None:
+    """The layout of the first message in a segment or datagram."""
+    if transport == "udp":
+        return discovery.layout_of(data, len(data))
+    if not data.startswith(TAGS) and len(data) >= HEAD_SIZE and is_usual(*read_head(data)):
+        return Dialect().command_layout(data)
+    path = Path.pair("tcp", Endpoint("", 0), Endpoint("", PORT), 0)
+    path.opened = is_to_port
+    return Dialect().opening_layout(path, data)

@@ -98,6 +98,14 @@ def test_requests_without_an_answer_name_the_build(is_answered):
         assert "Giuroll 0.6, 62 fps" in finding.text
 
 
+def test_an_answer_that_the_capture_cut_short_is_still_an_answer():
+    game = Game()
+    repeat(game, CLIENT, HOST, joining.InitRequest(), 4)
+    game.send(HOST, CLIENT, joining.InitSuccess())
+    frames = [frame._replace(data=frame.data[:110]) for frame in game.recording.frames()]
+    assert set(findings_of(frames)) == {"capture.truncated"}
+
+
 def test_an_answer_that_only_the_capture_lost_is_no_fault():
     game = Game()
     game.greet(CLIENT, HOST)

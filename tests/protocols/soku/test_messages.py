@@ -43,6 +43,7 @@ CASES = [
     ("PUNCH", f"02 {B} 00000000", {"address": AT_B}),
     ("OLLEH", "03", {}),
     ("CHAIN", "04 07000000", {"spectator_count": 7}),
+    ("CHAIN", "04 cccccccc", {"spectator_count": 0xCCCCCCCC}),
     ("INIT_REQUEST", f"05 {GAME_ID} cccccccc 2800 cccc 01 03 {name('bob', 38)}",
      {"game_id": bytes.fromhex(GAME_ID), "request_type": 1, "profile_name": "bob"}),
     ("INIT_REQUEST", f"05 {GAME_ID} cccccccc 2800 cccc 00 {'cc' * 39}", {"request_type": 0}),

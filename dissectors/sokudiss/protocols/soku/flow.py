@@ -13,6 +13,7 @@ from sokudiss.protocols.soku.bonds import players, spectator
 from sokudiss.protocols.soku.bonds.bond import Bond, Handler
 from sokudiss.protocols.soku.bonds.players import Players
 from sokudiss.protocols.soku.bonds.spectator import Spectator
+from sokudiss.protocols.soku.joining.attempt import ANSWERS
 from sokudiss.protocols.soku.labels import AS_SPECTATOR, HOST_GAME
 from sokudiss.protocols.soku.layers import game, joining, mods
 from sokudiss.protocols.soku.torn import is_torn
@@ -92,6 +93,8 @@ class Flow:
             self._last_from_other = None
 
     def _is_usable(self, message: Message) -> bool:
+        if message.is_damaged and message.name in ANSWERS:
+            self._joins.answered_illegibly(message)
         if not is_torn(message):
             return not message.is_damaged
         self.session.torn[message.layout is game.GameReplay] += 1

@@ -7,7 +7,7 @@ from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.bonds.bond import Bond
 from sokudiss.protocols.soku.bonds.players import Players
-from sokudiss.protocols.soku.joining.attempt import Attempt, times
+from sokudiss.protocols.soku.joining.attempt import ANSWERS, Attempt, times
 from sokudiss.sessions.outline import Node
 from sokudiss.text import plural, quoted
 from sokudiss.transport.addresses import Endpoint
@@ -115,10 +115,9 @@ def _join_entry(way: list[Attempt], tree: Tree) -> Node:
 
 def _outcome(attempt: Attempt) -> str:
     if attempt.answer:
-        outcomes = {"INIT_SUCCESS": "Joined", "INIT_ERROR": "Refused"}
-        return outcomes.get(attempt.answer.name, "Redirected")
+        return ANSWERS[attempt.answer.name]
     if attempt.is_settled:
-        return "Joined"
+        return "Answered"
     return "Greeted" if attempt.is_reached and not attempt.requests else "No answer"
 
 

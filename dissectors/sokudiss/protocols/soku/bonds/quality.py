@@ -45,7 +45,8 @@ def judge(players: Players) -> None:
     links = players.links
     medians = {path: link.round_trips.quantile(0.5) for path, link in links.items()}
     near = max(medians, key=medians.__getitem__)
-    if medians[near] > _ONLY_WAITING >= medians[near.reverse] > 0:
+    has_both = all(link.round_trips.count for link in links.values())
+    if has_both and medians[near] > _ONLY_WAITING >= medians[near.reverse]:
         here, there = players.role(near.source), players.role(near.destination)
         remark = f"captured at the {here}, so only {here} → {there} is a whole round trip"
         links[near.reverse].remark = remark

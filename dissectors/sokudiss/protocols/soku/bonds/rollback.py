@@ -65,6 +65,7 @@ class RollbackBattle:
                 links[path.reverse].round_trip(message, message.time - sent)
             else:
                 quality.count_as_delivered(links[path.reverse], ack)
+        self._match.settings[path is not self._players.down] = fields
         if fields["desync_check"]:
             self._players.compare("Giuroll", message, frame, fields["desync_check"])
 

@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from sokudiss.protocols.soku.flow import Flow
     from sokudiss.protocols.soku.joining.punches import Punch
 
+ANSWERS = {
+    "INIT_SUCCESS": "Joined",
+    "INIT_ERROR": "Refused",
+    "REDIRECT": "Redirected",
+    "IPV6MAP_REDIRECT": "Redirected",
+}
+"""What an INIT_REQUEST can get, and the word for that outcome."""
+
 
 def times(name: str, count: int) -> str:
     return name if count == 1 else f"{name} ×{count:,}"

@@ -79,6 +79,10 @@ class Joins:
         else:
             self._settle(attempt)
 
+    def answered_illegibly(self, message: Message) -> None:
+        if attempt := self._attempts.get(message.path.reverse):
+            self._settle(attempt)
+
     def is_keepalive(self, attempt: Attempt) -> bool:
         """A relay pings every port that ever used it, and most of them are closed by now."""
         is_relay = self._pings[attempt.path.source] >= _RELAY_PINGS

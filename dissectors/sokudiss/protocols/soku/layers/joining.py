@@ -11,11 +11,13 @@ from sokudiss.layout import (
     Layout,
     Padding,
     Personal,
+    Reading,
     Text,
     Values,
     When,
     label,
 )
+from sokudiss.layout.field import Masks
 from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.layers.common import NAME_ENCODING, Address, packet_type, padded_name
 from sokudiss.text import plural, quoted
@@ -70,11 +72,17 @@ class Olleh(Layout):
     fields_desc = [packet_type(0x03)]
 
 
+class _SpectatorCount(U32):
+    def clean(self, raw: bytes, masks: Masks, reading: Reading) -> bytes:
+        is_leftover = spectators(self.struct.unpack(raw)[0]) is None
+        return masks.binary(Personal.OPAQUE, raw) if is_leftover else raw
+
+
 class Chain(Layout):
     message_name = "CHAIN"
     fields_desc = [
         packet_type(0x04),
-        U32("spectator_count", 1, doc="1, and 3 more for each spectator"),
+        _SpectatorCount("spectator_count", 1, doc="1, and 3 more for each spectator"),
     ]
 
     @staticmethod
@@ -85,7 +93,8 @@ class Chain(Layout):
 
 class _GameId(Bytes):
     def label(self, value: Any) -> str:
-        return labels.build_name(value)
+        name = labels.build_name(value)
+        return f"{value.hex()} ({name})" if value in labels.BUILDS else name
 
 
 def _to_play(fields: Values) -> bool:

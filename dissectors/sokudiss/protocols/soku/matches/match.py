@@ -38,6 +38,8 @@ class Match:
         self.watched = InputLog(keeps_words)
         self.own = [InputLog(keeps_words, width=1) for _ in SIDES]
         """Under a rollback mod each player sends only its own inputs."""
+        self.settings: list[Values] = [{} for _ in SIDES]
+        """Each player's latest GIUROLL_INPUT, which tells its delay and rollback."""
         self.buttons = [ButtonLog(labels.BATTLE_BUTTONS) for _ in SIDES] if has_charts else []
         self.input_name = "GAME_INPUT"
         self.input_packets = self.replay_packets = 0
@@ -82,9 +84,9 @@ class Match:
         if self.input_packets:
             inputs = node.add(self.input_name, self.played.describe() if self.played else "")
             inputs.count = self.input_packets
-            for side, log in zip(SIDES, self.own, strict=True):
+            for side, log, settings in zip(SIDES, self.own, self.settings, strict=True):
                 if log:
-                    inputs.add(side, log.describe())
+                    inputs.add(side, log.describe() + _describe_settings(settings))
         if self.replay_packets:
             node.add("GAME_REPLAY", self.watched.describe()).count = self.replay_packets
         return node
@@ -114,6 +116,12 @@ class Match:
 
     def _players(self) -> list[tuple[str, Values]]:
         return [(side, self.setup[f"{side}_data"]) for side in SIDES if self.setup]
+
+
+def _describe_settings(settings: Values) -> str:
+    if not settings:
+        return ""
+    return f"; delay {settings['input_delay']}, rollback up to {settings['maximum_rollback']}"
 
 
 def _deck_summary(deck: list[int]) -> str:

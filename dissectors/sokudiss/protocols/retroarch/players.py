@@ -1,0 +1,111 @@
+"""Who takes part in a session, and what they press."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sokudiss.layout import Values, label
+from sokudiss.protocols.retroarch.labels import BUTTONS, DEVICES, RELEASES, keys_held, set_bits
+from sokudiss.protocols.retroarch.layers.inputs import PortInput
+from sokudiss.sessions.charts import ButtonLog
+from sokudiss.sessions.moment import Moment
+from sokudiss.text import quoted
+from sokudiss.transport.addresses import Endpoint
+
+_NO_AXES = {"x": "", "y": ""}
+
+
+class Player:
+    """The host or a client, playing or not. Anything about it may be unknown."""
+
+    def __init__(self, number: int | None = None, endpoint: Endpoint | None = None) -> None:
+        self.number = number
+        self.endpoint = endpoint
+        self.nickname: str | None = None
+        self.build: int | None = None
+        self.platform: int | None = None
+        self.info: Values = {}
+        self.ports = 0
+        self.is_playing = self.is_slave = self.has_joined = False
+        self.outcome = ""
+        """How its stay ended."""
+        self.inputs = self.presses = self.pressed = self.held = 0
+        self.frame = -1
+        """Its newest frame, or -1 if the next need not follow on."""
+        self.latest: Moment | None = None
+        """Its newest input, or None if silence is to be expected."""
+        self.checks_behind = 0
+        self.log: ButtonLog | None = None
+
+    def __str__(self) -> str:
+        if self.nickname is not None:
+            return quoted(self.nickname)
+        if self.number == 0:
+            return "the host"
+        return f"the client at {self.endpoint}" if self.endpoint else f"client {self.number}"
+
+    @property
+    def seat(self) -> str:
+        return "player " + "+".join(str(port + 1) for port in set_bits(self.ports))
+
+    @property
+    def buttons(self) -> list[str]:
+        return [name for mask, name in BUTTONS.items() if self.pressed & mask]
+
+    @property
+    def release(self) -> str | None:
+        return RELEASES.get(self.build or 0)
+
+    def press(self, buttons: int) -> None:
+        self.presses += (buttons & ~self.held).bit_count()
+        self.pressed |= buttons
+        self.held = buttons
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "nickname": self.nickname,
+            "client_number": self.number,
+            "address": self.endpoint and str(self.endpoint),
+            "build_hash": self.build,
+            "likely_release": self.release,
+            **{name: self.info.get(name) for name in ("core_name", "core_version", "content_crc")},
+            "joined": self.has_joined,
+            "player_numbers": [port + 1 for port in set_bits(self.ports)],
+            "input_frames": self.inputs,
+            "buttons_pressed": self.buttons,
+            "outcome": self.outcome or None,
+        }
+
+
+def buttons_in(fields: Values) -> int:
+    """Of all the pads in an INPUT."""
+    buttons: int = fields.get("controller_input", 0)
+    for port in fields.get("ports", ()):
+        buttons |= port.get("controller_input", 0)
+    return buttons
+
+
+def input_rows(player: Player, fields: Values) -> Iterator[dict[str, Any]]:
+    """A row of inputs.csv for each port in an INPUT."""
+    own_port = set_bits(player.ports)[0] + 1 if player.ports else ""
+    for port in fields.get("ports") or (fields,):
+        held = [
+            label(PortInput, name, port[name])
+            for name in ("controller_input", "mouse_buttons", "gun_buttons")
+            if port.get(name)
+        ]
+        left = port.get("analog_1_input") or port.get("motion") or _NO_AXES
+        right = port.get("analog_2_input", _NO_AXES)
+        pad = "analog pad" if "analog_1_input" in port else "joypad"
+        yield {
+            "game_frame": fields["frame_number"],
+            "client": player.number,
+            "nickname": player.nickname or "",
+            "player": port.get("port", own_port),
+            "device": "" if "input_words" in port else DEVICES.get(port.get("device", -1), pad),
+            "buttons": "+".join(held + keys_held(port.get("keys", ()))),
+            "x": left["x"],
+            "y": left["y"],
+            "right_x": right["x"],
+            "right_y": right["y"],
+            "unread_words": " ".join(f"{word:08x}" for word in port.get("input_words", ())),
+        }

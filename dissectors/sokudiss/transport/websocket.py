@@ -262,3 +262,11 @@ class Reader:
 
 def is_compressed(last: Payload, pieces: tuple[Payload, ...]) -> bool:
     return bool((pieces[0] if pieces else last).data[0] & COMPRESSED)
+
+
+def client_of(payload: Payload) -> Path:
+    """The direction from the client, given a frame or an HTTP head of either side."""
+    data = payload.data
+    is_head = data.startswith(_HEAD_STARTS)
+    from_client = data.startswith(upgrade.REQUEST_START) if is_head else data[1] >= MASKED
+    return payload.path if from_client else payload.path.reverse

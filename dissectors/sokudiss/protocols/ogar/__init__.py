@@ -41,7 +41,7 @@ class Ogar(Protocol):
 
     def load(self) -> Parts:
         from sokudiss.layout import layouts_in
-        from sokudiss.protocols.ogar import dissector
+        from sokudiss.protocols.ogar import analysis, dissector, findings, shell
         from sokudiss.protocols.ogar.layers import (
             common,
             legacy_client,
@@ -49,10 +49,14 @@ class Ogar(Protocol):
             modern,
             websocket,
         )
+        from sokudiss.sessions.findings import findings_in
 
         return Parts(
             layouts=layouts_in(common, modern, legacy_client, legacy_server, websocket),
             streams=dissector.OgarDissector,
+            analysis=analysis.OgarAnalysis,
+            findings=findings_in(findings),
+            shell_layout=shell.shell_layout,
         )
 
 

@@ -1,0 +1,57 @@
+"""Why a connection ended."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sokudiss.dissection.message import Message
+from sokudiss.protocols.ogar import findings
+from sokudiss.protocols.ogar.labels import CLOSE_REASONS, Cause
+from sokudiss.protocols.ogar.layers.websocket import Close
+from sokudiss.transport.path import FlowEvent, Happening
+
+if TYPE_CHECKING:
+    from sokudiss.protocols.ogar.client import Client
+
+_NORMAL = 1000
+_FINDINGS = {
+    Cause.VERSION: (findings.VERSION_REFUSED, "turned away"),
+    Cause.MESSAGE: (findings.MESSAGE_REFUSED, "dropped"),
+    Cause.IDLE: (findings.IDLE_TIMEOUT, "timed out"),
+    Cause.BANNED: (findings.BANNED, "banned"),
+    Cause.KICKED: (findings.KICKED, "disconnected"),
+}
+
+
+def closed_by_server(client: Client, close: Message) -> None:
+    cause = CLOSE_REASONS.get(close.fields.get("reason", ""))
+    if cause is None and close.fields.get("code", _NORMAL) == _NORMAL:
+        return
+    kind, verb = _FINDINGS[cause or Cause.KICKED]
+    text, evidence = f"the server {verb} {client}", []
+    if cause is Cause.VERSION and client.dialect:
+        text += f", who spoke {client.dialect}"
+    elif cause is Cause.MESSAGE and client.offence:
+        what, moment = client.offence
+        text, evidence = f"{text} after {what}", [moment]
+    text += f": {Close.line(close.fields)}"
+    client.session.report(kind, text, *evidence, close, key=(client.address.address, cause))
+
+
+def refused(client: Client, refusal: Message) -> None:
+    status = refusal.fields.get("status", "")[:3]
+    text = f"{client} was refused with HTTP status {status}"
+    client.session.report(findings.UPGRADE_REFUSED, text, refusal, key=client.address.address)
+
+
+def lost(client: Client, event: FlowEvent, by_client: bool) -> None:
+    how = "reset" if event.kind is Happening.RESET else "ended"
+    side = "client" if by_client else "server"
+    text = f"the connection of {client} was {how} from the {side}'s side without a goodbye"
+    client.session.report(
+        findings.CONNECTION_LOST,
+        text,
+        event,
+        key=by_client,
+        severity="note" if by_client else "warning",
+    )

@@ -3,6 +3,7 @@
 from struct import pack
 
 import pytest
+from scapy.layers.inet import ICMP, IP
 
 from sokudiss.protocols.rtype import PROTOCOL
 from tests.protocols.rtype import wire
@@ -315,6 +316,16 @@ def test_a_sound_game_has_no_finding(recording):
 def test_silence_is_an_error_only_once_the_capture_has_outlasted_it():
     assert [finding.severity for finding in findings_of(TEXT_JOIN[:3])] == ["warning"]
     assert findings_of([*TEXT_JOIN[:3], *LATER])[0].severity == "error"
+
+
+def test_icmp_names_the_cause_at_once():
+    recording = wire.recording_of(RELEASE_JOIN[0])
+    asked = recording.frames()[0].data
+    error = IP(src=SERVER[0], dst=CLIENT[0]) / ICMP(type=3, code=3) / asked[14:]
+    recording.add(asked[:14] + bytes(error))
+    (finding,) = report_of(recording).findings
+    assert (finding.id, finding.severity) == ("rtype.server_unreachable", "error")
+    assert "nothing listens" in finding.text
 
 
 @pytest.mark.parametrize(

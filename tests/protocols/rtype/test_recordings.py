@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -82,6 +83,13 @@ def test_release_session():
     assert session["scenes"][:4] == ["loby", "ready", "game", "level_1"]
     assert (report.findings, {link["lost"] for link in session["links"]}) == ([], {0})
     assert "Paths of the ships" in [chart.title for chart in report.sessions[0].charts()]
+
+
+@pytest.mark.parametrize("capture", [RELEASE, SAMPLES / "rtype_synthetic.pcap"])
+def test_what_the_capture_drops_or_doubles_is_no_fault_of_the_game(capture):
+    random, frames = Random(1), frames_of(capture)
+    flawed = [f for f in frames for _ in range(random.choice([0, 2] + [1] * 10))]
+    assert {finding.severity for finding in report_of(flawed).findings} == {"note"}
 
 
 def test_release_exports():

@@ -200,8 +200,8 @@ def test_the_world_at_each_snapshot_is_the_servers_despite_loss():
     assert known == {sequence: sorted(world) for sequence, world in alice.worlds.items()}
     world = {}
     for row in exports_of(recording).rows["rtype1-entities.csv"]:
-        if "alice" in row["client"] and row["change"] == "remove":
+        if row["client_id"] == 0 and row["change"] == "remove":
             del world[row["entity"]]
-        elif "alice" in row["client"]:
+        elif row["client_id"] == 0:
             world.setdefault(row["entity"], {})[row["component"]] = bytes.fromhex(row["value"])
     assert world == alice.worlds[max(alice.worlds)]

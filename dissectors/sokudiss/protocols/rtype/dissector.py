@@ -96,7 +96,9 @@ class RTypeDissector(DatagramDissector):
             as_server, as_client = (
                 connected.fitting_layout(payload.data, side) for side in (True, False)
             )
-            if bool(as_server) == bool(as_client) or payload.missing:
+            only = None if as_server and as_client else as_server or as_client
+            # A header and zeros is too easily the remains of some other packet.
+            if only in (None, connected.SrvEnd, connected.CliEnd) or payload.missing:
                 return detection.is_likely_from_server(payload.path)
             self._from_server = payload.path if as_server else payload.path.reverse
         return payload.path is self._from_server

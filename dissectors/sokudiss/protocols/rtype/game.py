@@ -50,6 +50,10 @@ class Game:
     def facts(self) -> dict[str, Any]:
         raise NotImplementedError
 
+    def export(self, table: str, row: dict[str, Any], message: Message) -> None:
+        who = {"client": str(self.client.from_server.destination), "client_id": self.client.id}
+        self.session.export_row(table, who | row, message)
+
     def export_entity(
         self,
         message: Message,
@@ -60,14 +64,13 @@ class Game:
     ) -> None:
         """With no component, the entity is removed."""
         row = {
-            "client": self.client.label,
             "server_time": server_time,
             "entity": entity,
             "change": "remove" if component is None else "update",
             "component": component,
             "value": value,
         }
-        self.session.export_row("entities", row, message)
+        self.export("entities", row, message)
 
     def remark_on_place(self, link: Link, answerer: str) -> None:
         """A round trip is timed from the capture to the side that answers, and back."""

@@ -50,6 +50,7 @@ class Handshake:
         self._setbacks: dict[Finding, None] = {}
         """Errors that become warnings if the client gets in after all."""
         self._accepted: Mark | None = None
+        self._is_waiting = False
 
     def message(self, message: Message) -> None:
         name, fields = message.name, message.fields
@@ -102,12 +103,18 @@ class Handshake:
             self._expect_gamestate(self._accepted)
 
     def _wait(self, request: _Request) -> _Request:
-        def expire() -> None:
-            if request is self._query or request is self._connect:
-                self._give_up(request, request.at.time + _PATIENCE)
-
-        self._session.context.at(request.at.time + _PATIENCE, expire)
+        if not self._is_waiting:
+            self._is_waiting = True
+            self._session.context.at(request.at.time + _PATIENCE, self._expire)
         return request
+
+    def _expire(self) -> None:
+        self._is_waiting, now = False, self._session.context.now
+        for request in filter(None, (self._query, self._connect)):
+            if now - request.at.time < _PATIENCE:
+                self._wait(request)
+            else:
+                self._give_up(request, now)
 
     def _ask(self, message: Message) -> None:
         client, cause = self._client, ""
@@ -177,8 +184,9 @@ class Handshake:
         self._connect = None
         self._client.has_joined, self._client.departure = True, ""
         for finding in self._setbacks:
-            finding.severity = "warning"
-            finding.text += "; it got in later"
+            if finding.severity == "error":
+                finding.severity = "warning"
+                finding.text += "; it got in later"
         self._setbacks.clear()
 
     def _refuse(self, message: Message) -> None:

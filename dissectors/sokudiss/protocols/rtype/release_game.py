@@ -134,8 +134,8 @@ class ReleaseGame(Game):
         (self._events_received if from_server else self._events_sent).add(name)
         if session.is_exporting:
             direction = "received" if from_server else "sent"
-            row = {"client": client.label, "direction": direction, "event": name}
-            session.export_row("events", {**row, "value": _data_of(message)}, message)
+            row = {"direction": direction, "event": name, "value": _data_of(message)}
+            self.export("events", row, message)
         if client.id is None and "client" in fields and not from_server:
             client.take_slot(fields["client"])
         if name == "NewConnection" and fields["client"] == client.id:

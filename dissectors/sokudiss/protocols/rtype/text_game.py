@@ -213,9 +213,9 @@ class TextGame(Game):
         for sample in inputs if self.wants_charts else ():
             self.buttons.add(message.time, sample["pressed"])
         for index, sample in enumerate(inputs) if self.session.is_exporting else ():
-            row = {"client": self.client.label, "sequence": message.fields["sequence_number"]}
+            row = {"sequence": message.fields["sequence_number"], "index": index}
             values = {name: sample[name] for name in ("server_time_delta", "input_mask", "pressed")}
-            self.session.export_row("inputs", {**row, "index": index, **values}, message)
+            self.export("inputs", row | values, message)
 
     def _farewell(self, message: Message, reason: str) -> None:
         if not self._farewells and not self.client.departure:

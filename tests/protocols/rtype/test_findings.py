@@ -157,6 +157,7 @@ CASES = {
     ],
     "packet_loss": [
         (text_game(client=without([9])), text_game(server=without([9]), client=without([20]))),
+        (text_game(client=misses([9])), text_game(client=at([9], operations=wire.move()))),
         (text_game(client=misses([9])), text_game(sent=lambda n: n * 0.04 + 0.05 * (n == 9))),
         (
             [*release_game(lost=[9], asked={11: [9]}), resent(9, 0.8)],
@@ -256,7 +257,8 @@ CASES = {
         )
     ],
     "snapshots_unacknowledged": [
-        (text_game(90, client=misses(range(9, 90))), text_game(90, client=misses(range(9, 30))))
+        (text_game(client=at([9], operations=wire.move())), text_game(client=without([9]))),
+        (text_game(90, client=misses(range(9, 90))), text_game(90, client=misses(range(9, 30)))),
     ],
     "delta_too_old": [(text_game(server=based_on(2, [35])), text_game(server=based_on(2, [34])))],
     "full_snapshot_requested": [(text_game(client=misses([], asks_at=20)), text_game())],

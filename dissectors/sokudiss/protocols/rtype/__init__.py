@@ -18,7 +18,7 @@ class RType(Protocol):
     udp_ports = (4242,)
 
     def suspects_datagram(self, data: bytes) -> bool:
-        return _START(data) is not None
+        return data[3:4] in b"\x75g\0" and _START(data) is not None
 
     def load(self) -> Parts:
         from sokudiss.protocols.rtype import analysis, dissector, findings, layers

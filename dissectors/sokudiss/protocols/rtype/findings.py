@@ -178,7 +178,8 @@ STALL = FindingType(
 SNAPSHOTS_UNACKNOWLEDGED = FindingType(
     "rtype.snapshots_unacknowledged",
     "warning",
-    "Text dialect: for two seconds a client sent packets but acknowledged no snapshot.",
+    "Text dialect: for two seconds a client sent packets but acknowledged no snapshot, or (a "
+    "note) it passed over one that its headers show it got.",
     "Either the snapshots do not reach it, as with a firewall on its side, or it is at fault.",
 )
 DELTA_TOO_OLD = FindingType(

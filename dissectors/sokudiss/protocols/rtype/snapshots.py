@@ -39,6 +39,7 @@ class Snapshots:
         """Seen in the capture, but passed over by the client's acknowledgements."""
         self._never_seen: dict[int, Mark] = {}
         """Passed over too, and absent from the capture."""
+        self._heard: dict[int, Mark] = {}
         self._latest: _Snapshot | None = None
         self._window: tuple[_Snapshot, int] | None = None
         self._acknowledged: int | None = None
@@ -93,6 +94,11 @@ class Snapshots:
         if snapshot and (snapshot.base in self._missed or snapshot.base in self._never_seen):
             self._owe_request(at, f"lacked the base of snapshot {sequence}")
 
+    def heard(self, at: Moment, number: int) -> None:
+        """A client's header names this packet as the last that it got."""
+        self._down.delivered(number, at)
+        remember(self._heard, number, mark(at))
+
     def client_spoke(self, at: Moment) -> None:
         """Called for each client packet, after its operations."""
         if self._owed_request and at.time - self._owed_request[0].time > _PATIENCE:
@@ -106,7 +112,9 @@ class Snapshots:
             self._ignored_since = mark(at)
         elif latest.time - since_ignored.time > 2 * _PATIENCE:
             text = f"{self._client.label} keeps sending, but does not acknowledge snapshots"
-            self._client.report(findings.SNAPSHOTS_UNACKNOWLEDGED, text, since_ignored, at)
+            self._client.report(
+                findings.SNAPSHOTS_UNACKNOWLEDGED, text, since_ignored, at, key="none"
+            )
             self._ignored_since = None
 
     def _asked_for_full(self, at: Moment) -> None:
@@ -121,7 +129,13 @@ class Snapshots:
     def _passed_over(self, numbers: range, at: Moment) -> None:
         missed = 0
         for number in numbers:
-            if snapshot := self._unacknowledged.pop(number, None):
+            snapshot = self._unacknowledged.pop(number, None)
+            if snapshot and number in self._heard:
+                text = f"{self._client.label} got snapshots that it did not acknowledge"
+                kind = findings.SNAPSHOTS_UNACKNOWLEDGED
+                self._client.report(kind, text, snapshot, at, severity="note")
+                continue
+            if snapshot:
                 self._down.lose(snapshot, was_seen=True)
                 remember(self._missed, number, mark(snapshot))
             elif number in self._down.gaps:

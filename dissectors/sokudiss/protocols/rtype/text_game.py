@@ -118,7 +118,7 @@ class TextGame(Game):
             text = f"{client.label} names server {fields['server_id']}, not {client.server_id}"
             client.report(findings.WRONG_SERVER_ID, text, message)
         if heard := fields["server_message_sequence"]:
-            self.down.delivered(self.down.unwrap(heard), message)
+            self._snapshots.heard(message, self.down.unwrap(heard))
         self._server_commands.acknowledged(fields["server_command_sequence"], message)
         for operation in whole:
             opcode = operation["opcode"]

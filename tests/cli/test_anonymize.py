@@ -1,0 +1,128 @@
+from collections import Counter
+from ipaddress import ip_address
+
+import pytest
+
+from sokudiss.capture.writer import PcapngWriter
+from sokudiss.dissection.field_tree import field_tree
+from sokudiss.filters.catalog import Catalog
+from sokudiss.layout import Personal
+from sokudiss.transport.addresses import reach
+from tests.support import touhou
+from tests.support.command import needs_tshark, sokudiss, tshark
+from tests.support.paths import SAMPLES, SHARED
+from tests.support.reading import frames_of, messages_of, report_of
+from tools.synthetic import Recording
+
+CAPTURES = [
+    pytest.param(path, id=f"{path.parent.name}/{path.name}")
+    for path in (
+        *sorted(SAMPLES.glob("*_synthetic*.pcap")),
+        *(sorted(SHARED.glob("captures/recorded/*/*.pcap")) or sorted(SAMPLES.glob("*.pcap"))),
+        *sorted(SHARED.glob("captures/third_party/soku/*.pcap*")),
+    )
+    if "tls" not in path.name
+]
+
+
+def anonymised(path, folder, *options):
+    ran = sokudiss("anonymize", path, "-o", folder / "copy.pcapng", *options)
+    assert (ran.status, ran.err) == (0, "")
+    return folder / "copy.pcapng", ran.out
+
+
+def personal_texts(messages):
+    """The names and chat of the original. A short one would turn up anywhere by chance."""
+    catalog, found = Catalog(), set()
+    for layout, protocol in {(m.layout, m.protocol) for m in messages}:
+        fields = (field.bind(layout) for field in catalog if field.name.startswith(f"{protocol}."))
+        for values, _, definitions in fields:
+            if any(d.personal in (Personal.NAME, Personal.CHAT) for d in definitions):
+                found |= {value for m in messages if m.layout is layout for value in values(m)}
+    return {text for text in found if isinstance(text, str) and len(text) >= 5}
+
+
+@pytest.mark.parametrize("path", CAPTURES)
+def test_the_copy_tells_the_same_story_without_names_or_addresses(path, tmp_path):
+    copy, _ = anonymised(path, tmp_path)
+    before, after = messages_of(path), messages_of(copy)
+
+    def story(messages, capture):
+        said = [(m.name, m.path.source.port, [note.id for note in m.notes]) for m in messages]
+        return said, Counter((f.id, f.severity) for f in report_of(capture).findings)
+
+    assert story(after, copy) == story(before, path)
+    addresses = {m.path.source.address for m in before}
+    raw = b"|".join(frame.data[26:] for frame in frames_of(copy))
+    assert [address for address in addresses if ip_address(address).packed in raw] == []
+    plain = b"|".join([raw, *(m.data for m in after), *(p.data for m in after for p in m.parts)])
+    texts = personal_texts(before) | addresses
+    forms = {
+        text: [text.encode(codec, "replace") for codec in ("utf-8", "utf-16-le")] for text in texts
+    }
+    assert [text for text, encoded in forms.items() if any(form in plain for form in encoded)] == []
+
+
+@needs_tshark
+@pytest.mark.parametrize("name", ["soku_synthetic", "retroarch_basic", "ogar_ffa"])
+def test_tshark_finds_right_checksums_and_unbroken_streams(name, tmp_path):
+    copy, _ = anonymised(SAMPLES / f"{name}.pcap", tmp_path)
+    checks = [f"-o{layer}.check_checksum:TRUE" for layer in ("ip", "udp", "tcp")]
+    sound = "ip.checksum.status == 1 && (udp.checksum.status == 1 || tcp.checksum.status == 1)"
+    whole = "!tcp.analysis.lost_segment && !tcp.analysis.ack_lost_segment"
+    assert len(tshark("-r", copy, *checks, "-Y", f"{sound} && {whole}")) == len(frames_of(copy)) > 0
+
+
+@pytest.mark.parametrize(
+    "address", ["127.0.0.1", "192.168.1.7", "100.64.3.3", "8.8.4.4", "203.0.113.5"]
+)
+def test_an_address_keeps_its_reach_and_is_the_same_inside_messages(address, tmp_path):
+    recording = Recording()
+    recording.udp(touhou.CLIENT, (address, 10800), touhou.hello((address, 10800)))
+    (hello,) = messages_of(anonymised(recording.save(tmp_path / "a.pcap"), tmp_path)[0])
+    stand_in = hello.path.destination.address
+    assert stand_in == hello.fields["target_address"]["address"] != address
+    assert reach(stand_in) == reach(address)
+
+
+def test_leftover_memory_undecoded_bytes_secrets_and_other_traffic_go(tmp_path):
+    recording = touhou.joined("bobby")
+    recording.udp(
+        touhou.CLIENT, touhou.HOST, touhou.play_request("bobby")[:50] + b"leftover-memory"
+    )
+    recording.udp(touhou.CLIENT, touhou.HOST, b"\4\1\0\0\0 trailing-bytes")
+    recording.udp(("192.0.2.2", 999), ("192.0.2.53", 53), b"other-program")
+    with (tmp_path / "a.pcapng").open("wb") as file:
+        PcapngWriter(file).write(recording.frames())
+    copy, said = anonymised(tmp_path / "a.pcapng", tmp_path)
+    assert [
+        w
+        for w in (b"bobby", b"alice", b"leftover", b"trailing", b"other")
+        if w in copy.read_bytes()
+    ] == []
+    request, accepted = messages_of(copy)[2:4]
+    assert (
+        request.fields["profile_name"]
+        == accepted.fields["client_profile"]
+        != accepted.fields["host_profile"]
+    )
+    assert "packets of other programs: 1" in said
+    assert "names: 2" in said
+
+
+def test_states_are_kept_only_on_request(tmp_path):
+    def states(path):
+        return [row.value for m in messages_of(path) if m.name == "SYNC" for row in field_tree(m)][
+            -1:
+        ]
+
+    original = SAMPLES / "retroarch_basic.pcap"
+    assert states(anonymised(original, tmp_path)[0]) != states(original)
+    assert states(anonymised(original, tmp_path, "--keep-states")[0]) == states(original)
+
+
+@pytest.mark.parametrize("options", [[], ["--keylog", SAMPLES / "ogar_tls13.keylog"]])
+def test_a_tls_flow_is_left_out_and_reported(options, tmp_path):
+    copy, said = anonymised(SAMPLES / "ogar_tls13.pcap", tmp_path, *options)
+    assert frames_of(copy) == []
+    assert "TLS" in said

@@ -1,0 +1,54 @@
+import csv
+
+from sokudiss.extraction import Extraction
+from tests.support import touhou
+from tests.support.command import refusal, sokudiss
+from tests.support.paths import SAMPLES
+
+SAMPLE = SAMPLES / "retroarch_basic.pcap"
+
+
+def test_it_lists_what_it_wrote(tmp_path):
+    ran = sokudiss("extract", SAMPLE, "-o", tmp_path / "new" / "folder")
+    written = sorted((tmp_path / "new" / "folder").iterdir())
+    assert [line.split("  ")[0] for line in ran.lines] == list(map(str, written))
+    assert {path.suffix for path in written} == {".csv", ".state", ".srm"}
+
+
+def test_a_file_in_the_way_stops_everything_unless_forced(tmp_path):
+    folder, outside = tmp_path / "out", tmp_path / "outside"
+    sokudiss("extract", SAMPLE, "-o", folder)
+    *others, last = sorted(folder.iterdir())
+    for path in (*others, last):
+        path.unlink()
+    outside.write_text("mine")
+    last.symlink_to(outside)
+    assert "--force" in refusal("extract", SAMPLE, "-o", folder)
+    assert list(folder.iterdir()) == [last]
+    assert sokudiss("extract", SAMPLE, "-o", folder, "--force").status == 0
+    assert (outside.read_text(), last.is_symlink()) == ("mine", False)
+
+
+def test_no_name_leaves_the_folder_and_text_stays_text(tmp_path):
+    with Extraction(tmp_path / "out", force=False) as extraction:
+        for name in ("../../up.rep", "/root.rep", "C:\\drive.rep", "A.rep", "a.rep"):
+            extraction.file(name, b"x", "")
+        for _ in range(30_000):
+            extraction.row("chat.csv", {"sender": "=cmd()", "text": "霊夢\n", "x": -1})
+        written = [path for path, _ in extraction.deliver()]
+    assert sorted(tmp_path.rglob("*.*")) == written
+    assert (len(written), {path.parent for path in written}) == (6, {tmp_path / "out"})
+    with (tmp_path / "out" / "chat.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [
+            ["sender", "text", "x"],
+            *[["'=cmd()", "霊夢\\n", "-1"]] * 30_000,
+        ]
+
+
+def test_nothing_to_write_is_said(tmp_path):
+    ran = sokudiss(
+        "extract", touhou.joined(frames=0).save(tmp_path / "a.pcap"), "-o", tmp_path / "out"
+    )
+    assert (ran.status, ran.out) == (0, "")
+    assert "no replays" in ran.err
+    assert "is a file" in refusal("extract", SAMPLE, "-o", tmp_path / "a.pcap")

@@ -1,0 +1,157 @@
+"""Sniffs only loopback, with a filter on the test's own ports."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import cache
+
+import pytest
+
+from sokudiss.capture import interfaces
+from sokudiss.errors import CaptureError
+from tests.support import touhou
+from tests.support.command import COMMAND, refusal, sokudiss
+from tests.support.paths import SAMPLES
+from tests.support.reading import frames_of, messages_of
+
+LOCALHOST = "127.0.0.1"
+
+
+@cache
+def loopback():
+    try:
+        name = next(i.name for i in interfaces.interfaces() if LOCALHOST in i.addresses)
+        with bound() as own:
+            interfaces.open_interface(name, f"udp port {own.getsockname()[1]}").close()
+    except (CaptureError, StopIteration) as error:
+        pytest.skip(f"cannot sniff loopback here: {error}")
+    return name
+
+
+def bound(kind=socket.SOCK_DGRAM):
+    own = socket.socket(socket.AF_INET, kind)
+    own.bind((LOCALHOST, 0))
+    return own
+
+
+@contextmanager
+def sniffer(own, *arguments):
+    bpf = f"{'udp' if own.type == socket.SOCK_DGRAM else 'tcp'} port {own.getsockname()[1]}"
+    command = [*COMMAND, "-i", loopback(), "-f", bpf, "-a", "duration:60", *map(str, arguments)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+        try:
+            assert "capturing on" in process.stderr.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def interrupted(process):
+    process.send_signal(signal.SIGINT)
+    out, err = process.stdout.read(), process.stderr.read()
+    assert process.wait() == 0
+    return out, err
+
+
+def play(host, client, frames):
+    for message in messages_of(touhou.joined(frames=frames)):
+        sender, receiver = (host, client) if message.path.source == touhou.HOST else (client, host)
+        sender.sendto(message.data, receiver.getsockname())
+        receiver.recv(200)
+
+
+def test_datagrams_appear_once_as_they_arrive_and_ctrl_c_gives_the_overview(tmp_path):
+    saved = tmp_path / "live.pcapng"
+    with bound() as host, bound() as client, sniffer(host, "-T", "jsonl", "-w", saved) as process:
+        play(host, client, 50)
+        seen = [json.loads(process.stdout.readline()) for _ in range(104)]
+        out, err = interrupted(process)
+    assert out == ""
+    assert [line["frame"] for line in seen] == list(range(1, 105))
+    assert "Touhou 12.3" in err
+    assert "104 packets captured, 0 dropped by the kernel" in err
+    assert sokudiss(saved, "-T", "jsonl").records == seen
+
+
+def test_a_retroarch_stream_over_real_tcp():
+    recorded = messages_of(SAMPLES / "retroarch_basic.pcap")[:300]
+    with bound(socket.SOCK_STREAM) as listener, sniffer(listener, "-T", "jsonl") as process:
+        listener.listen()
+        with (
+            socket.create_connection(listener.getsockname()) as client,
+            listener.accept()[0] as host,
+        ):
+            for message in recorded:
+                sender, receiver = (client, host) if message.path.opened else (host, client)
+                sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                sender.sendall(message.payload.data)
+                receiver.recv(len(message.payload.data), socket.MSG_WAITALL)
+        seen = [json.loads(process.stdout.readline())["message"] for _ in recorded]
+        out, _ = interrupted(process)
+    assert (seen, out) == ([message.name for message in recorded], "")
+
+
+def test_a_reader_that_stalls_loses_nothing_and_a_kill_leaves_a_readable_file(tmp_path):
+    saved = tmp_path / "live.pcapng"
+    with bound() as host, bound() as client, sniffer(host, "-V", "-w", saved) as process:
+        play(host, client, 1000)
+        # Nobody reads the output, so the pipe fills and rendering blocks.
+        for _ in range(600):
+            if len(frames_of(saved)) == 2004:
+                break
+            time.sleep(0.1)
+        process.kill()
+    ran = sokudiss(saved, "--list")
+    assert (len(ran.lines), ran.err) == (2004, "")
+
+
+def test_a_finding_appears_while_the_link_is_silent():
+    with bound() as host, bound() as client, sniffer(host) as process:
+        for _ in range(10):
+            client.sendto(touhou.hello(host.getsockname()), host.getsockname())
+        lines = [process.stdout.readline() for _ in range(11)]
+    assert "soku.host_unreachable" in lines[-1]
+
+
+def test_stopping_by_count_and_by_duration():
+    with bound() as host, bound() as client:
+        with sniffer(host, "-c", "6", "-e", "frame.number") as process:
+            play(host, client, 10)
+            assert (process.stdout.read().split(), process.wait()) == (list("123456"), 0)
+        with sniffer(host, "-a", "duration:0.2") as process:
+            assert "0 packets captured" in process.stdout.read()
+
+
+def test_listing_interfaces_and_refusing_bad_ones():
+    name = loopback()
+    assert any(f". {name}" in line for line in sokudiss("-D").lines)
+    assert "sokudiss -D" in refusal("-i", "no-such-interface")
+    assert "-Y takes display filters" in refusal("-i", name, "-f", "udp.port == 1")
+    assert "duration:SECONDS" in refusal("-i", name, "-a", "files:3")
+
+
+def test_missing_privileges_name_the_way_out(monkeypatch):
+    name, cypcap = loopback(), pytest.importorskip("cypcap")
+
+    def denied(_):
+        raise cypcap.Error(cypcap.ErrorCode.PERM_DENIED, "socket: Operation not permitted")
+
+    monkeypatch.setattr(cypcap, "create", denied)
+    assert "no permission" in refusal("-i", name)
+
+
+def test_without_the_capture_library_files_still_work(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "cypcap", None)
+    assert "[live]" in refusal("-D")
+    assert sokudiss(SAMPLES / "soku_synthetic.pcap").status == 0
+    monkeypatch.delitem(sys.modules, "cypcap")
+    (tmp_path / "cypcap.py").write_text("raise ImportError('DLL load failed')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert "Npcap" in refusal("-D")

@@ -1,0 +1,225 @@
+import csv
+import errno
+import json
+import subprocess
+from io import StringIO
+
+import pytest
+
+from sokudiss_cli.terminal import Output, ReaderGone
+from tests.support import touhou
+from tests.support.command import COMMAND, in_subprocess, needs_tshark, refusal, sokudiss, tshark
+from tests.support.paths import SAMPLES
+from tests.support.reading import frames_of
+
+EVERY_VIEW = [
+    [],
+    ["--list"],
+    ["-V", "-x"],
+    ["-T", "jsonl"],
+    ["-T", "csv"],
+    ["-e", "soku.profile_name"],
+]
+
+
+@pytest.fixture
+def game(tmp_path):
+    return touhou.joined().save(tmp_path / "game.pcap")
+
+
+def test_a_json_line_is_as_the_design_says(game):
+    line = sokudiss(game, "-T", "jsonl").records[2]
+    assert line.pop("fields")["profile_name"] == "bob"
+    assert line == {
+        "frame": 3, "time": "1700000000.003000000", "src": "192.0.2.2", "sport": 50000,
+        "dst": "192.0.2.1", "dport": 10800, "protocol": "soku", "message": "INIT_REQUEST", "notes": [],
+    }  # fmt: skip
+
+
+def test_json_is_one_array_even_when_empty(game):
+    assert json.loads(sokudiss(game, "-T", "json").out) == sokudiss(game, "-T", "jsonl").records
+    assert json.loads(sokudiss(game, "-T", "json", "-Y", "tcp").out) == []
+    chosen = sokudiss(
+        game, "-T", "json", "-e", "soku.inputs", "-e", "tcp.port", "-Y", "frame.number == 5"
+    )
+    assert json.loads(chosen.out) == [{"soku.inputs": [16, 0]}]
+
+
+def test_the_list_and_the_tree(game):
+    assert sokudiss(game, "-P", "-c", "2").lines[1] == (
+        "     2    0.001000 192.0.2.1:10800 → 192.0.2.2:50000 soku OLLEH"
+    )
+    tree = sokudiss(game, "-V", "-x", "-Y", "frame.number == 5").lines
+    assert tree[:4] == [
+        "Frame 5: 54 bytes, Ethernet, time 0.015000",
+        "IPv4 192.0.2.1 → 192.0.2.2",
+        "UDP 10800 → 50000, 12 bytes",
+        "Touhou 12.3 GAME_INPUT",
+    ]
+    assert {"    scene_id: battle (5)", "        [0]: A (0x10)"} <= set(tree)
+    assert tree[-2].startswith("0000  0d 03 01 00 00 00 05 02 10 00 00 00")
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("r", "0.019000"),
+        ("d", "0.004000"),
+        ("dd", "0.000000"),
+        ("e", "1700000000.020000000"),
+        ("a", "07:13:20.020000"),
+        ("ad", "2023-11-15 07:13:20.020000"),
+        ("ud", "2023-11-14 22:13:20.020000"),
+    ],
+)
+def test_time_formats(game, name, shown):
+    (line,) = in_subprocess(game, "-t", name, "-Y", "frame.number == 6", TZ="JST-9").lines
+    assert line.split(" 192.")[0].split(None, 1)[1] == shown
+
+
+@needs_tshark
+@pytest.mark.parametrize(
+    "settings",
+    [[], ["header=y", "separator=,"], ["occurrence=l", "separator=/s"], ["aggregator=|"]],
+)
+def test_fields_are_printed_as_tshark_prints_them(game, settings):
+    names = [
+        "frame.number",
+        "frame.time_epoch",
+        "frame.time_relative",
+        "ip.addr",
+        "tcp.port",
+        "udp.payload",
+    ]
+    arguments = [
+        "-r",
+        game,
+        "-T",
+        "fields",
+        *(f"-e{name}" for name in names),
+        *(f"-E{s}" for s in settings),
+    ]
+    assert sokudiss(*arguments).lines == tshark(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"), [("=1+1", "'=1+1"), (" @a", "' @a"), ('a,"b"\nc', 'a,"b"\\nc')]
+)
+def test_wire_text_stays_text_in_csv(tmp_path, name, cell):
+    path = touhou.joined(name).save(tmp_path / "game.pcap")
+    ran = sokudiss(path, "-T", "csv", "-e", "frame.number", "-e", "soku.profile_name", "-c", "3")
+    assert list(csv.reader(ran.lines))[::3] == [["frame.number", "soku.profile_name"], ["3", cell]]
+
+
+@pytest.mark.parametrize("view", EVERY_VIEW, ids=" ".join)
+def test_wire_text_is_neither_markup_nor_an_escape(tmp_path, view):
+    ran = sokudiss(touhou.joined("[/][b]\x1b[2J\r:cat:").save(tmp_path / "game.pcap"), *view)
+    assert "[/][b]\\" in ran.out
+    assert ":cat:" in ran.out
+    assert not {"\x1b", "\r"} & set(ran.out)
+
+
+@pytest.mark.parametrize("view", [[], ["--list"]], ids=" ".join)
+def test_redirected_output_is_utf8_without_colour(tmp_path, view):
+    path = touhou.joined("霊夢").save(tmp_path / "game.pcap")
+    ran = in_subprocess(path, *view, PYTHONIOENCODING="cp1252", FORCE_COLOR="1")
+    assert (ran.status, ran.err) == (0, "")
+    assert "霊夢" in ran.out
+    assert "\x1b" not in ran.out
+
+
+def test_another_code_page(tmp_path):
+    recording = touhou.joined(frames=0)
+    recording.udp(touhou.CLIENT, touhou.HOST, touhou.play_request("灵梦".encode("gbk")))
+    assert "灵梦" in sokudiss(recording.save(tmp_path / "game.pcap"), "-V", "--encoding", "gbk").out
+
+
+@pytest.mark.parametrize("view", [[], ["-V"], ["--help"]], ids=" ".join)
+def test_a_closed_pipe_ends_quietly(view):
+    command = [*COMMAND, SAMPLES / "soku_synthetic.pcap", *view]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_windows_reports_a_closed_pipe_as_einval():
+    class Closed(StringIO):
+        def flush(self):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with pytest.raises(ReaderGone):
+        Output(Closed()).write("text")
+
+
+def test_a_pipe_is_shown_as_it_comes(game):
+    with subprocess.Popen(
+        [*COMMAND, "-", "-P"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        process.stdin.write(game.read_bytes())
+        process.stdin.flush()
+        assert [process.stdout.readline().split()[0] for _ in range(24)][-1] == b"24"
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.pcap")), ids=lambda path: path.name)
+def test_the_overview_fits_80_columns(sample, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    ran = sokudiss(sample)
+    assert (ran.status, ran.err) == (0, "")
+    assert max(map(len, ran.lines)) <= 80
+
+
+@needs_tshark
+def test_saving_keeps_every_segment_that_a_message_needs(tmp_path):
+    source, out = SAMPLES / "retroarch_basic.pcap", tmp_path / "out.pcapng"
+    assert sokudiss(source, "-Y", 'retroarch.message == "SYNC"', "-w", out).out == ""
+    stream = "".join(tshark("-r", out, "-T", "fields", "-e", "tcp.payload"))
+    assert len(bytes.fromhex(stream).partition(b"\0\0\0\x23" + (32_952).to_bytes(4))[2]) >= 32_952
+    assert {frame.data for frame in frames_of(out)} < {frame.data for frame in frames_of(source)}
+
+
+@pytest.mark.parametrize("command", [["-w"], ["anonymize", "-o"], ["report", "-o"]], ids=" ".join)
+def test_nothing_overwrites_its_input(game, command):
+    before, link = game.read_bytes(), game.with_name("link.pcap")
+    link.hardlink_to(game)
+    assert "is the capture being read" in refusal(*command, link, game)
+    assert game.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["-T", "fields"], "-e FIELD"),
+        (["-T", "xml"], "jsonl"),
+        (["-e", "soku.frame"], "did you mean"),
+        (["-e", "ip.src", "-E", "header=yes"], "y or n"),
+        (["-e", "ip.src", "-E", "colour=y"], "unknown"),
+        (["other.pcap"], "One capture at a time"),
+        (["-f", "udp"], "go with -i"),
+        (["-i", "lo"], "not both"),
+        (["-c", "0"], "-c"),
+        (["-w", "no/such/folder/out.pcapng"], "No such file"),
+    ],
+)
+def test_bad_usage_is_one_line(game, arguments, said):
+    assert said in refusal(game, *arguments)
+
+
+def test_help_and_version():
+    assert "Examples:" in sokudiss("--help").out
+    assert sokudiss("--version").out.startswith("sokudiss 0.")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ext", "extract"),
+        ("fields re", "retroarch"),
+        ("x.pcap -e soku.frame_", "soku.frame_id"),
+        ("x.pcap -Y !retroarch.nickn", "!retroarch.nickname"),
+        ("x.pcap -d udp.port==1,ao", "udp.port==1,aoe2"),
+    ],
+)
+def test_shell_completion(typed, offered):
+    words = {"COMP_WORDS": f"sokudiss {typed}", "COMP_CWORD": str(len(typed.split()))}
+    assert f"plain,{offered}" in in_subprocess(_SOKUDISS_COMPLETE="bash_complete", **words).lines
+    assert "_SOKUDISS_COMPLETE" in sokudiss("completion", "zsh").out

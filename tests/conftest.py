@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from sokudiss.pipeline.options import STRICT_VARIABLE
+from sokudiss.errors import STRICT_VARIABLE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -32,7 +32,8 @@ def test_a_json_line_is_as_the_design_says(game):
     assert line.pop("fields")["profile_name"] == "bob"
     assert line == {
         "frame": 3, "time": "1700000000.003000000", "src": "192.0.2.2", "sport": 50000,
-        "dst": "192.0.2.1", "dport": 10800, "protocol": "soku", "message": "INIT_REQUEST", "notes": [],
+        "dst": "192.0.2.1", "dport": 10800, "protocol": "soku", "message": "INIT_REQUEST",
+        "notes": [],
     }  # fmt: skip
 
 

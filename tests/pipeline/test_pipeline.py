@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from sokudiss.errors import STRICT_VARIABLE
 from sokudiss.pipeline import router
-from sokudiss.pipeline.options import STRICT_VARIABLE
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.protocols import registry
 from sokudiss.protocols.soku.dissector import SokuDissector

@@ -8,6 +8,8 @@ from tools.synthetic import Recording
 
 
 class FrameList:
+    is_live = False
+
     def __init__(self, frames):
         self.frames = frames.frames() if isinstance(frames, Recording) else list(frames)
         self.warnings, self.secrets = [], []

@@ -4,7 +4,7 @@ import click
 
 from sokudiss.protocols import registry
 from sokudiss_cli import completers
-from sokudiss_cli.terminal import Output
+from sokudiss_cli.terminal import Output, complain
 
 
 @click.command()
@@ -21,3 +21,5 @@ def fields(protocol: str | None) -> None:
         found = list(catalog)
     lines = (f"{f.name:<38} {'/'.join(sorted(f.kinds)):<8} {f.doc}".rstrip() for f in found)
     Output(sys.stdout).write("\n".join(lines) + "\n")
+    for problem in registry.plugin_problems:
+        complain(f"warning: {problem}")

@@ -39,6 +39,7 @@ class CaptureFile:
         self.warnings: list[str] = []
         self.secrets: list[bytes] = []
         self._file = self._open()
+        self.is_live = self.size is None
 
     def __enter__(self) -> Self:
         return self

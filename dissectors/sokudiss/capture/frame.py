@@ -25,6 +25,8 @@ new_frame: Callable[[tuple[int, int | None, bytes, int, int]], Frame] = partial(
 class Source(Protocol):
     """A file, a pipe or an interface."""
 
+    is_live: bool
+    """The packets may still be on their way, as from an interface or a pipe."""
     warnings: list[str]
     secrets: list[bytes]
     """TLS key logs met in the capture and not yet taken by the reader."""

@@ -64,6 +64,8 @@ class _Backlog:
 
 
 class LiveCapture:
+    is_live = True
+
     def __init__(
         self,
         interface: str,

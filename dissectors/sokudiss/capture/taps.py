@@ -13,6 +13,7 @@ class Tapped:
     """A source whose batches pass through `taps`, in order."""
 
     def __init__(self, source: Source, *taps: Callable[[Batches], Batches]) -> None:
+        self.is_live = source.is_live
         self.warnings = source.warnings
         self.secrets = source.secrets
         self._source = source

@@ -121,3 +121,16 @@ class StreamDissector(Dissector):
             message = self.read(Undecoded, stream.take(len(stream)))
             message.note("truncated", "warning", "the stream ends in the middle of a message")
             yield message
+
+
+class Undecoding(StreamDissector):
+    """Stands in, on either transport, for a dissector that could not be started."""
+
+    def datagram(self, payload: Payload) -> Iterable[Message]:
+        yield self.read(Undecoded, payload)
+
+    def stream(self, stream: Stream) -> Iterable[Message]:
+        yield self.read(Undecoded, stream.take(len(stream)))
+
+    def close(self, stream: Stream | None = None) -> Iterable[Message]:
+        return ()

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from sokudiss.errors import SokudissError, describe_fault
+
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import DatagramDissector, StreamDissector
     from sokudiss.layout import Layout
@@ -48,4 +50,8 @@ class Protocol:
 
     @cached_property
     def parts(self) -> Parts:
-        return self.load()
+        try:
+            return self.load()
+        except Exception as error:
+            cause = describe_fault(error)
+            raise SokudissError(f"the code for {self.name} cannot be loaded ({cause})") from error

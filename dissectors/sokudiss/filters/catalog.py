@@ -17,7 +17,7 @@ class Catalog:
 
     def __iter__(self) -> Iterator[FilterField]:
         yield from self.common.values()
-        for protocol in registry.every_protocol():
+        for protocol in registry.loadable():
             yield from self.of(protocol).values()
 
     def of(self, protocol: Protocol) -> dict[str, FilterField]:

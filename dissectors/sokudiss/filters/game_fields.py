@@ -96,7 +96,7 @@ def game_fields(protocol: Protocol) -> dict[str, FilterField]:
                 found[path] = GameField(path, definition)
             found[path].add(layout, definition, doc)
     return {
-        game: FilterField(game, "bytes", f"A {protocol.title} message", data),
+        game: FilterField(game, "bytes", f"A message of {protocol.title}", data),
         f"{game}.message": FilterField(f"{game}.message", "text", "The message's name", name),
         **dict(sorted(found.items())),
     }

@@ -25,7 +25,9 @@ class When(ConditionalField):
     __slots__ = ["condition"]
     fld: WireField
 
-    def __init__(self, condition: Callable[[Values], Any], field: WireField) -> None:
+    def __init__(self, condition: Flag | Callable[[Values], Any], field: WireField) -> None:
+        if field.kind == "list":
+            field.default = []
         super().__init__(field, lambda packet: condition(values_of(packet)))
         self.condition = condition
 

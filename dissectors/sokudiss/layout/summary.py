@@ -5,6 +5,7 @@ from functools import partial
 from string import Formatter
 from typing import Any
 
+from sokudiss.errors import describe_fault
 from sokudiss.layout.field import Values
 from sokudiss.layout.layout import Layout, named_fields
 
@@ -21,12 +22,16 @@ def _every_field(layout: type[Layout], fields: Values) -> str:
     return " ".join(f"{name}={label(layout, name, value)}" for name, value in fields.items())
 
 
+def _failed(error: Exception) -> str:
+    return f"[a bug in the summary: {describe_fault(error)}]"
+
+
 def _compile(layout: type[Layout]) -> Summary:
     every_field = partial(_every_field, layout)
     line = layout.line
     if line is None:
         return every_field
-    constants: dict[str, Any] = {"every_field": every_field, "line": line}
+    constants: dict[str, Any] = {"every_field": every_field, "line": line, "failed": _failed}
     expression = "line(fields)"
     if isinstance(line, str):
         pieces = ["''"]
@@ -34,7 +39,8 @@ def _compile(layout: type[Layout]) -> Summary:
             pieces.append(repr(literal))
             if name:
                 value = f'fields["{name}"]'
-                if (spell := named_fields(layout)[name].label) is not str:
+                field = named_fields(layout).get(name)
+                if field and (spell := field.label) is not str:
                     constants[f"label_{name}"] = spell
                     value = f"label_{name}({value})"
                 pieces.append(f"f'{{{value}}}'")
@@ -42,7 +48,8 @@ def _compile(layout: type[Layout]) -> Summary:
     # A damaged message lacks some of the fields that its line names.
     source = (
         f"def summary(fields):\n try: return {expression}\n"
-        " except LookupError: return every_field(fields)"
+        " except LookupError: return every_field(fields)\n"
+        " except Exception as error: return failed(error)"
     )
     exec(compile(source, f"<summary of {layout.__name__}>", "exec"), constants)
     summary: Summary = constants["summary"]

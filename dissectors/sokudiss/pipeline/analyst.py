@@ -12,6 +12,7 @@ from sokudiss.pipeline.faults import Faults
 from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
+from sokudiss.sessions.session import Session
 from sokudiss.transport.path import FlowEvent, Happening
 
 _MAX_FLOWS = limit(
@@ -67,6 +68,16 @@ class Analyst:
             for link in session.links:
                 self._guarded(session.protocol.name, link.finish)
             self._guarded(session.protocol.name, session.finish)
+            self._try_views(session)
+
+    def _try_views(self, session: Session) -> None:
+        """One that fails gives way to the plain one, so that the other sessions are still shown."""
+        for view in ("headline", "peers", "summary", "facts", *["charts"] * self.context.charts):
+            try:
+                getattr(session, view)()
+            except Exception as error:
+                self._faults.record(session.protocol.name, error)
+                setattr(session, view, partial(getattr(Session, view), session))
 
     def _guarded(self, protocol: str, action: Callable[[], None]) -> None:
         try:

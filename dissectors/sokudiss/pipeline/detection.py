@@ -86,9 +86,15 @@ class Detector:
         expect = partial(self._remember, protocol)
         expect(path.source)
         expect(path.destination)
-        dissector_type = _dissector_type(protocol, path)
-        assert dissector_type
-        return dissector_type(path, self._encoding, expect)
+        try:
+            dissector_type = _dissector_type(protocol, path)
+            assert dissector_type
+            return dissector_type(path, self._encoding, expect)
+        except Exception as error:
+            from sokudiss.dissection.dissector import Undecoding
+
+            self._faults.record(protocol.name, error)
+            return Undecoding(path, self._encoding, expect)
 
     def _ask(self, protocol: Protocol, path: Path, evidence: Evidence) -> Verdict:
         try:

@@ -1,23 +1,19 @@
 """Keeping an exception in one dissector or analysis from ending the run."""
 
-import os
 from collections import Counter
 
 from sokudiss.dissection.message import FAULT, Message
-from sokudiss.pipeline.options import STRICT_VARIABLE
+from sokudiss.errors import describe_fault
 from sokudiss.transport.path import Payload
 
 
 class Faults:
     def __init__(self) -> None:
-        self._is_strict = bool(os.environ.get(STRICT_VARIABLE))
         self._counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}
 
     def record(self, protocol: str, error: Exception, frame: int | None = None) -> str:
-        if self._is_strict:
-            raise error
-        text = f"{type(error).__name__}: {error}"[:200]
+        text = describe_fault(error)
         self._counts[protocol] += 1
         self._first.setdefault(protocol, f"in frame {frame}, {text}" if frame else text)
         return text

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sokudiss.dissection.protocol import Protocol
+from sokudiss.errors import STRICT_VARIABLE as STRICT_VARIABLE
 from sokudiss.errors import SokudissError
 from sokudiss.protocols import registry
-
-STRICT_VARIABLE = "SOKUDISS_STRICT"
-"""If set, an exception in a dissector or an analysis is raised instead of reported."""
 
 
 class Options(NamedTuple):

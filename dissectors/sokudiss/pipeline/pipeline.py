@@ -46,7 +46,7 @@ class Pipeline:
         self.network = network or Network()
         self._source = source
         self.faults = Faults()
-        self._secrets = Secrets(options.keylog)
+        self._secrets = Secrets(options.keylog, may_grow=source.is_live)
         self._context = Context(Findings(on_finding), exports, charts)
         self._analyst = Analyst(self._context, self.faults) if analyse else None
         announce = self._analyst.event if self._analyst else lambda _: None

@@ -9,7 +9,7 @@ from sokudiss.errors import SokudissError
 ENTRY_POINT_GROUP = "sokudiss.protocols"
 _BUILT_IN = ("soku", "retroarch", "ogar", "aoe2", "rtype")
 
-plugin_problems: list[str] = []
+plugin_problems: dict[str, None] = {}
 """Why plugins were left out. One broken package must not stop the other games."""
 
 
@@ -33,12 +33,23 @@ def plugins() -> list[Protocol]:
                 raise ValueError(f"the name {protocol.name} is taken")
             found[protocol.name] = protocol
         except Exception as error:
-            plugin_problems.append(f"the plugin {entry.name} was left out: {error}")
+            plugin_problems[f"the plugin {entry.name} was left out: {error}"] = None
     return list(found.values())
 
 
 def every_protocol() -> list[Protocol]:
     return built_in() + plugins()
+
+
+def loadable() -> list[Protocol]:
+    """Every protocol whose code loads. This imports them all."""
+    working = []
+    for protocol in every_protocol():
+        try:
+            working += [protocol] if protocol.parts else []
+        except SokudissError as error:
+            plugin_problems[str(error)] = None
+    return working
 
 
 def find(name: str) -> Protocol | None:
@@ -50,4 +61,5 @@ def named(name: str) -> Protocol:
     if protocol := find(name):
         return protocol
     names = ", ".join(protocol.name for protocol in every_protocol())
-    raise SokudissError(f"there is no protocol {name!r}; choose from {names}")
+    complaint = f"there is no protocol {name!r}; choose from {names}"
+    raise SokudissError("; ".join([complaint, *plugin_problems]))

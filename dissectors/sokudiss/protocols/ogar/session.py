@@ -32,6 +32,7 @@ _MAX_RECENT = limit(
 )
 _MAX_BOARD = limit(32, "entries", "OgarII", "The last leaderboard", "the rest are left out")
 _SAME_EVENT = 2 * SECOND
+_NAN_SHARES_FROM = (1, 3, 3)
 
 
 class OgarSession(Session):
@@ -82,8 +83,10 @@ class OgarSession(Session):
             if _is_own(rank, client):
                 position = rank.get("position", position)
                 player.best_rank = min(player.best_rank or position, position)
-        if any(map(isnan, board.get("shares", ()))):
-            text = f"the server sends {client} NaN for the team shares, so no chart can be drawn"
+        # Any server sends NaN while its world is empty.
+        is_affected = "type" in board and (self.server.version or ()) >= _NAN_SHARES_FROM
+        if is_affected and any(map(isnan, board["shares"])):
+            text = "the server sends NaN for the team shares, so its clients can draw no chart"
             self.report(findings.NO_TEAM_SHARES, text, at)
         self._board = client, board
 

@@ -56,7 +56,7 @@ class _RestOfLine(EndedText):
         return b" " + encoded + _LINE_END
 
 
-class _Word(_Token):
+class _Word(EndedText):
     """Ends before a space or a line end, either of which is left for the rest of the line."""
 
     def extent(self, data: bytes, position: int, fields: Values) -> tuple[int, int, int]:
@@ -86,7 +86,6 @@ class _CloseReason(Text):
 
 
 class Header(Layout):
-    line = "{name}: {value}"
     fields_desc = [
         _Token("name", "Upgrade", terminator=b":", doc="The header's name"),
         Choice(
@@ -97,6 +96,10 @@ class Header(Layout):
             doc="The header's value",
         ),
     ]
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        return f"{fields['name']}: {fields['value']}"
 
 
 def _headers() -> ListOf:

@@ -1,0 +1,206 @@
+"""Each finding and its near miss, on synthetic games."""
+
+import pytest
+from websockets.frames import Opcode
+
+from sokudiss.protocols.ogar.layers import modern, websocket
+from sokudiss.protocols.ogar.layers.common import World
+from sokudiss.transport.path import ACK, RST, SYN
+from tests.support.reading import report_of
+from tools.games.ogar import CLIENT, OWN_CELL, SERVER, TICK, Game, frame
+
+BOARD = bytes(modern.Update(flags=0x20, leaderboard=modern.Leaderboard()))
+INPUT = bytes(modern.Input())
+OTHER = ("192.0.2.3", 50_001)
+
+
+def found(game):
+    return {f.id.removeprefix("ogar."): f.severity for f in report_of(game.recording).findings}
+
+
+def play(game, seconds, tick=TICK, round_trip=None, boards=True):
+    start = game.recording.now + 0.001
+    for step in range(round(seconds / (4 * tick))):
+        at = start + step * 4 * tick
+        game.up(INPUT, at)
+        if round_trip:
+            game.up(b"\x02", at)
+            game.down(b"\x02", at + round_trip)
+        if boards:
+            game.down(BOARD, at + 4 * tick - 0.002)
+    return game
+
+
+def resend(game):
+    """The server's next message, and the same again a little later."""
+    data = frame(BOARD, False)
+    game.tcp.send(SERVER, data)
+    game.tcp.lose(SERVER, -len(data))
+    game.tcp.send(SERVER, data, game.recording.now + 0.1)
+
+
+def close(game, side, code, reason):
+    getattr(game, side)(websocket.Close(code=code, reason=reason), opcode=Opcode.CLOSE)
+
+
+@pytest.mark.parametrize(
+    ("code", "reason", "expected"),
+    [
+        (1003, "Unsupported protocol version", {"version_refused": "error"}),
+        (1003, "Ambiguous protocol", {"version_refused": "error"}),
+        (1009, "Unexpected message size", {"message_refused": "error"}),
+        (1003, "Maximum dormancy time exceeded", {"idle_timeout": "warning"}),
+        (1003, "Remote address is forbidden", {"banned": "error"}),
+        (1001, "Manual connection close call", {"kicked": "warning"}),
+        (1011, "proxy error", {"kicked": "warning"}),
+        (1000, "", {}),
+    ],
+)
+def test_a_close_is_a_finding_only_if_the_server_began_it(code, reason, expected):
+    for first, second, findings in (("down", "up", expected), ("up", "down", {})):
+        game = Game().join()
+        close(game, first, code, reason)
+        close(game, second, code, reason)
+        game.tcp.reset(SERVER)
+        assert found(game) == findings
+
+
+def test_a_websocket_ping_is_named_as_the_cause():
+    game = Game().join()
+    game.up(b"", opcode=Opcode.PING)
+    game.down(b"", opcode=Opcode.PONG)
+    close(game, "down", 1003, "Unexpected message format")
+    (finding,) = report_of(game.recording).findings
+    assert "after a WebSocket ping" in finding.text
+
+
+def test_an_end_without_a_goodbye_unless_the_capture_lost_it():
+    for side, lost, expected in ((SERVER, 0, "warning"), (CLIENT, 0, "note"), (SERVER, 4, None)):
+        game = Game().join()
+        game.tcp.lose(side, lost)
+        game.tcp.finish(side)
+        assert found(game).get("connection_lost") == expected
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_only_a_known_server_is_blamed_for_refusing(is_known):
+    game = Game().join()
+    server = SERVER if is_known else ("192.0.2.9", 443)
+    game.recording.tcp(("192.0.2.4", 9), server, 1, 0, SYN)
+    game.recording.tcp(server, ("192.0.2.4", 9), 0, 2, RST | ACK)
+    tcp = game.recording.connect(OTHER, server)
+    tcp.send(OTHER, websocket.Upgrade(headers=[websocket.Header()]))
+    tcp.send(server, bytes(websocket.Refusal()) + b"no entry")
+    expected = {"connect_failed": "warning", "upgrade_refused": "error"}
+    assert found(game) == (expected if is_known else {})
+
+
+@pytest.mark.parametrize(
+    ("pause", "expected"),
+    [(0.6, {}), (2, {"stall": "warning"}), (7, {"server_silent": "warning"})],
+)
+def test_a_pause_of_the_server(pause, expected):
+    assert found(play(play(play(Game().join(), 1), pause, boards=False), 1)) == expected
+
+
+def test_a_pause_outside_a_world_or_in_the_capture_is_no_fault():
+    game = play(Game().join(), 1)
+    game.down(modern.Update(flags=modern.CLEAR))
+    play(game, 7, boards=False).down(modern.Update(flags=2, border=modern.Border()))
+    assert found(play(game, 1)) == {}
+    game.tcp.lose(SERVER, 9000)
+    game.tcp.lose(CLIENT, 900)
+    game.recording.now += 10
+    assert found(play(game, 1)).keys() == {"capture.hole"}
+
+
+def test_a_stall_with_resends_is_put_down_to_the_network():
+    game = play(Game().join(), 1)
+    resend(game)
+    game.down(BOARD, game.recording.now + 1.5)
+    (finding,) = report_of(game.recording).findings
+    assert "the network lost" in finding.text
+
+
+@pytest.mark.parametrize(
+    ("ticks", "severity"),
+    [
+        ((0.04, 0.08), "warning"),
+        ((0.08, 0.04), "warning"),
+        ((0.08, 0.08), "note"),
+        ((0.04, 0.045), None),
+    ],
+)
+def test_slow_ticks(ticks, severity):
+    game = Game().join()
+    for tick in ticks:
+        play(game, 12, tick)
+    assert found(game) == ({"slow_ticks": severity} if severity else {})
+
+
+@pytest.mark.parametrize(
+    ("minor", "loads", "severity"),
+    [
+        (3, [1.2] * 3, "warning"),
+        (3, [2, 0.1, 2], "note"),
+        (3, [0.9] * 3, None),
+        (2, [30] * 3, None),
+        (2, [50] * 3, "warning"),
+    ],
+)
+def test_load_is_a_share_only_from_1_3_0(minor, loads, severity):
+    game = Game().join(server=modern.Server(minor=minor))
+    for load in loads:
+        game.down(modern.Update(flags=8, world=World(load=load)))
+    assert found(game).get("server_load") == severity
+
+
+@pytest.mark.parametrize(("round_trip", "expected"), [(0.14, {"lag": "warning"}), (0.045, {})])
+def test_lag(round_trip, expected):
+    assert (
+        found(play(play(Game().join(), 3, round_trip=0.02), 4, round_trip=round_trip)) == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("patch", "share", "expected"),
+    [(3, "nan", {"no_team_shares": "note"}), (3, "0.5", {}), (2, "nan", {})],
+)
+def test_team_shares(patch, share, expected):
+    game = Game().join(server=modern.Server(patch=patch))
+    board = modern.Leaderboard(type=modern.SHARES, shares=[float(share)])
+    game.down(modern.Update(flags=0x20, leaderboard=board))
+    assert found(game) == expected
+
+
+def test_round_trip_rate_and_loss_are_right_to_two_percent():
+    game = play(Game().join(), 16, round_trip=0.06)
+    up, down = report_of(game.recording).sessions[0].links
+    assert up.facts()["round_trip_ms"]["median"] == pytest.approx(60, rel=0.02)
+    assert down.rate == pytest.approx(25, rel=0.02)
+    for _ in range(10):
+        resend(game)
+    _, down = report_of(game.recording).sessions[0].links
+    assert down.loss == pytest.approx(10 / (2 + 200 + 20), rel=0.02)
+
+
+def test_meals_mass_and_death_but_a_merge_is_no_meal():
+    def eaten(victim, eater):
+        pair = modern.EatenCell(victim=victim, eater=eater)
+        game.down(modern.Update(flags=0x600, eaten=[pair], removed=[victim]))
+
+    game = Game().join()
+    half = modern.AddedCell(id=50, size=50, flags=3, name="alice")
+    game.down(modern.Update(flags=0x80, added=[half]))
+    eaten(50, OWN_CELL)
+    eaten(2, OWN_CELL)
+    eaten(OWN_CELL, 3)
+    (session,) = report_of(game.recording).sessions
+    facts = session.facts()
+    assert [(m["eater"], m["victim"]) for m in facts["meals"]] == [
+        ("alice", "bot2"),
+        ("bot3", "alice"),
+    ]
+    assert (facts["clients"][0]["peak_mass"], facts["clients"][0]["deaths"]) == (100 + 25, 1)
+    assert [node.text for node in session.timeline][-1] == '"alice" is eaten by "bot3"'
+    assert [chart.title for chart in session.charts()] == ["Mass", "Path"]

@@ -161,6 +161,40 @@ def test_an_exception_anywhere_else_leaves_the_other_games_alone(tmp_path, signa
     assert "tug" in done.stderr and "no luck" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        ("class Match(Session):\n", "def headline(self): raise RuntimeError('no luck')"),
+        ("class Match(Session):\n", "def facts(self): raise RuntimeError('no luck')"),
+        ("(DatagramDissector):\n", "def __init__(self, *_): raise RuntimeError('no luck')"),
+    ],
+)
+def test_so_does_one_in_a_view_or_a_constructor(tmp_path, before, added):
+    site = Site(tmp_path, SOURCE.replace(before, f"{before}    {added}\n"))
+    done = site.run("report", "tug.pcap", "--json")
+    assert [session["protocol"] for session in json.loads(done.stdout)["sessions"]] == [
+        "tug",
+        "aoe2",
+    ]
+    assert "no luck" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [('"as {nik}"', 'nick="Brunhilde"'), ("lambda fields: 1 / 0", "ZeroDivisionError")],
+)
+def test_a_faulty_line_costs_only_that_summary(tmp_path, line, shown):
+    site = Site(tmp_path, SOURCE.replace('"as {nick}"', line))
+    first, *others = site.run("tug.pcap", "--list").stdout.splitlines()
+    assert (shown in first, len(others)) == (True, 4)
+
+
+def test_the_other_games_fields_are_listed_without_a_plugin_that_fails_to_load(tmp_path):
+    done = Site(tmp_path, raising_in("load(self)")).run("fields")
+    assert "aoe2.text" in done.stdout
+    assert "the code for tug cannot be loaded (RuntimeError: no luck)" in done.stderr
+
+
 def test_the_page_quotes_the_example_as_it_is():
     page = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
     quotes = re.findall(r"```(?:python|toml)\n(.*?)```", page, re.DOTALL)

@@ -9,6 +9,7 @@ from sokudiss.transport.tcp import Delivery, Hole
 _MAX_BYTES = limit(
     256 * KIB, "bytes", "Flows", "Held while deciding whose a TCP connection is", "the oldest go"
 )
+_MAX_RECENT = 16 * KIB
 _OVERHEAD = 64
 
 
@@ -28,7 +29,7 @@ class Backlog:
         self.recent: dict[Path, bytearray] = {}
         """The bytes since the last hole, by direction."""
         self.broken: set[Path] = set()
-        """Directions whose `recent` no longer starts where the stream does."""
+        """Directions whose `recent` no longer starts where the capture of the stream does."""
         self.dropped: Counter[Path] = Counter()
         """Stream bytes that came before `deliveries`."""
         self.size = 0
@@ -38,8 +39,9 @@ class Backlog:
         self.size += _cost(delivery)
         if isinstance(delivery, Payload):
             recent = self.recent.setdefault(path, bytearray())
-            if path in self.broken and len(recent) > _MAX_BYTES // 16:
-                del recent[: len(recent) // 2]
+            if len(recent) > (_MAX_RECENT if path in self.broken else _MAX_BYTES):
+                del recent[: -_MAX_RECENT // 2]
+                self.broken.add(path)
             recent += delivery.data
         elif isinstance(delivery, Hole):
             self.recent.pop(path, None)

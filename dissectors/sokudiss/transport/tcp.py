@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from sokudiss.limits import MIB, MILLISECOND, SECOND, limit
+from sokudiss.limits import KIB, MIB, MILLISECOND, SECOND, limit
 from sokudiss.transport.path import FIN, SYN, FlowEvent, Happening, Payload, Segment
 
 _A_HOLE = "the gap is announced as a hole"
@@ -21,6 +21,8 @@ _WINDOW = limit(
     "the segment is ignored; several in a row start a new connection",
 )
 _OVERHEAD = 512
+_SEQUENCE_MASK = (1 << 32) - 1
+_FIRST_FLIGHT = 64 * KIB
 _SETTLE = 50 * MILLISECOND
 # Wireshark's line between a segment that was overtaken and one that was sent again.
 _OVERTAKEN = 3 * MILLISECOND
@@ -41,13 +43,16 @@ class Reassembler:
         """The sequence number of stream offset 0."""
         self.saw_syn = False
         self.next = 0
+        self.expected: int | None = None
+        """The sequence number that `advance` takes. None while segments are held, or after FIN."""
+        self.acknowledgement: Segment | None = None
+        """The peer's latest. While nothing is held, setting it is all that `acknowledge` does."""
         self.held_bytes = 0
+        self.is_finished = False
         self._held: list[tuple[int, int, Segment]] = []
         self._settled = False
         self._waiting_since = 0
-        self._acknowledged: int | None = None
         self._acknowledged_gap_at: int | None = None
-        self._finished = False
 
     def offset(self, sequence: int) -> int:
         """The stream offset nearest to where we are, so that sequence numbers can wrap."""
@@ -55,21 +60,47 @@ class Reassembler:
         return self.next + (sequence - self.origin - self.next + (1 << 31)) % (1 << 32) - (1 << 31)
 
     def is_stray(self, segment: Segment) -> bool:
-        return self.origin is not None and abs(self.offset(segment.sequence) - self.next) > _WINDOW
+        """Whether the segment cannot belong to this stream."""
+        if self.origin is None:
+            return False
+        ahead = self.offset(segment.sequence) - self.next
+        # FIN takes up one number, and nothing comes after it.
+        return not -_WINDOW <= ahead <= (1 if self.is_finished else _WINDOW)
+
+    def begins_with(self, syn: Segment) -> bool:
+        """Whether the SYN can be this stream's own: its first, a repeat, or one overtaken."""
+        if self.origin is None:
+            return True
+        start = self.offset(syn.sequence + 1)
+        return start == 0 if self._settled else -_FIRST_FLIGHT <= start <= self._held[0][0]
+
+    def lacks_bytes_before(self, segment: Segment) -> bool:
+        if self.origin is None or self.is_finished or self.is_stray(segment):
+            return False
+        return bool(self._held) or self.offset(segment.sequence) > self.next
+
+    def advance(self, segment: Segment) -> None:
+        """The short way for a whole segment at `expected`: it is its own delivery."""
+        size = len(segment.data)
+        segment.start = self.next
+        self.next += size
+        self.expected = (segment.sequence + size) & _SEQUENCE_MASK
 
     def add(self, segment: Segment) -> list[Delivery]:
-        sequence = segment.sequence
-        if segment.flags & SYN:
-            sequence += 1
-            if self.origin is None:
-                self.origin, self.saw_syn, self._settled = sequence, True, True
-        size = len(segment.data) + segment.missing
-        if not size and not segment.flags & FIN:
-            return []
-        if self.origin is None:
-            self.origin = sequence
-        start = self.offset(sequence)
         deliveries: list[Delivery] = []
+        sequence = segment.sequence + bool(segment.flags & SYN)
+        size = len(segment.data) + segment.missing
+        is_empty = not size and not segment.flags & FIN
+        if self.origin is None and (segment.flags & SYN or not is_empty):
+            self.origin = sequence
+        if segment.flags & SYN:
+            self.saw_syn = True
+            if not self._settled:
+                self._settle(self.offset(sequence))
+                self._release(deliveries, segment.time)
+        if is_empty:
+            return deliveries
+        start = self.offset(sequence)
         if start > self.next or not self._settled:
             self._hold(start, segment)
             while self.held_bytes > _MAX_HELD:
@@ -81,19 +112,21 @@ class Reassembler:
         elif size and self._held and start == self.next:
             late = segment.time - self._held[0][2].time > _OVERTAKEN
             deliveries.append(_event(Happening.RESENT if late else Happening.REORDERED, segment))
+        before = self.next
         self._deliver(start, segment, deliveries)
-        if self._held and start + size >= self.next:
+        if self.next > before or self.is_finished:
             self._release(deliveries, segment.time)
         return deliveries
 
-    def acknowledge(self, number: int, time: int) -> list[Delivery]:
+    def acknowledge(self, segment: Segment) -> list[Delivery]:
         """Take note of the peer's ACK."""
-        if self.origin is None:
+        self.acknowledgement = segment
+        if not self._held:
             return []
+        # What the peer says next may be an answer, so it must not come out first.
         deliveries = [] if self._settled else self._skip_gap()
-        self._acknowledged = self.offset(number)
-        if self._held and self._acknowledged > self.next and self._acknowledged_gap_at is None:
-            self._acknowledged_gap_at = time
+        if self._held and self._acknowledged_gap_at is None and self._unseen():
+            self._acknowledged_gap_at = segment.time
         return deliveries
 
     def expire(self, now: int) -> list[Delivery]:
@@ -104,10 +137,23 @@ class Reassembler:
         return deliveries
 
     def flush(self) -> list[Delivery]:
+        """Give up on every gap, a last one that only the peer's ACK shows included."""
         deliveries: list[Delivery] = []
         while self._held:
             deliveries += self._skip_gap()
+        # A single number may be that of a FIN.
+        if (ack := self.acknowledgement) and not self.is_finished and (size := self._unseen()) > 1:
+            deliveries.append(Hole(size, Payload(ack.record, ack.time, ack.path.reverse, b"")))
+            self.next += size
+            self.expected = None
         return deliveries
+
+    def _unseen(self) -> int:
+        """How many bytes the peer has acknowledged beyond those delivered."""
+        if self.acknowledgement is None or self.origin is None:
+            return 0
+        ahead = self.offset(self.acknowledgement.acknowledgement) - self.next
+        return ahead if 0 < ahead <= _WINDOW else 0
 
     def _overdue(self, now: int) -> bool:
         waited = now - self._waiting_since
@@ -116,11 +162,18 @@ class Reassembler:
         if self._acknowledged_gap_at is not None:
             # Not at once: a capture can record an ACK ahead of the bytes it covers.
             return now - self._acknowledged_gap_at > _WAIT_ACKNOWLEDGED
-        return waited > (_WAIT_ONE_WAY if self._acknowledged is None else _WAIT)
+        return waited > (_WAIT if self.acknowledgement else _WAIT_ONE_WAY)
+
+    def _settle(self, start: int) -> None:
+        """Make `start` offset 0."""
+        assert self.origin is not None
+        self.origin += start
+        self._held = [(offset - start, frame, segment) for offset, frame, segment in self._held]
+        self._settled = True
 
     def _hold(self, start: int, segment: Segment) -> None:
         if not self._held:
-            self._waiting_since = segment.time
+            self._waiting_since, self.expected = segment.time, None
         heappush(self._held, (start, segment.frame, segment))
         self.held_bytes += len(segment.data) + _OVERHEAD
 
@@ -129,10 +182,7 @@ class Reassembler:
         deliveries: list[Delivery] = []
         if not self._settled:
             # Without a SYN, the stream starts at the lowest of the first few segments.
-            assert self.origin is not None
-            self.origin += start
-            self._held = [(offset - start, *rest) for offset, *rest in self._held]  # type: ignore[misc]
-            self._settled = True
+            self._settle(start)
         else:
             deliveries.append(Hole(start - self.next, segment))
             self.next = start
@@ -145,8 +195,10 @@ class Reassembler:
             self.held_bytes -= len(segment.data) + _OVERHEAD
             self._deliver(start, segment, deliveries)
         self._waiting_since = max(time, self._held[0][2].time) if self._held else time
-        still_acknowledged = self._held and (self._acknowledged or 0) > self.next
-        self._acknowledged_gap_at = self._waiting_since if still_acknowledged else None
+        self._acknowledged_gap_at = self._waiting_since if self._held and self._unseen() else None
+        assert self.origin is not None
+        is_clear = not self._held and not self.is_finished
+        self.expected = (self.origin + self.next) & _SEQUENCE_MASK if is_clear else None
 
     def _deliver(self, start: int, segment: Segment, deliveries: list[Delivery]) -> None:
         kept_end = start + len(segment.data)
@@ -158,8 +210,8 @@ class Reassembler:
         if (end := kept_end + segment.missing) > self.next:
             deliveries.append(Hole(end - self.next, segment))
             self.next = end
-        if segment.flags & FIN and not self._finished and end == self.next:
-            self._finished = True
+        if segment.flags & FIN and not self.is_finished and end == self.next:
+            self.is_finished = True
             deliveries.append(_event(Happening.FINISHED, segment))
 
 

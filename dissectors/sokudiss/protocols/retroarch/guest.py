@@ -150,7 +150,7 @@ class Guest:
         self.meters[path].count(message, 1)
         frame, last = fields["frame_number"], self._own_frames[path]
         self._own_frames[path] = frame
-        if frame != last + 1:
+        if frame != last + 1 or last < 0:
             self._jumped(player, last, message)
         if self._resume and self._resume[1] is path:
             self._resume = None

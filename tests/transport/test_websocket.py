@@ -94,6 +94,10 @@ def test_a_hole_within_a_frame_costs_only_its_end():
     assert (cut.data, cut.payload.missing, whole.data) == (TEXT[:10], 5, b"x")
 
 
+def test_a_huge_length_does_not_stop_the_search():
+    assert read(b"\0\xc2\x7f" + b"\xff" * 8, frame(TEXT))[-1].data == TEXT
+
+
 def test_a_stream_joined_mid_frame_says_what_it_skipped():
     units = read(frame(TEXT)[30:] + frame(b"g1"), frame(b"g2"))
     assert plain(units) == [(Kind.SKIPPED, TEXT[28:]), (Kind.DATA, b"g1"), (Kind.DATA, b"g2")]

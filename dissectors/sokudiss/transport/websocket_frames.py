@@ -84,7 +84,7 @@ def find_frame(
                 recognised &= recognises(first, data[start + 1] >= MASKED)
                 if recognised and position == packet:
                     return start
-            count, position = count + 1, place[1]
+            count, position = count + 1, min(place[1], len(data) + 1)
         is_run = position == len(data) or (count == _CONVINCING_RUN and position < len(data))
         if is_run and (recognised or start == packet):
             return start

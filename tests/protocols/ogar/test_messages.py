@@ -3,6 +3,7 @@
 import pytest
 
 from sokudiss.layout.summary import SUMMARIES
+from sokudiss.protocols.ogar import view
 from sokudiss.protocols.ogar.layers import modern
 from sokudiss.protocols.ogar.shell import shell_layout
 from tests.support.reading import messages_of, report_of
@@ -130,6 +131,20 @@ def test_a_damaged_message_keeps_what_was_read(greeting, side, data, kept):
     message = last_message(greeting, side, data)
     assert [note.id for note in message.notes] == ["malformed"]
     assert kept.items() <= message.fields.items()
+
+
+@pytest.mark.parametrize("data", ["01 03", "fe 06"])
+def test_a_short_greeting_settles_nothing(data):
+    assert [note.id for note in last_message(None, UP, data, **FORCED).notes] == ["malformed"]
+
+
+def test_a_view_that_only_grows_is_capped(monkeypatch):
+    monkeypatch.setattr(view, "_MAX_CELLS", 10)
+    game = Game().join()
+    for id in range(100, 140):
+        game.down(modern.Update(flags=0x80, added=[modern.AddedCell(id=id)]))
+    (client,) = report_of(game.recording).sessions[0].clients
+    assert len(client.player.view.cells) <= 11
 
 
 @pytest.mark.parametrize("greeting", [M3, V4, V22])

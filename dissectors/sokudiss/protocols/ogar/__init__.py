@@ -29,7 +29,7 @@ class Ogar(Protocol):
     def suspects_stream(self, data: bytes) -> bool:
         if data.startswith(_HTTP):
             return b"\r\n\r\n" not in data or b"websocket" in data.lower()
-        match = _FRAME.search(data, 0, _SEARCHED)
+        match = 0x82 in data[:_SEARCHED] and _FRAME.search(data, 0, _SEARCHED)
         while match:
             start = match.start()
             if _is_frames_to_the_end(data, start):

@@ -14,7 +14,7 @@ from sokudiss.transport.path import Path, Payload
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.websocket import MAX_HEAD, Kind, Unit, WebSocket
 
-_WINDOW = 16 * KIB
+_WINDOW, _MOST_UNITS = 16 * KIB, 32
 _ENOUGH = 6
 _TOO_MANY_MISFITS = 3
 _NO_FRAME = Frame(0, None, b"", 0, 0)
@@ -32,12 +32,16 @@ _GREETINGS = {
 
 
 def detect(evidence: Evidence) -> Verdict:
-    weight, misfits, is_open = 2 * evidence.related, 0, False
+    weight, misfits = 2 * evidence.related, 0
+    is_open = is_hopeless = False
     for path, data in evidence.streams.items():
         if _is_unfinished_head(data):
             is_open = True
             continue
-        for unit, from_client in _units(path, data):
+        for count, (unit, from_client) in enumerate(_units(path, data)):
+            if count == _MOST_UNITS or misfits == _TOO_MANY_MISFITS:
+                is_hopeless = True
+                break
             if unit.kind is Kind.REFUSAL:
                 return _on_refusal(evidence, path.reverse)
             if unit.kind is Kind.REQUEST and not upgrade.is_upgrade(unit.data):
@@ -48,8 +52,8 @@ def detect(evidence: Evidence) -> Verdict:
             is_open |= gain is not None and unit.kind is not Kind.SKIPPED
     if weight - 2 * misfits >= _ENOUGH:
         return Verdict.YES
-    is_long = any(len(data) > MAX_HEAD + _WINDOW for data in evidence.streams.values())
-    if misfits >= _TOO_MANY_MISFITS or is_long or not is_open:
+    is_hopeless |= any(len(data) > MAX_HEAD + _WINDOW for data in evidence.streams.values())
+    if is_hopeless or not is_open:
         return Verdict.NO
     return Verdict.MAYBE
 

@@ -104,9 +104,9 @@ class OgarDissector(StreamDissector):
             self._dialect = dialects.dialect_fitting(data, from_client) or self._dialect
         message = self.read(self._dialect.layout_of(data, from_client), unit.payload, data)
         fields = message.fields
-        if message.layout is legacy_client.Version:
+        if message.layout is legacy_client.Version and "version" in fields:
             self._settle(dialects.legacy_dialect(fields["version"]))
-        elif message.layout is modern.Hello and fields["revision"] == 3:
+        elif message.layout is modern.Hello and fields.get("revision") == 3:
             self._settle(dialects.REVISION_3)
         elif "patch" in (server := fields.get("server", {})):
             self._settle(

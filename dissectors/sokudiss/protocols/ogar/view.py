@@ -78,6 +78,7 @@ class View:
             self.own.add(id)
 
     def apply_modern(self, added: list[Values], updated: list[Values]) -> None:
+        self._stay_in_bounds()
         cells, own = self.cells, self.own
         for cell in added:
             if cell["type"] == PELLET:
@@ -96,6 +97,7 @@ class View:
         self.counts["updated"] += len(updated)
 
     def apply_legacy(self, records: list[Values]) -> None:
+        self._stay_in_bounds()
         cells, own, before = self.cells, self.own, len(self.cells)
         for cell in records:
             id = cell["id"]
@@ -126,9 +128,11 @@ class View:
         for id in ids:
             self.cells.pop(id, None)
         self.counts["removed"] += len(ids)
+        return not self.own.isdisjoint(ids) and self._lose(self.own.intersection(ids))
+
+    def _stay_in_bounds(self) -> None:
         if len(self.cells) > _MAX_CELLS:
             self.clear()
-        return not self.own.isdisjoint(ids) and self._lose(self.own.intersection(ids))
 
     def _lose(self, ids: Iterable[int]) -> bool:
         for id in ids:

@@ -1,4 +1,4 @@
-"""Key logs in the SSLKEYLOGFILE format (RFC 9850)."""
+"""Key logs in the SSLKEYLOGFILE format."""
 
 import json
 import os

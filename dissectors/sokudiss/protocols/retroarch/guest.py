@@ -67,7 +67,7 @@ class Guest:
             "STALL": self._stall,
             "SPECTATE": self._spectate,
             "PING_REQUEST": lambda message: self.meters[message.path].ping(message),
-            "PING_RESPONSE": lambda message: self.meters[message.path.reverse].pong(message),
+            "PING_RESPONSE": self._pong,
             "PLAYER_CHAT": lambda message: events.chat(room, self._sender(message.path), message),
             "NAK": lambda message: self._endings.nak(self._sender(message.path), message),
         }
@@ -157,14 +157,23 @@ class Guest:
         room.advance(player, message, self.meters.values(), is_direct=True)
 
     def _jumped(self, player: Player, last: int, message: Message) -> None:
-        frame, session = message.fields["frame_number"], self.room.session
+        frame = message.fields["frame_number"]
         player.has_joined = True
-        if not self._is_shown and len(session.links) < 2 * MAX_PEERS:
-            self._is_shown = True
-            session.links += [meter.link for meter in self.meters.values()]
+        self._show_links()
         is_excused = player.is_slave or any(last < jump <= frame for jump in self.room.jumps)
         if 0 <= last < frame and not is_excused and not self._skip:
             self._skip = f"{player} skipped from frame {last:,} to {frame:,}", mark(message)
+
+    def _pong(self, message: Message) -> None:
+        self.meters[message.path.reverse].pong(message)
+        self._show_links()
+
+    def _show_links(self) -> None:
+        """Only once there is something to measure, which a failed join never has."""
+        links = self.room.session.links
+        if not self._is_shown and len(links) < 2 * MAX_PEERS:
+            self._is_shown = True
+            links += [meter.link for meter in self.meters.values()]
 
     def _lose_track(self) -> None:
         self._has_holes, self.handshake.is_whole = True, False
@@ -283,8 +292,6 @@ class Guest:
             outcome = "gave up on the frozen host" if closer is client else "froze and was dropped"
         if client.outcome in ("", "froze"):
             client.outcome = outcome
-        client.latest = room.host.latest = None
-        if room.numbered.get(client.number or -1) is client:
-            del room.numbered[client.number or -1]
+        room.unseat(client)
         what, _, detail = client.outcome.partition(": ")
         room.session.timeline.add(event, f"{client} {what}", detail)

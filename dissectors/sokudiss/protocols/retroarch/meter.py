@@ -12,10 +12,7 @@ _MAX_PINGS = 64
 class Meter:
     def __init__(self, link: Link) -> None:
         self.link = link
-        link.remark = (
-            "loss counts TCP segments sent again; round trips are pings, which wait up to a frame "
-            "for their answer, timed from the capture point"
-        )
+        link.remark = "loss is resent segments; pings are timed from the capture point"
         self.round_trip = 0
         self.trouble: Mark | None = None
         """The latest resent segment or slow ping."""

@@ -63,6 +63,12 @@ class Room:
         client.number, client.has_joined = number, True
         self.numbered[number] = client
 
+    def unseat(self, client: Player) -> None:
+        # The host may have been waiting for this client.
+        client.latest = self.host.latest = None
+        if client.number and self.numbered.get(client.number) is client:
+            del self.numbered[client.number]
+
     def is_news(self, message: Message, *what: Hashable) -> bool:
         """False for what another connection has just carried too."""
         key = (message.name, *what)

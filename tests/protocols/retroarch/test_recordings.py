@@ -44,6 +44,7 @@ FINDINGS = {
     "state_size": {"state_rejected": "error", "desync": "warning"},
     "wrong_rom": {"desync": "error", "content_mismatch": "warning"},
 }
+HOST_ADDRESS = bytes([192, 0, 2, 1])
 every_recording = pytest.mark.parametrize("name", FINDINGS)
 
 
@@ -111,6 +112,30 @@ def test_one_session_and_its_findings(name):
     assert {f.id.removeprefix("retroarch."): f.severity for f in report.findings} == FINDINGS[name]
 
 
+@pytest.mark.parametrize("name", ["proto7", "password", "modes", "relay"])
+def test_each_peer_is_shown_once(name):
+    frames, truth = recording(name)
+    facts = report_of(frames).sessions[0].facts()
+    assert [peer["nickname"] for peer in (facts["host"], *facts["clients"])] == [
+        peer["nick"] for peer in truth["from_how_it_was_driven"]["peers"]
+    ]
+
+
+def test_a_relay_link_is_the_hosts_even_if_its_tag_is_lost():
+    frames, _ = recording("relay")
+    tags = [m.frame for m in messages_of(frames) if m.name == "RATL" and m.path.opened]
+    assert finding_ids([f for f in frames if f.number not in tags]) == {"capture.hole"}
+
+
+@pytest.mark.parametrize("end", ["192.0.2.1", "192.0.2.2"])
+def test_a_relayed_game_is_one_session_at_either_end(end):
+    packed = bytes(map(int, end.split(".")))
+    frames = [f for f in recording("relay")[0] if packed in (f.data[26:30], f.data[30:34])]
+    (facts,) = (session.facts() for session in report_of(frames).sessions)
+    assert [facts["host"]["nickname"], *(c["nickname"] for c in facts["clients"])] == ["Rex", "Sue"]
+    assert facts["relay"] == "192.0.2.3:55435"
+
+
 def test_tiny_overlapping_swapped_segments_give_the_same_messages():
     frames, _ = recording("basic")
     assert contents(resegmented(frames, random.Random(1), largest=16)) == contents(frames)
@@ -134,6 +159,7 @@ def test_what_the_capture_loses_is_not_the_games_fault(name):
         snapped(frames, 128),
         [frame for frame in frames if generator.random() > 0.1],
         frames[generator.randrange(len(frames)) :],
+        [frame for frame in frames if frame.data[26:30] != HOST_ADDRESS],
     ):
         assert finding_ids(damaged) <= true | {"capture.hole", "capture.truncated"}
 

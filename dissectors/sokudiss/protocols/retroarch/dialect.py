@@ -153,7 +153,8 @@ class Dialect:
     def _is_hosts(self, path: Path, header: bytes) -> bool:
         if self._from_host:
             return path is self._from_host
-        if path.opened is None and len(header) >= 20:
+        # Who connected is the last resort, since on a relay link that is the host.
+        if len(header) >= 20:
             salt_or_highest, protocol = read_head(header, 12)
             if salt_or_highest:
                 return bool(salt_or_highest > 0xFF)

@@ -12,7 +12,7 @@ from sokudiss.text import plural, quoted
 def sync(room: Room, client: Player, message: Message) -> None:
     fields = message.fields
     client.nickname = fields.get("nickname", client.nickname)
-    client.has_joined = True
+    client.has_joined, room.state_reason = True, "for a join"
     if 0 < fields.get("client_number", 0) < MAX_CLIENTS:
         room.seat(client, fields["client_number"])
     room.is_paused = bool(fields.get("paused"))
@@ -47,7 +47,8 @@ def mode(room: Room, client: Player, message: Message) -> None:
     if fields["you"] and number and client.number != number:
         room.seat(client, number)
     player, nickname = room.player(number), fields.get("nickname")
-    if nickname and number and not player.endpoint and player.nickname not in (None, nickname):
+    is_renamed = nickname and not player.endpoint and player.nickname not in (None, nickname)
+    if number and fields["playing"] and (player.has_left or is_renamed):
         player = room.numbered[number] = room.admit(Player(number))
     player.nickname = nickname or player.nickname
     player.has_joined = True
@@ -59,7 +60,7 @@ def mode(room: Room, client: Player, message: Message) -> None:
         player.ports = ports or player.ports
         seat = f"as {player.seat}" if player.ports else ""
         room.session.timeline.add(message, f"{player} plays", seat + ", a slave" * player.is_slave)
-    elif not player.outcome:
+    elif not player.has_left:
         room.session.timeline.add(message, f"{player} stops playing")
 
 
@@ -68,7 +69,7 @@ def v4_number(room: Room, player: int) -> int:
     return 0 if room.host.ports >> min(player, PORT_COUNT) & 1 else player + 1
 
 
-def state(room: Room, message: Message, reason: str) -> None:
+def state(room: Room, message: Message) -> None:
     fields = message.fields
     frame = fields["frame_number"]
     if "core_state" in fields and not message.is_damaged:
@@ -77,6 +78,7 @@ def state(room: Room, message: Message, reason: str) -> None:
         room.jumps.append(frame)
         room.rest()
         room.totals["savestates"] += 1
+        reason, room.state_reason = room.state_reason or "sent to everyone", ""
         size = plural(fields.get("uncompressed_size", 0), "byte")
         room.session.timeline.add(message, f"Savestate {reason}", size, key=(reason, size))
 

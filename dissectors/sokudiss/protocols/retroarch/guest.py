@@ -52,7 +52,7 @@ class Guest:
         self._skip: tuple[str, Mark] | None = None
         self._resume: tuple[Mark, Path] | None = None
         self._stalls = self._stalled_frames = 0
-        self._state_reason = ""
+        self._resume_timer = 0
         self._has_holes = self._is_shown = False
         self._handlers: dict[str, Callable[[Message], None]] = {
             "SYNC": self._sync,
@@ -154,6 +154,9 @@ class Guest:
             self._jumped(player, last, message)
         if self._resume and self._resume[1] is path:
             self._resume = None
+        if not path.reverse.packets:
+            # The reason for a silence may be in the direction that the capture lacks.
+            player.latest = None
         room.advance(player, message, self.meters.values(), is_direct=True)
 
     def _jumped(self, player: Player, last: int, message: Message) -> None:
@@ -178,7 +181,7 @@ class Guest:
     def _lose_track(self) -> None:
         self._has_holes, self.handshake.is_whole = True, False
         self._resume = None
-        self.room.is_paused = False
+        self.room.is_paused = self._endings.is_joining = False
         self.room.rest()
         self.checks.equalised(is_by_state=False)
         for meter in self.meters.values():
@@ -189,7 +192,6 @@ class Guest:
             meter.link.rest()
 
     def _sync(self, message: Message) -> None:
-        self._state_reason = "for a join"
         self._endings.is_joining = True
         events.sync(self.room, self.client, message)
 
@@ -217,7 +219,7 @@ class Guest:
         self.room.totals["sync_checks"] += self.room.is_news(message, message.data)
 
     def _request(self, message: Message) -> None:
-        self._state_reason = "to cure a desync"
+        self.room.state_reason = "to cure a desync"
         self.room.totals["desyncs"] += 1
         self.room.session.timeline.add(message, f"{self.client} is out of sync", key=self)
         self.checks.request(message)
@@ -226,8 +228,7 @@ class Guest:
         self.checks.equalised(is_by_state=True)
         self._endings.state(message)
         self._rest()
-        reason, self._state_reason = self._state_reason, ""
-        events.state(self.room, message, reason or "sent to everyone")
+        events.state(self.room, message)
 
     def _reset(self, message: Message) -> None:
         self.checks.equalised(is_by_state=False)
@@ -241,8 +242,9 @@ class Guest:
         receiver = message.path.reverse
         if message.name == "RESUME" and self._own_frames[receiver] >= 0:
             self._resume = mark(message), receiver
-            context = self.room.session.context
-            context.at(message.time + 2 * SECOND, lambda: self._check_resumed(context.now))
+            if self._resume_timer < message.time + SECOND:
+                context, self._resume_timer = self.room.session.context, message.time + 2 * SECOND
+                context.at(self._resume_timer, lambda: self._check_resumed(context.now))
 
     def _check_resumed(self, now: int) -> None:
         patience = _RESUME_TIME + 2 * max(meter.round_trip for meter in self.meters.values())
@@ -292,6 +294,6 @@ class Guest:
             outcome = "gave up on the frozen host" if closer is client else "froze and was dropped"
         if client.outcome in ("", "froze"):
             client.outcome = outcome
-        room.unseat(client)
+        room.leave(client)
         what, _, detail = client.outcome.partition(": ")
         room.session.timeline.add(event, f"{client} {what}", detail)

@@ -25,7 +25,7 @@ class Player:
         self.platform: int | None = None
         self.info: Values = {}
         self.ports = 0
-        self.is_playing = self.is_slave = self.has_joined = False
+        self.is_playing = self.is_slave = self.has_joined = self.has_left = False
         self.outcome = ""
         """How its stay ended."""
         self.inputs = self.presses = self.pressed = self.held = 0
@@ -41,7 +41,9 @@ class Player:
             return quoted(self.nickname)
         if self.number == 0:
             return "the host"
-        return f"the client at {self.endpoint}" if self.endpoint else f"client {self.number}"
+        if self.number:
+            return f"client {self.number}"
+        return f"the client at {self.endpoint}" if self.endpoint else "a client"
 
     @property
     def seat(self) -> str:

@@ -41,6 +41,8 @@ class Room:
         self.jumps: deque[int] = deque(maxlen=16)
         """Frames of recent loads and resets, which a player may skip to."""
         self.is_paused = False
+        self.state_reason = ""
+        """What has made the host owe everyone a savestate."""
         self._is_watching = False
         self._echoes: dict[Hashable, tuple[int, set[Path]]] = {}
         self._files: set[bytes] = set()
@@ -63,11 +65,11 @@ class Room:
         client.number, client.has_joined = number, True
         self.numbered[number] = client
 
-    def unseat(self, client: Player) -> None:
+    def leave(self, client: Player) -> None:
+        """It keeps its number until another takes it, since the host has yet to tell the rest."""
+        client.has_left = True
         # The host may have been waiting for this client.
         client.latest = self.host.latest = None
-        if client.number and self.numbered.get(client.number) is client:
-            del self.numbered[client.number]
 
     def is_news(self, message: Message, *what: Hashable) -> bool:
         """False for what another connection has just carried too."""

@@ -1,0 +1,118 @@
+"""python -m benchmarks [SECTION]...  prints Markdown tables."""
+
+import argparse
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.captures import FOLDER, MOSTLY_OTHER, capture
+from benchmarks.timing import Command, cost_of, median_seconds, output_of, sokudiss, tshark
+
+_PACKETS, _MESSAGES = 200_000, 100_000
+_GAMES = ("soku", "retroarch", "ogar", "aoe2", "rtype")
+_REAL = Path(__file__).parents[2] / "shared/captures/third_party/soku"
+Row = tuple[str, ...]
+
+
+def _versus(title: str, ours: Command, theirs: Command, runs: int) -> Row:
+    mine, other = median_seconds([ours, theirs], runs)
+    return title, f"{mine:.2f} s", f"{other:.2f} s", f"{other / mine:.1f}×"
+
+
+def touhou(runs: int) -> Iterator[Row]:
+    path, field = capture("soku", _PACKETS), ("-T", "fields", "-e", "soku.frame_id")
+    if "GAME_INPUT" not in output_of(tshark("-r", path, "-c", "100")):
+        raise SystemExit("tshark did not load baseline.lua")
+    yield "200,000 Touhou packets", "sokudiss", "tshark", "As fast"
+    yield _versus("`--list`", sokudiss(path, "--list"), tshark("-r", path), runs)
+    yield _versus("`-T fields -e soku.frame_id`", sokudiss(path, *field), tshark("-r", path, *field), runs)
+    yield _versus("Overview, against summary lines", sokudiss(path), tshark("-r", path), runs)
+    yield _versus("`-V`", sokudiss(path, "-V"), tshark("-r", path, "-V"), runs)
+    chosen = ("-Y", "soku.frame_id > 50000")
+    yield _versus("`-Y` on one field, passing half", sokudiss(path, *chosen), tshark("-r", path, *chosen), runs)
+
+
+def start_up(runs: int) -> Iterator[Row]:
+    path = capture("soku", 100)
+    ours = {"`--list`": sokudiss(path, "--list"), "Overview": sokudiss(path)}
+    *seconds, theirs = median_seconds([*ours.values(), tshark("-r", path)], 5 * runs)
+    yield "100 Touhou packets", "sokudiss", "tshark", "Time as a multiple of tshark's"
+    for title, mine in zip(ours, seconds, strict=True):
+        yield title, f"{mine:.2f} s", f"{theirs:.2f} s", f"{mine / theirs:.2f}"
+
+
+def memory(runs: int) -> Iterator[Row]:
+    yield "Peak memory", "200,000 packets", "2,000,000 packets"
+    for title, view in (("Overview", []), ("`--list`", ["--list"])):
+        costs = [cost_of(sokudiss(capture("soku", n), *view)) for n in (_PACKETS, 10 * _PACKETS)]
+        yield title, *(f"{cost.megabytes:.0f} MB in {cost.seconds:.1f} s" for cost in costs)
+
+
+def protocols(runs: int) -> Iterator[Row]:
+    yield "Protocol", "Messages", "`--list`, messages/s", "MB/s", "Overview, messages/s", "MB/s"
+    for game in _GAMES:
+        path = capture(game, _MESSAGES)
+        count = output_of(sokudiss(path, "-e", "frame.number")).count("\n")
+        seconds = median_seconds([sokudiss(path, "--list"), sokudiss(path)], runs)
+        rates = [(f"{round(count / s, -2):,.0f}", f"{path.stat().st_size / s / 1e6:.1f}") for s in seconds]
+        yield game, f"{count:,}", *rates[0], *rates[1]
+
+
+def others(runs: int) -> Iterator[Row]:
+    yield "`--list` against summary lines", "sokudiss", "tshark", "As fast"
+    for title, game in (("RetroArch (tshark: TCP only)", "retroarch"), ("OgarII (tshark: WebSocket only)", "ogar")):
+        path = capture(game, _MESSAGES)
+        theirs = tshark("-r", path, *(["-d", "tcp.port==443,http"] if game == "ogar" else []), with_baseline=False)
+        yield _versus(title, sokudiss(path, "--list"), theirs, runs)
+    path = capture(MOSTLY_OTHER, _PACKETS)
+    yield _versus("200,000 packets, 99% other traffic", sokudiss(path, "--list"), tshark("-r", path), runs)
+    for real in sorted(_REAL.glob("*.pcap*")):
+        path = Path(shutil.copy(real, FOLDER))
+        yield _versus(f"Real: {real.name}", sokudiss(path, "--list"), tshark("-r", path), runs)
+
+
+def scaling(runs: int) -> Iterator[Row]:
+    out = FOLDER / "out"
+    commands: dict[str, list[str | Path]] = {
+        "Overview": [],
+        "`--list`": ["--list"],
+        "`-V`": ["-V"],
+        "`-T jsonl`": ["-T", "jsonl"],
+        "`check`": ["check", "--update"],
+        "`report`": ["report", "-o", out.with_suffix(".html")],
+        "`extract`": ["extract", "--force", "-o", out],
+        "`anonymize`": ["anonymize", "-o", out.with_suffix(".pcapng")],
+    }
+    yield "Time at ten times the size", *commands
+    for game in _GAMES:
+        paths = capture(game, _MESSAGES // 10), capture(game, _MESSAGES)
+        pairs = (median_seconds([sokudiss(*c, path) for path in paths], 1) for c in commands.values())
+        yield game, *(f"{large / small:.1f}×" for small, large in pairs)
+
+
+def live(runs: int) -> Iterator[Row]:
+    from benchmarks.live import measure
+
+    yield ("Live capture",)
+    yield (measure(),)
+
+
+_SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
+    section.__name__: section for section in (touhou, start_up, memory, protocols, others, scaling, live)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(_SECTIONS)}; by default all")
+    parser.add_argument("--runs", type=int, default=3, help="the median of this many is shown")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(_SECTIONS):
+        parser.error(f"there is no section {unknown.pop()}")
+    for name in arguments.sections or _SECTIONS:
+        for number, row in enumerate(_SECTIONS[name](arguments.runs)):
+            print(f"| {' | '.join(row)} |" + ("" if number else f"\n{'|---' * len(row)}|"), flush=True)
+        print()
+
+
+main()

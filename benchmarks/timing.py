@@ -1,0 +1,60 @@
+"""Running whole processes, with their output thrown away. Unix only."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.captures import FOLDER
+
+Command = Sequence[str | Path]
+_NOBODY = 65534
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def sokudiss(*arguments: str | Path) -> Command:
+    return [Path(sys.executable).with_name("sokudiss"), *arguments]
+
+
+def tshark(*arguments: str | Path, with_baseline: bool = True) -> Command:
+    script = shutil.copy(Path(__file__).with_name("baseline.lua"), FOLDER)
+    return ["tshark", "-n", *(["-X", f"lua_script:{script}"] if with_baseline else []), *arguments]
+
+
+def run_options(command: Command) -> dict[str, object]:
+    """tshark loads no Lua as root."""
+    if command[0] == "tshark" and os.geteuid() == 0:
+        return {"user": _NOBODY, "group": _NOBODY, "env": {"PATH": os.environ["PATH"], "HOME": str(FOLDER)}}
+    return {}
+
+
+def output_of(command: Command) -> str:
+    done = subprocess.run(command, capture_output=True, check=True, **run_options(command))  # type: ignore[call-overload]
+    return str(done.stdout.decode())
+
+
+def cost_of(command: Command) -> Cost:
+    start = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, **quiet, **run_options(command))  # type: ignore[call-overload]
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status:
+        raise SystemExit(f"failed: {' '.join(map(str, command))}")
+    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+    return Cost(time.perf_counter() - start, kilobytes * 1024 / 1e6)
+
+
+def median_seconds(commands: Sequence[Command], runs: int) -> list[float]:
+    """The commands take turns, so that a noisy moment costs them alike."""
+    rounds = [[cost_of(command).seconds for command in commands] for _ in range(runs)]
+    return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]

@@ -25,11 +25,18 @@ def touhou(runs: int) -> Iterator[Row]:
         raise SystemExit("tshark did not load baseline.lua")
     yield "200,000 Touhou packets", "sokudiss", "tshark", "As fast"
     yield _versus("`--list`", sokudiss(path, "--list"), tshark("-r", path), runs)
-    yield _versus("`-T fields -e soku.frame_id`", sokudiss(path, *field), tshark("-r", path, *field), runs)
+    yield _versus(
+        "`-T fields -e soku.frame_id`", sokudiss(path, *field), tshark("-r", path, *field), runs
+    )
     yield _versus("Overview, against summary lines", sokudiss(path), tshark("-r", path), runs)
     yield _versus("`-V`", sokudiss(path, "-V"), tshark("-r", path, "-V"), runs)
     chosen = ("-Y", "soku.frame_id > 50000")
-    yield _versus("`-Y` on one field, passing half", sokudiss(path, *chosen), tshark("-r", path, *chosen), runs)
+    yield _versus(
+        "`-Y` on one field, passing half",
+        sokudiss(path, *chosen),
+        tshark("-r", path, *chosen),
+        runs,
+    )
 
 
 def start_up(runs: int) -> Iterator[Row]:
@@ -54,18 +61,31 @@ def protocols(runs: int) -> Iterator[Row]:
         path = capture(game, _MESSAGES)
         count = output_of(sokudiss(path, "-e", "frame.number")).count("\n")
         seconds = median_seconds([sokudiss(path, "--list"), sokudiss(path)], runs)
-        rates = [(f"{round(count / s, -2):,.0f}", f"{path.stat().st_size / s / 1e6:.1f}") for s in seconds]
+        rates = [
+            (f"{round(count / s, -2):,.0f}", f"{path.stat().st_size / s / 1e6:.1f}")
+            for s in seconds
+        ]
         yield game, f"{count:,}", *rates[0], *rates[1]
 
 
 def others(runs: int) -> Iterator[Row]:
     yield "`--list` against summary lines", "sokudiss", "tshark", "As fast"
-    for title, game in (("RetroArch (tshark: TCP only)", "retroarch"), ("OgarII (tshark: WebSocket only)", "ogar")):
+    for title, game in (
+        ("RetroArch (tshark: TCP only)", "retroarch"),
+        ("OgarII (tshark: WebSocket only)", "ogar"),
+    ):
         path = capture(game, _MESSAGES)
-        theirs = tshark("-r", path, *(["-d", "tcp.port==443,http"] if game == "ogar" else []), with_baseline=False)
+        theirs = tshark(
+            "-r",
+            path,
+            *(["-d", "tcp.port==443,http"] if game == "ogar" else []),
+            with_baseline=False,
+        )
         yield _versus(title, sokudiss(path, "--list"), theirs, runs)
     path = capture(MOSTLY_OTHER, _PACKETS)
-    yield _versus("200,000 packets, 99% other traffic", sokudiss(path, "--list"), tshark("-r", path), runs)
+    yield _versus(
+        "200,000 packets, 99% other traffic", sokudiss(path, "--list"), tshark("-r", path), runs
+    )
     for real in sorted(_REAL.glob("*.pcap*")):
         path = Path(shutil.copy(real, FOLDER))
         yield _versus(f"Real: {real.name}", sokudiss(path, "--list"), tshark("-r", path), runs)
@@ -86,7 +106,9 @@ def scaling(runs: int) -> Iterator[Row]:
     yield "Time at ten times the size", *commands
     for game in _GAMES:
         paths = capture(game, _MESSAGES // 10), capture(game, _MESSAGES)
-        pairs = (median_seconds([sokudiss(*c, path) for path in paths], 1) for c in commands.values())
+        pairs = (
+            median_seconds([sokudiss(*c, path) for path in paths], 1) for c in commands.values()
+        )
         yield game, *(f"{large / small:.1f}×" for small, large in pairs)
 
 
@@ -98,7 +120,8 @@ def live(runs: int) -> Iterator[Row]:
 
 
 _SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
-    section.__name__: section for section in (touhou, start_up, memory, protocols, others, scaling, live)
+    section.__name__: section
+    for section in (touhou, start_up, memory, protocols, others, scaling, live)
 }
 
 
@@ -111,7 +134,9 @@ def main() -> None:
         parser.error(f"there is no section {unknown.pop()}")
     for name in arguments.sections or _SECTIONS:
         for number, row in enumerate(_SECTIONS[name](arguments.runs)):
-            print(f"| {' | '.join(row)} |" + ("" if number else f"\n{'|---' * len(row)}|"), flush=True)
+            print(
+                f"| {' | '.join(row)} |" + ("" if number else f"\n{'|---' * len(row)}|"), flush=True
+            )
         print()
 
 

@@ -23,12 +23,16 @@ def capture(kind: str, size: int) -> Path:
 
 def _make(kind: str, size: int, path: Path) -> None:
     game = "soku" if kind == MOSTLY_OTHER else kind
-    recording = import_module(f"tools.games.{game}").load(size // 100 if kind == MOSTLY_OTHER else size)
+    recording = import_module(f"tools.games.{game}").load(
+        size // 100 if kind == MOSTLY_OTHER else size
+    )
     if kind == MOSTLY_OTHER:
         generator, seconds, home = random.Random(1), recording.now, "192.168.1.10"
         recording.now = 0
         servers = [(f"203.0.113.{n}", 443) for n in range(1, 41)]
-        downloads = [recording.connect((home, 40_000 + n), server) for n, server in enumerate(servers)]
+        downloads = [
+            recording.connect((home, 40_000 + n), server) for n, server in enumerate(servers)
+        ]
         for number in range(size - size // 100):
             at, which = 0.2 + seconds * number / size, generator.randrange(len(servers))
             data = generator.randbytes(generator.choice((40, 200, 1200)))

@@ -33,7 +33,11 @@ def tshark(*arguments: str | Path, with_baseline: bool = True) -> Command:
 def run_options(command: Command) -> dict[str, object]:
     """tshark loads no Lua as root."""
     if command[0] == "tshark" and os.geteuid() == 0:
-        return {"user": _NOBODY, "group": _NOBODY, "env": {"PATH": os.environ["PATH"], "HOME": str(FOLDER)}}
+        return {
+            "user": _NOBODY,
+            "group": _NOBODY,
+            "env": {"PATH": os.environ["PATH"], "HOME": str(FOLDER)},
+        }
     return {}
 
 

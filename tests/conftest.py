@@ -10,3 +10,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def exceptions_in_dissectors_fail_the_test(monkeypatch):
     monkeypatch.setenv(STRICT_VARIABLE, "1")
+
+
+@pytest.fixture(autouse=True)
+def redirected_output_is_not_wrapped(monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)

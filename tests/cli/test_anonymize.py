@@ -5,8 +5,8 @@ import pytest
 
 from sokudiss.capture.writer import PcapngWriter
 from sokudiss.dissection.field_tree import field_tree
-from sokudiss.filters.catalog import Catalog
 from sokudiss.layout import Personal
+from sokudiss.layout.trace import trace
 from sokudiss.transport.addresses import reach
 from tests.support import touhou
 from tests.support.command import needs_tshark, sokudiss, tshark
@@ -31,15 +31,27 @@ def anonymised(path, folder, *options):
     return folder / "copy.pcapng", ran.out
 
 
+def leaves(spans):
+    for span in spans:
+        yield from [span] if span.children is None else leaves(span.children)
+
+
 def personal_texts(messages):
-    """The names and chat of the original. A short one would turn up anywhere by chance."""
-    catalog, found = Catalog(), set()
-    for layout, protocol in {(m.layout, m.protocol) for m in messages}:
-        fields = (field.bind(layout) for field in catalog if field.name.startswith(f"{protocol}."))
-        for values, _, definitions in fields:
-            if any(d.personal in (Personal.NAME, Personal.CHAT) for d in definitions):
-                found |= {value for m in messages if m.layout is layout for value in values(m)}
-    return {text for text in found if isinstance(text, str) and len(text) >= 5}
+    """The original's names and chat, less those that would turn up anyway: short ones, stock
+    reasons for leaving, and words such as "Player" that are also part of the protocol."""
+    personal, other = set(), set()
+    for message in messages:
+        for layout, data in [
+            (message.layout, message.data),
+            *((p.layout, p.data) for p in message.parts),
+        ]:
+            for span in leaves(trace(layout, data).spans):
+                is_personal = (
+                    span.field.personal in (Personal.NAME, Personal.CHAT) and span.name != "reason"
+                )
+                if isinstance(span.value, str):
+                    (personal if is_personal else other).add(span.value)
+    return {text for text in personal if len(text) >= 5 and text not in "|".join(other)}
 
 
 @pytest.mark.parametrize("path", CAPTURES)

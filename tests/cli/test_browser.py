@@ -122,8 +122,8 @@ def test_a_finding_jumps_to_its_evidence():
 def test_inflated_bytes_have_their_own_tab():
     async def script(driver, app):
         await driver.press("f", *"soku.end_frame_id", "enter", "tab")
-        while app.fields.row.field != "soku.match_id":
-            await driver.press("j")
+        await driver.press(*"j" * 8)
+        assert app.fields.row.field == "soku.match_id", driver.screen
         assert "Inflated" in driver.screen
         assert (app.bytes.tab, app.bytes.lit) == (2, range(8, 9))
 

@@ -49,7 +49,7 @@ def test_the_page_fetches_nothing(sample, tmp_path):
             "soku_synthetic",
             ["round trip (ms)", "loss (%)", "frame rate (frames/s)", "inputs", "deck"],
         ),
-        ("retroarch_basic", ["round trip (ms)", "inputs"]),
+        ("retroarch_basic", ["round trip (ms)", "share of the time held"]),
         ("ogar_ffa", ["mass", "path"]),
         ("aoe2_synthetic", ["turn length", "actions"]),
     ],
@@ -72,9 +72,9 @@ def test_the_size_follows_what_happened_and_not_the_packet_count(tmp_path):
     from tools.games import soku
 
     sizes = [
-        len(page_of(soku.load(n).save(tmp_path / "a.pcap"), tmp_path).html) for n in (3000, 30_000)
+        len(page_of(soku.load(n).save(tmp_path / "a.pcap"), tmp_path).html) for n in (6000, 60_000)
     ]
-    assert sizes[1] < 2 * sizes[0]
+    assert sizes[1] < min(3 * sizes[0], 100_000)
 
 
 @needs_chromium

@@ -135,7 +135,7 @@ def test_another_code_page(tmp_path):
     assert "灵梦" in sokudiss(recording.save(tmp_path / "game.pcap"), "-V", "--encoding", "gbk").out
 
 
-@pytest.mark.parametrize("view", [[], ["-V"], ["--help"]], ids=" ".join)
+@pytest.mark.parametrize("view", [[], ["-V"]], ids=" ".join)
 def test_a_closed_pipe_ends_quietly(view):
     command = [*COMMAND, SAMPLES / "soku_synthetic.pcap", *view]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

@@ -39,7 +39,7 @@ frame[42] == 0e
 frame[-2:] == 01:00
 frame[42-43] == 0d:03
 frame[42,44] == 0d:02
-frame[200:2] != 00:00
+frame[200:2] == 00:00
 udp.port != 10800
 udp.port !== 10800
 udp.port === 10800
@@ -108,7 +108,7 @@ def test_rules_agree_with_tshark(mixed, text):
         ('soku.message in {"HELLO" "OLLEH"}', [1, 2]),
         ("soku.target_address.address == 192.0.2.0/24", [1]),
         ("soku.game_id[0] == 6e", [3]),
-        ("soku[0:2] == 0e:03", [6, 8, 10]),
+        ("soku[0:2] == 0e:03", [6, 8, 10, 11]),
         ("soku.frame_id == 2", [7, 8]),
         ("soku.type == HOST_GAME", [5, 7, 9]),
         ('soku.scene_id == "character select"', [11]),

@@ -6,6 +6,8 @@ from sokudiss.protocols.retroarch.dissector import NetplayDissector
 from sokudiss.protocols.retroarch.layers.commands import Nick
 from sokudiss.protocols.retroarch.layers.inputs import Input
 from sokudiss.protocols.retroarch.layers.opening import ClientHeader
+from sokudiss.transport import build
+from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import ACK, RST, SYN
 from tests.support.reading import finding_ids, messages_of, report_of
 from tools.synthetic import Recording
@@ -157,3 +159,11 @@ def test_a_connection_that_never_opens(answer, end, is_reported):
         recording.tcp(host, CLIENT, 0, 1000, answer)
     recording.udp(CLIENT, HOST, b"later", at=end)
     assert ("retroarch.host_unreachable" in finding_ids(recording)) == is_reported
+
+
+def test_a_syn_that_icmp_answers_fails_at_once():
+    recording, client, host = Recording(), Endpoint(*CLIENT), Endpoint(HOST[0], 55435)
+    recording.tcp(client, host, 999, 0, SYN)
+    answer = build.unreachable("tcp", client, host, port_closed=False)
+    recording.add(build.ethernet_frame(host, client, answer, 9))
+    assert finding_ids(recording) == {"retroarch.host_unreachable"}

@@ -26,7 +26,9 @@ class FieldPane(Rows):
         self._rows = rows
         is_long = len(rows) > _OPEN_UP_TO
         self._folded = {
-            i for i in range(len(rows)) if is_long and self._has_children(i) and rows[i].field
+            i
+            for i in range(len(rows))
+            if is_long and self._has_children(i) and isinstance(rows[i].value, list | dict)
         }
         self._lay_out()
         same = (n for n, index in enumerate(self._shown) if field and rows[index].field == field)

@@ -86,7 +86,8 @@ def sliced(operand: Operand, brackets: str) -> Operand:
 def called(function: str, operand: Operand) -> Operand:
     values = operand.values
     if function == "count":
-        return Operand(lambda message: (len(values(message)),), _INTEGER)
+        # As in tshark, an absent field has no count, not a count of 0.
+        return Operand(lambda m: (count,) if (count := len(values(m))) else (), _INTEGER)
     if function == "len":
         return _length(operand)
     if function in ("lower", "upper"):

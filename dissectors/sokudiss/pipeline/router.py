@@ -123,7 +123,10 @@ class Router:
             yield from self._segment(payload)
         elif isinstance(payload, Rejection):
             kind = Happening.PORT_CLOSED if payload.port_closed else Happening.HOST_UNREACHABLE
-            self._services.announce(FlowEvent(kind, payload.path, payload.frame, payload.time))
+            event = FlowEvent(kind, payload.path, payload.frame, payload.time)
+            if isinstance(payload.path.conversation, Connection):
+                payload.path.conversation.rejected(event)
+            self._services.announce(event)
         elif payload.path.conversation:
             yield from payload.path.conversation.deliver(payload)
 

@@ -1,8 +1,10 @@
 """python -m benchmarks [SECTION]...  prints Markdown tables."""
 
 import argparse
+import compileall
 import shutil
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 
 from benchmarks.captures import FOLDER, MOSTLY_OTHER, capture
@@ -132,6 +134,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(_SECTIONS):
         parser.error(f"there is no section {unknown.pop()}")
+    # As an installed copy has it, even where Python is told to write no bytecode.
+    for package in ("sokudiss", "sokudiss_cli"):
+        compileall.compile_dir(import_module(package).__path__[0], quiet=1)
     for name in arguments.sections or _SECTIONS:
         for number, row in enumerate(_SECTIONS[name](arguments.runs)):
             print(

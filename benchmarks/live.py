@@ -38,4 +38,5 @@ def measure() -> str:
         sniffer.send_signal(signal.SIGINT)
         closing = sniffer.communicate()[1].splitlines()[-1]
     lines, frames = len(printed.read_text().splitlines()), library.analyse(saved).census.frames
-    return f"{len(messages):,} sent at {rate:,.0f} a second: {lines:,} printed, {frames:,} saved; {closing}"
+    sent = f"{len(messages):,} sent at {rate:,.0f} a second"
+    return f"{sent}: {lines:,} printed, {frames:,} saved; {closing}"

@@ -44,10 +44,10 @@ def to_json(value: Any) -> str:
 
 
 def record(message: Message) -> dict[str, Any]:
-    path, frame = message.path, message.payload.record
+    path, (number, time, *_) = message.path, message.payload.raw
     return {
-        "frame": frame.number,
-        "time": epoch(frame.time),
+        "frame": number,
+        "time": epoch(time),
         "src": path.source.address,
         "sport": path.source.port,
         "dst": path.destination.address,

@@ -48,7 +48,7 @@ def test_json_is_one_array_even_when_empty(game):
 
 def test_the_list_and_the_tree(game):
     assert sokudiss(game, "-P", "-c", "2").lines[1] == (
-        "     2    0.001000 192.0.2.1:10800 → 192.0.2.2:50000 soku OLLEH"
+        "     2    0.001000 192.0.2.1:10800 -> 192.0.2.2:50000 soku OLLEH"
     )
     tree = sokudiss(game, "-V", "-x", "-Y", "frame.number == 5").lines
     assert tree[:4] == [

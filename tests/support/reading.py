@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from sokudiss.capture.file import CaptureFile
+from sokudiss.capture.frame import Frame
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from tools.synthetic import Recording
@@ -31,10 +33,8 @@ class MemoryExports:
 
 
 def frames_of(path):
-    from sokudiss.capture.file import CaptureFile
-
     with CaptureFile(path) as capture:
-        return [frame for frames in capture.batches() for frame in frames]
+        return [Frame(*frame) for frames in capture.batches() for frame in frames]
 
 
 def _source(capture):

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
 from typing import Any
 
-from sokudiss.capture.frame import new_frame
 from sokudiss.dissection.message import Message, Note, Part
 from sokudiss.transport.path import Payload
 
@@ -77,7 +76,7 @@ class Store:
         )
         return pickle.dumps(
             (
-                (tuple(payload.record), payload.time, number(payload.path), payload.data),
+                (tuple(payload.raw), payload.time, number(payload.path), payload.data),
                 (earlier, payload.missing, payload.start),
                 (number(message.layout), message.data, message.fields),
                 [tuple(note) for note in message.notes],
@@ -90,7 +89,7 @@ class Store:
             packed
         )
         shared = self._shared.objects
-        payload = Payload(new_frame(record), time, shared[path], sent)
+        payload = Payload(record, time, shared[path], sent)
         payload.earlier, payload.missing, payload.start = extras
         message = Message(payload, shared[layout], data, fields)
         if notes or parts:

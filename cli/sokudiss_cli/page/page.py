@@ -5,12 +5,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sokudiss import __version__
+from sokudiss.limits import SECOND
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.session import Session
 from sokudiss.text import printable
 from sokudiss_cli.page.plots import Plotter, link_charts
 from sokudiss_cli.views import wording
-from sokudiss_cli.views.times import calendar
+from sokudiss_cli.views.times import date_and_time
 
 
 def _without_controls(value: Any) -> Any:
@@ -39,7 +40,7 @@ def render_page(report: Report, name: str) -> str:
         name=name,
         version=__version__,
         report=report,
-        started=start and f"{calendar(start)[:19]} UTC",
+        started=start and f"{date_and_time(start // SECOND)} UTC",
         sessions=[(session, _plots(session, report)) for session in sessions],
         wording=wording,
     )

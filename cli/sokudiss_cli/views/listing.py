@@ -31,20 +31,25 @@ class Listing(Printer):
         paths, layouts, time_of = self._paths, self._layouts, self._time_of
         dim, with_bytes = self._palette.dim, self._with_bytes
         for message in messages:
-            name, summarise = layouts.get(message.layout) or self._describe_layout(message.layout)
+            try:
+                path, (name, summarise) = paths[message.path], layouts[message.layout]
+            except KeyError:
+                path = self._describe_path(message.path)
+                name, summarise = self._describe_layout(message.layout)
             summary = summarise(message.fields)
-            if not summary.isprintable() or len(summary) > _LONGEST_SUMMARY:
-                summary = printable(summary[:_LONGEST_SUMMARY]) + "…" * (
-                    len(summary) > _LONGEST_SUMMARY
-                )
-            if message.notes:
-                summary = " ".join([summary, *map(self._palette.flagged, message.notes)]).lstrip()
-            path = paths.get(message.path) or self._describe_path(message.path)
-            number = str(message.payload.record[0]).rjust(6)
-            line = (
-                f"{dim}{number} {time_of(message)}{path}{name}{' ' if summary else ''}{summary}\n"
-            )
-            yield f"{line}{dump_message(message)}\n" if with_bytes else line
+            number = str(message.payload.raw[0]).rjust(6)
+            is_plain = summary and len(summary) < _LONGEST_SUMMARY and summary.isprintable()
+            if is_plain and not message.notes and not with_bytes:
+                yield f"{dim}{number} {time_of(message)}{path}{name} {summary}\n"
+            else:
+                ending = self._ending(message, summary)
+                yield f"{dim}{number} {time_of(message)}{path}{name}{ending}"
+
+    def _ending(self, message: Message, summary: str) -> str:
+        summary = printable(summary[:_LONGEST_SUMMARY]) + "…" * (len(summary) > _LONGEST_SUMMARY)
+        parts = filter(None, [summary, *map(self._palette.flagged, message.notes)])
+        dump = f"{dump_message(message)}\n" if self._with_bytes else ""
+        return "".join(f" {part}" for part in parts) + f"\n{dump}"
 
     def _describe_layout(self, layout: type[Layout]) -> tuple[str, Callable[[Any], str]]:
         from sokudiss.layout.summary import SUMMARIES
@@ -56,6 +61,7 @@ class Listing(Printer):
     def _describe_path(self, path: Path) -> str:
         if len(self._paths) >= _CACHED_PATHS:
             self._paths.clear()
+        # An arrow in ASCII: one wider character would slow down every line.
         game, off = self._palette.game, self._palette.off
-        self._paths[path] = f"{off} {path} {game}{path.protocol}{off} "
+        self._paths[path] = f"{off} {path.source} -> {path.destination} {game}{path.protocol}{off} "
         return self._paths[path]

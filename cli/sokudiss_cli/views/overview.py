@@ -60,18 +60,19 @@ def _add_node(tree: Tree, node: Node, report: Report, widths: tuple[int, int], d
 
 
 def _add_link(tree: Tree, link: Link) -> None:
+    """Sparklines come first, where they line up and are not wrapped."""
     branch = tree.add(_text((f"{link.sender} → {link.receiver}", "cyan")))
     if link.round_trips.count:
         spark = sparkline(link.round_trip_series.means(), 50 * MILLISECOND)
-        branch.add(_text((f"round trip {wording.round_trip_figures(link)}", ""), (spark, "green")))
-    parts = []
-    if link.rate is not None:
+        branch.add(_text((spark, "green"), (f"round trip {wording.round_trip_figures(link)}", "")))
+    rate, delivery = wording.rate_figure(link), wording.delivery_figures(link)
+    if not link.lost:
+        rate, delivery = ", ".join(filter(None, [rate, delivery])), ""
+    if rate:
         spark = sparkline(link.rate_series.means(), dips_matter=True)
-        parts += [(wording.rate_figure(link), ""), (spark, "green")]
-    spark = sparkline(link.loss_series.means(), 0.1) if link.lost else ""
-    parts += [(wording.delivery_figures(link), ""), (spark, "yellow")]
-    if line := _text(*parts):
-        branch.add(line)
+        branch.add(_text((spark, "green"), (rate, "")))
+    if delivery:
+        branch.add(_text((sparkline(link.loss_series.means(), 0.1), "yellow"), (delivery, "")))
 
 
 def _session_tree(session: Session, report: Report) -> Tree:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sokudiss.sessions.series import Point
 
 _BARS = "▁▂▃▄▅▆▇█"
-_WIDTH = 16
+_WIDTH = 10
 
 
 def sparkline(points: Sequence[Point], at_least: float = 0, dips_matter: bool = False) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
-from functools import lru_cache
 
 from sokudiss.capture.taps import Clock
 from sokudiss.dissection.message import Message
@@ -11,20 +10,15 @@ from sokudiss.text import epoch
 
 TIME_FORMATS = ("r", "a", "ad", "u", "ud", "d", "dd", "e")
 TimeFormat = Callable[[Message], str]
+_THOUSAND = [f"{number:03d}" for number in range(1000)]
 
 
-@lru_cache(maxsize=4)
-def _date_and_time(seconds: int, zone: tzinfo | None) -> str:
+def date_and_time(seconds: int, zone: tzinfo | None = UTC) -> str:
+    """A zone of None is the local one."""
     try:
         return datetime.fromtimestamp(seconds, zone).strftime("%Y-%m-%d %H:%M:%S")
     except (OverflowError, OSError, ValueError):
         return "(no date) (no time)".rjust(19)
-
-
-def calendar(nanoseconds: int, zone: tzinfo | None = UTC) -> str:
-    """A zone of None is the local one."""
-    seconds, fraction = divmod(nanoseconds, SECOND)
-    return f"{_date_and_time(seconds, zone)}.{fraction // 1000:06d}"
 
 
 def _since_displayed() -> TimeFormat:
@@ -33,20 +27,37 @@ def _since_displayed() -> TimeFormat:
     def since(message: Message) -> str:
         nonlocal before
         gap, before = 0 if before is None else message.time - before, message.time
-        return f"{gap / 1e9:11.6f}"
+        return f"{gap / SECOND:11.6f}"
 
     return since
 
 
+def _by_the_second(origin: Callable[[], int], seconds: Callable[[int], str]) -> TimeFormat:
+    """Formatting a number costs more than the rest of a line, so it is done once a second."""
+    start, lead = -SECOND, ""
+
+    def text(message: Message) -> str:
+        nonlocal start, lead
+        within = message.time - start
+        if not 0 <= within < 1_000_000_000:
+            whole, within = divmod(message.time - origin(), SECOND)
+            if whole < 0:
+                return f"{whole + within / SECOND:11.6f}"
+            start, lead = message.time - within, seconds(whole) + "."
+        return f"{lead}{_THOUSAND[within // 1_000_000]}{_THOUSAND[within // 1000 % 1000]}"
+
+    return text
+
+
 def time_format(name: str, clock: Clock) -> TimeFormat:
     if name == "r":
-        return lambda message: f"{(message.time - clock.start) / 1e9:11.6f}"
+        return _by_the_second(lambda: clock.start, "{:4}".format)
     if name == "d":
         clock.keep_gaps()
-        return lambda message: f"{clock.gap(message.frame) / 1e9:11.6f}"
+        return lambda message: f"{clock.gap(message.frame) / SECOND:11.6f}"
     if name == "dd":
         return _since_displayed()
     if name == "e":
         return lambda message: epoch(message.payload.record.time) or "-"
     zone, start = UTC if name[0] == "u" else None, 0 if name.endswith("d") else 11
-    return lambda message: calendar(message.time, zone)[start:]
+    return _by_the_second(lambda: 0, lambda seconds: date_and_time(seconds, zone)[start:])

@@ -53,8 +53,8 @@ def round_trip_figures(link: Link) -> str:
     trips = link.round_trips
     figures = [duration(trips.quantile(0.5))]
     if link.jitter is not None:
-        figures.append(f"95% {duration(trips.quantile(0.95))}")
-        figures += [f"worst {duration(trips.largest)}", f"jitter {duration(link.jitter)}"]
+        figures.append(f"p95 {duration(trips.quantile(0.95))}")
+        figures += [f"max {duration(trips.largest)}", f"jitter {duration(link.jitter)}"]
     return ", ".join(figures)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from sokudiss.capture.frame import Frame
+from sokudiss.capture.frame import RawFrame
 from sokudiss.transport.network import Network
 from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment
 
@@ -44,7 +44,7 @@ class OutliningNetwork(Network):
         self._spool = TemporaryFile()  # noqa: SIM115
         self._spooled = 0
 
-    def payloads(self, frames: Iterable[Frame]) -> Iterator[Payload]:
+    def payloads(self, frames: Iterable[RawFrame]) -> Iterator[Payload]:
         for payload in super().payloads(frames):
             self._recent_payloads.append(payload)
             if len(self._recent_payloads) >= 2 * _DELAY:

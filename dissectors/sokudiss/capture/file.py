@@ -10,7 +10,7 @@ from typing import Self, cast
 
 from sokudiss.capture import pcap, pcapng
 from sokudiss.capture.chunks import CutShort, Damaged, refill
-from sokudiss.capture.frame import Frame
+from sokudiss.capture.frame import RawFrame
 from sokudiss.errors import CaptureError
 from sokudiss.text import plural
 
@@ -60,7 +60,7 @@ class CaptureFile:
     def position(self) -> int:
         return self._file.tell()
 
-    def batches(self) -> Iterator[list[Frame]]:
+    def batches(self) -> Iterator[list[RawFrame]]:
         count = 0
         try:
             for frames in self._reader():
@@ -89,7 +89,7 @@ class CaptureFile:
         except OSError as error:
             raise CaptureError(f"cannot open {self.name}: {error.strerror}") from None
 
-    def _reader(self) -> Iterator[list[Frame]]:
+    def _reader(self) -> Iterator[list[RawFrame]]:
         first = self._file.peek(1)[:1]
         if not first:
             raise CaptureError(f"{self.name} is empty; the capture tool wrote nothing")

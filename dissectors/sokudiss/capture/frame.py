@@ -1,7 +1,6 @@
 """What every source of packets yields."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 
@@ -16,10 +15,12 @@ class Frame(NamedTuple):
     link_type: int
 
 
-# A third of the cost of Frame(...), which goes through a Python function.
-new_frame: Callable[[tuple[int, int | None, bytes, int, int]], Frame] = partial(
-    tuple.__new__, Frame
-)
+RawFrame = tuple[int, int | None, bytes, int, int]
+"""A Frame's values as a plain tuple, which is several times cheaper to make and to unpack."""
+
+
+def first_time(frames: Iterable[RawFrame]) -> int | None:
+    return next((time for _, time, *_ in frames if time is not None), None)
 
 
 class Source(Protocol):
@@ -31,5 +32,5 @@ class Source(Protocol):
     secrets: list[bytes]
     """TLS key logs met in the capture and not yet taken by the reader."""
 
-    def batches(self) -> Iterator[list[Frame]]:
+    def batches(self) -> Iterator[list[RawFrame]]:
         """Frames as they become available. An empty batch says that a live link is quiet."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import Any, Self
 
-from sokudiss.capture.frame import Frame, new_frame
+from sokudiss.capture.frame import RawFrame
 from sokudiss.capture.interfaces import open_interface
 from sokudiss.capture.writer import PcapngWriter
 from sokudiss.limits import MIB, limit
@@ -49,15 +49,15 @@ class _Backlog:
             self._changed.notify()
         return True
 
-    def get(self, timeout: float) -> list[Frame]:
+    def get(self, timeout: float) -> list[RawFrame]:
         with self._changed:
             if not self._changed.wait_for(lambda: self._places, timeout):
                 return []
             self._file.seek(self._places.popleft())
-            frames = pickle.load(self._file)
+            frames: list[RawFrame] = pickle.load(self._file)
             if not self._places:
                 self._end = 0
-        return list(map(new_frame, frames))
+        return frames
 
     def close(self) -> None:
         self._file.close()
@@ -101,7 +101,7 @@ class LiveCapture:
         """Safe in a signal handler. What has been captured is still delivered."""
         self._deadline = min(self._deadline, time.monotonic())
 
-    def batches(self) -> Iterator[list[Frame]]:
+    def batches(self) -> Iterator[list[RawFrame]]:
         self._thread.start()
         while self._thread.is_alive():
             yield self._backlog.get(_QUIET)

@@ -5,7 +5,7 @@ from io import BufferedIOBase
 from struct import Struct, unpack_from
 
 from sokudiss.capture.chunks import refill
-from sokudiss.capture.frame import Frame, new_frame
+from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import SECOND
 
 _FILE_HEADER = 24
@@ -18,7 +18,7 @@ MAGICS = {
 }
 
 
-def read_pcap(stream: BufferedIOBase, data: bytes) -> Iterator[list[Frame]]:
+def read_pcap(stream: BufferedIOBase, data: bytes) -> Iterator[list[RawFrame]]:
     """`data` is what has been read from the stream so far."""
     order, tick, header_size = MAGICS[data[:4]]
     data = refill(stream, data, _FILE_HEADER)
@@ -36,7 +36,7 @@ def read_pcap(stream: BufferedIOBase, data: bytes) -> Iterator[list[Frame]]:
                 break
             number += 1
             time = seconds * SECOND + ticks * tick
-            frames.append(new_frame((number, time, data[start:end], length, link_type)))
+            frames.append((number, time, data[start:end], length, link_type))
             position = end
         if frames:
             yield frames

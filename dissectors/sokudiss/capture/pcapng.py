@@ -7,7 +7,7 @@ from struct import Struct
 from typing import NamedTuple
 
 from sokudiss.capture.chunks import Damaged, refill
-from sokudiss.capture.frame import Frame, new_frame
+from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import SECOND, limit
 
 MAGIC = b"\n\r\r\n"
@@ -38,10 +38,10 @@ class PcapngReader:
         self._number = 0
         self._start_section("<")
 
-    def read(self, stream: BufferedIOBase, data: bytes) -> Iterator[list[Frame]]:
+    def read(self, stream: BufferedIOBase, data: bytes) -> Iterator[list[RawFrame]]:
         """`data` is what has been read from the stream so far."""
         while data:
-            frames: list[Frame] = []
+            frames: list[RawFrame] = []
             try:
                 position, needed = self._read_blocks(data, frames)
             finally:
@@ -56,7 +56,7 @@ class PcapngReader:
         self._packet_header = Struct(f"{order}8xIIIII").unpack_from
         self._interfaces: list[_Interface] = []
 
-    def _read_blocks(self, data: bytes, frames: list[Frame]) -> tuple[int, int]:
+    def _read_blocks(self, data: bytes, frames: list[RawFrame]) -> tuple[int, int]:
         """Return where the first incomplete block starts, and the bytes it needs."""
         position, size = 0, len(data)
         while position + _SMALLEST_BLOCK <= size:
@@ -84,7 +84,7 @@ class PcapngReader:
             position = end
         return position, _SMALLEST_BLOCK
 
-    def _packet(self, data: bytes, position: int, end: int, header: _Unpack) -> Frame:
+    def _packet(self, data: bytes, position: int, end: int, header: _Unpack) -> RawFrame:
         index, high, low, captured, length = header(data, position)
         link_type, _, ticks_per_second, offset = self._interface(index)
         start = position + 28
@@ -92,7 +92,7 @@ class PcapngReader:
             raise Damaged("a packet is longer than its block")
         self._number += 1
         time = (high << 32 | low) * SECOND // ticks_per_second + offset
-        return new_frame((self._number, time, data[start : start + captured], length, link_type))
+        return (self._number, time, data[start : start + captured], length, link_type)
 
     def _interface(self, index: int) -> _Interface:
         try:
@@ -100,7 +100,7 @@ class PcapngReader:
         except IndexError:
             raise Damaged(f"a packet names interface {index}, which is not described") from None
 
-    def _other_block(self, kind: int, block: bytes, frames: list[Frame]) -> None:
+    def _other_block(self, kind: int, block: bytes, frames: list[RawFrame]) -> None:
         order, body = self._order, block[8:-4]
         if kind == INTERFACE:
             self._describe_interface(body)
@@ -113,7 +113,7 @@ class PcapngReader:
             captured = min(length, interface.snap_length or length)
             self._number += 1
             data = body[4 : 4 + captured]
-            frames.append(Frame(self._number, None, data, length, interface.link_type))
+            frames.append((self._number, None, data, length, interface.link_type))
         elif kind == SECRETS:
             secrets_type, length = struct.unpack_from(f"{order}II", body)
             if secrets_type == TLS_KEY_LOG:

@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Iterable
 from tempfile import TemporaryFile
 
-from sokudiss.capture.frame import Frame
 from sokudiss.capture.taps import Batches
 from sokudiss.capture.writer import PcapngWriter
 
@@ -21,9 +20,9 @@ class Selection:
     def tap(self, batches: Batches) -> Batches:
         for frames in batches:
             if frames:
-                pickle.dump([tuple(frame) for frame in frames], self._spool)
+                pickle.dump(frames, self._spool)
                 self._batches += 1
-                self._chosen += bytes(frames[-1].number + 1 - len(self._chosen))
+                self._chosen += bytes(frames[-1][0] + 1 - len(self._chosen))
             yield frames
 
     def choose(self, numbers: Iterable[int]) -> None:
@@ -35,7 +34,5 @@ class Selection:
         with self._spool as spool:
             spool.seek(0)
             for _ in range(self._batches):
-                writer.write(
-                    Frame(*frame) for frame in pickle.load(spool) if self._chosen[frame[0]]
-                )
+                writer.write(frame for frame in pickle.load(spool) if self._chosen[frame[0]])
         return self._chosen.count(1)

@@ -3,9 +3,9 @@
 from array import array
 from collections.abc import Callable, Iterator
 
-from sokudiss.capture.frame import Frame, Source
+from sokudiss.capture.frame import RawFrame, Source, first_time
 
-Batches = Iterator[list[Frame]]
+Batches = Iterator[list[RawFrame]]
 _RECENT_FRAMES = 1 << 17
 
 
@@ -56,15 +56,13 @@ class Clock:
         before: int | None = None
         for frames in batches:
             if before is None:
-                before = next((frame.time for frame in frames if frame.time is not None), None)
+                before = first_time(frames)
                 self.start = before or 0
-            while (
-                self._gaps and self._keeps_all and frames and frames[-1].number >= len(self._gaps)
-            ):
+            while self._gaps and self._keeps_all and frames and frames[-1][0] >= len(self._gaps):
                 self._gaps.frombytes(bytes(8 * _RECENT_FRAMES))
             if self._gaps and before is not None:
-                for frame in frames:
-                    time = before if frame.time is None else frame.time
-                    self._gaps[frame.number % len(self._gaps)] = time - before
+                for number, time, *_ in frames:
+                    time = before if time is None else time
+                    self._gaps[number % len(self._gaps)] = time - before
                     before = time
             yield frames

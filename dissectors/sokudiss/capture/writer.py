@@ -5,7 +5,7 @@ from struct import pack
 from typing import IO
 
 from sokudiss.capture import pcapng
-from sokudiss.capture.frame import Frame
+from sokudiss.capture.frame import RawFrame
 
 _NANOSECOND_RESOLUTION = pack("<HHB3x4x", pcapng.OPTION_RESOLUTION, 1, 9)
 _LATEST_TIME = (1 << 64) - 1
@@ -25,7 +25,7 @@ class PcapngWriter:
         self._interfaces: dict[int, int] = {}
         self._put(_block(pcapng.SECTION, pack("<IHHq", pcapng.BYTE_ORDER_MAGIC, 1, 0, -1)))
 
-    def write(self, frames: Iterable[Frame]) -> None:
+    def write(self, frames: Iterable[RawFrame]) -> None:
         blocks = []
         for _, time, data, length, link_type in frames:
             if link_type not in self._interfaces:

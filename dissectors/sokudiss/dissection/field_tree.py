@@ -1,10 +1,11 @@
 """A message's full field tree with byte ranges, worked out only when a view asks."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from sokudiss.dissection.message import Message
-from sokudiss.layout import Layout, Reading, WireField
+from sokudiss.layout import Layout, ListOf, Reading, WireField
 from sokudiss.layout.field import Span
 from sokudiss.layout.layout import named_fields
 from sokudiss.layout.trace import trace
@@ -29,16 +30,15 @@ def _label(field: WireField | None, value: Any) -> str:
     if field is None:
         return str(value)[:_MAX_LABEL]
     label = field.label(value)
-    if getattr(field, "flags", None):
+    if field.flags:
         return f"{label} ({value:#x})"
-    labels = getattr(field, "labels", None)
-    return f"{label} ({value})" if labels and value in labels else label[:_MAX_LABEL]
+    return f"{label} ({value})" if field.labels and value in field.labels else label[:_MAX_LABEL]
 
 
 def _add_spans(rows: list[Row], spans: list[Span], depth: int, prefix: str, source: int) -> None:
     for span in spans:
         name = f"{prefix}.{span.name}" if span.field.listed else ""
-        if span.field.listed or span.end > span.start:
+        if span.end > span.start or (span.field.listed and span.value != []):
             _add_span(rows, span, span.name, depth, name, source)
 
 
@@ -64,8 +64,33 @@ def _add_generated(
         if isinstance(value, list) and value and isinstance(value[0], dict):
             rows.append(Row(0, f"[{name} ({len(value)})]", f"{prefix}.{name}", value))
             rows += [Row(1, f"[{index}]: {_label(item, v)}") for index, v in enumerate(value)]
-        elif value is not None:
+        elif value not in (None, []):
             rows.append(Row(0, f"[{name}: {_label(field, value)}]", f"{prefix}.{name}", value))
+
+
+@cache
+def _flat_fields(layout: type[Layout]) -> dict[str, WireField] | None:
+    fields = named_fields(layout)
+    items = [field.item if isinstance(field, ListOf) else field for field in fields.values()]
+    is_flat = all(item.listed and item.kind not in ("group", "list", "choice") for item in items)
+    return fields if is_flat and not layout.generated else None
+
+
+def tree_lines(message: Message, code_page: str | None, indent: str) -> list[str]:
+    """The tree as text. A flat layout needs no second reading, since no ranges are wanted."""
+    definitions = _flat_fields(message.layout)
+    if definitions is None or message.notes or message.parts:
+        return [indent * (row.depth + 1) + row.text for row in field_tree(message, code_page)]
+    lines = []
+    for name, value in message.fields.items():
+        field = definitions.get(name)
+        if not isinstance(field, ListOf):
+            lines.append(f"{indent}{name}: {_label(field, value)}")
+        elif value:
+            lines.append(f"{indent}{name} ({len(value)})")
+            for index, item in enumerate(value):
+                lines.append(f"{indent}{indent}[{index}]: {_label(field.item, item)}")
+    return lines
 
 
 def field_tree(message: Message, code_page: str | None = None) -> list[Row]:

@@ -31,10 +31,7 @@ class Part(NamedTuple):
 
 
 class Message:
-    notes: tuple[Note, ...] = ()
-    parts: tuple[Part, ...] = ()
-    pieces: tuple[Payload, ...] = ()
-    """Payloads before `payload` that carried some of the message, if it came in fragments."""
+    __slots__ = ("data", "fields", "layout", "notes", "parts", "path", "payload", "pieces", "time")
 
     def __init__(
         self, payload: Payload, layout: type[Layout], data: bytes, fields: dict[str, Any]
@@ -46,6 +43,10 @@ class Message:
         self.data = data
         """What `layout` describes: the payload less any framing or masking."""
         self.fields = fields
+        self.notes: tuple[Note, ...] = ()
+        self.parts: tuple[Part, ...] = ()
+        self.pieces: tuple[Payload, ...] = ()
+        """Payloads before `payload` that carried some of the message, if it came in fragments."""
 
     @property
     def protocol(self) -> str:
@@ -58,7 +59,7 @@ class Message:
     @property
     def frame(self) -> int:
         """Wireshark's number for the packet that completed the message."""
-        return self.payload.record.number
+        return self.payload.raw[0]
 
     @property
     def frames(self) -> list[int]:
@@ -69,7 +70,9 @@ class Message:
     @property
     def is_damaged(self) -> bool:
         """If so, any of the layout's fields may be missing."""
-        return any(note.id in (MALFORMED, TRUNCATED, FAULT) for note in self.notes)
+        return bool(self.notes) and any(
+            note.id in (MALFORMED, TRUNCATED, FAULT) for note in self.notes
+        )
 
     def note(self, id: str, severity: Severity, text: str) -> None:
         self.notes += (Note(id, severity, text),)

@@ -139,7 +139,7 @@ class _Compiler:
         if isinstance(operand, Operand):
             return operand
         values = self._meanings(operand, beside)[:1]
-        return beside._replace(values=(lambda _: values) if values else absent)
+        return Operand((lambda _: values) if values else absent, beside.kinds, beside.definitions)
 
     def _meanings(self, literal: Literal, field: Operand) -> list[Any]:
         found = meanings(literal, field)

@@ -28,6 +28,8 @@ class Operand(NamedTuple):
     kinds: frozenset[str]
     definitions: Sequence[WireField] = ()
     """Where labels for its values come from."""
+    number_at: str | None = None
+    """If it is one number among the message's own fields, its key: the quickest case."""
 
 
 class FilterField:

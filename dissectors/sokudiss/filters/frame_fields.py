@@ -76,7 +76,7 @@ def _frame(clock: Clock) -> Iterator[tuple[str, str, str, Getter]]:
         "The frame that completed the message",
         lambda m: (m.payload.record.data,),
     )
-    yield "frame.number", "integer", "Its number", lambda m: (m.payload.record.number,)
+    yield "frame.number", "integer", "Its number", lambda m: (m.frame,)
     yield "frame.len", "integer", "Its length on the wire", lambda m: (m.payload.record.length,)
     yield "frame.cap_len", "integer", "Its captured length", lambda m: (len(m.payload.record.data),)
     yield "frame.time_epoch", "time", "Seconds since 1970", _seconds(lambda m: m.time)

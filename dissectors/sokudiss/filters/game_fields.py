@@ -54,7 +54,10 @@ class GameField(FilterField):
         ]
         if not found:
             return Operand(absent, frozenset(self.kinds))
-        return Operand(self._values, frozenset(definition.kind for definition in found), found)
+        key = self.name.partition(".")[2]
+        own = named_fields(layout).get(key) if layout else None
+        number_at = key if own and own.kind == "integer" else None
+        return Operand(self._values, frozenset(d.kind for d in found), found, number_at)
 
 
 def _forms(field: WireField) -> Iterator[WireField]:

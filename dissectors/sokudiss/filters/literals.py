@@ -81,10 +81,10 @@ def number(text: str) -> int | float | None:
 def _labelled(text: str, operand: Operand) -> Iterator[int]:
     wanted = text.casefold().replace("_", " ")
     for definition in operand.definitions:
-        for value, label in getattr(definition, "labels", {}).items():
+        for value, label in definition.labels.items():
             if label.casefold().replace("_", " ") == wanted:
                 yield value
-        flags = getattr(definition, "flags", {})
+        flags = definition.flags
         masks = {label.casefold().replace("_", " "): mask for mask, label in flags.items()}
         if wanted in masks:
             yield masks[wanted]

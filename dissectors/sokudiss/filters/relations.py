@@ -16,6 +16,7 @@ _WORDS = {
     "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "~": "matches",
 }  # fmt: skip
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS = {**_ORDERINGS, "==": operator.eq, "!=": operator.ne}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -100,6 +101,9 @@ def matching(operand: Operand, pattern: Literal) -> Test:
 
 
 def related(operand: Operand, relation: str, constants: Sequence[Any]) -> Test:
+    if operand.number_at and relation in _COMPARISONS and list(map(type, constants)) == [int]:
+        key, compare, (number,) = operand.number_at, _COMPARISONS[relation], constants
+        return lambda m: (value := m.fields.get(key)) is not None and compare(value, number)
     is_address = "address" in operand.kinds
     if relation == "contains":
         return _any(operand, lambda v: any(type(c) is type(v) and c in v for c in constants))

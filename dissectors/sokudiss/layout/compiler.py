@@ -22,10 +22,13 @@ DECODE_ERRORS = (LayoutError, error)
 
 class _Compiler:
     def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.constants: dict[str, Any] = {}
+        self._lines: list[str] = []
+        self._constants: dict[str, Any] = {}
         self._run: list[WireField] = []
         self._indent = "    "
+        self._locals: dict[str, str] | None = {}
+        """Values stay in variables until something needs the dictionary, which is then made in
+        one step. None from there on."""
 
     def compile(self, layout: type[Layout]) -> Decoder:
         for member in members(layout):
@@ -33,25 +36,39 @@ class _Compiler:
                 self._field(member)
             else:
                 self._optional(member)
-        self._end_run()
+        self._need_fields()
         self._emit("return fields, position")
-        source = "\n".join(["def decode(data, position, reading):", *self.lines])
-        exec(compile(source, f"<decoder of {layout.__name__}>", "exec"), self.constants)
-        decode: Decoder = self.constants["decode"]
+        source = "\n".join(["def decode(data, position, reading):", *self._lines])
+        exec(compile(source, f"<decoder of {layout.__name__}>", "exec"), self._constants)
+        decode: Decoder = self._constants["decode"]
         return decode
 
     def _emit(self, line: str) -> None:
-        if not self.lines and not line.startswith("v"):
-            self.lines.append("    fields = {}")
-        self.lines.append(self._indent + line)
+        self._lines.append(self._indent + line)
 
     def _constant(self, value: Any) -> str:
-        name = f"c{len(self.constants)}"
-        self.constants[name] = value
+        name = f"c{len(self._constants)}"
+        self._constants[name] = value
         return name
 
-    def _optional(self, member: When | IfMore) -> None:
+    def _target(self, field: WireField) -> str:
+        if not field.listed:
+            return "_"
+        if self._locals is None:
+            return f"fields[{field.name!r}]"
+        return self._locals.setdefault(field.name, f"v{len(self._locals)}")
+
+    def _value(self, name: str) -> str:
+        return f"fields[{name!r}]" if self._locals is None else self._locals[name]
+
+    def _need_fields(self) -> None:
         self._end_run()
+        if self._locals is not None:
+            self._emit(f"fields = {{{', '.join(f'{k!r}: {v}' for k, v in self._locals.items())}}}")
+            self._locals = None
+
+    def _optional(self, member: When | IfMore) -> None:
+        self._need_fields()
         if isinstance(member, IfMore):
             self._emit("if position < len(data):")
         elif isinstance(member.condition, Flag):
@@ -72,21 +89,22 @@ class _Compiler:
             self._run.append(field)
             return
         self._end_run()
-        target = f"fields[{field.name!r}]" if field.listed else "_"
         if type(field) is Masked:
-            self._emit(f"{target} = (fields[{field.of!r}] & {field.mask}) >> {field.shift}")
+            whole = self._value(field.of)
+            self._emit(f"{self._target(field)} = ({whole} & {field.mask}) >> {field.shift}")
         elif (
             type(field) is ListOf
             and field.unpackers is not None
             and isinstance(field.count, int | str)
         ):
-            count = field.count if isinstance(field.count, int) else f"fields[{field.count!r}]"
-            self._emit(f"count = {count}")
-            self._emit(f"{target} = [*{self._constant(field.unpackers)}[count](data, position)]")
-            self._emit(f"position += count * {field.item.sz}")
+            count = field.count if isinstance(field.count, int) else self._value(field.count)
+            unpack = f"{self._constant(field.unpackers)}[{count}]"
+            self._emit(f"{self._target(field)} = [*{unpack}(data, position)]")
+            self._emit(f"position += {count} * {field.item.sz}")
         else:
+            self._need_fields()
             read = self._constant(field.read)
-            self._emit(f"{target}, position = {read}(data, position, fields, reading)")
+            self._emit(f"{self._target(field)}, position = {read}(data, position, fields, reading)")
 
     def _end_run(self) -> None:
         run, self._run = self._run, []
@@ -94,19 +112,13 @@ class _Compiler:
             return
         order = max(field.byte_order for field in run) or "<"
         fused = Struct(order + "".join(field.struct_code or "" for field in run))
-        unpack = f"{self._constant(fused.unpack_from)}(data, position)"
-        values = {
-            field.name: f"{self._constant(field.convert)}(v{i})" if field.convert else f"v{i}"
-            for i, field in enumerate(field for field in run if field.listed)
-        }
-        is_first = not self.lines
-        targets = "".join(f"v{i}, " for i in range(len(values)))
-        self._emit(f"{targets}= {unpack}" if values else unpack)
-        if is_first and values:
-            self._emit(f"fields = {{{', '.join(f'{k!r}: {v}' for k, v in values.items())}}}")
-        else:
-            for name, value in values.items():
-                self._emit(f"fields[{name!r}] = {value}")
+        listed = [field for field in run if field.listed]
+        targets = ", ".join(map(self._target, listed))
+        self._emit(f"[{targets}] = {self._constant(fused.unpack_from)}(data, position)")
+        for field in listed:
+            if field.convert:
+                target = self._target(field)
+                self._emit(f"{target} = {self._constant(field.convert)}({target})")
         self._emit(f"position += {fused.size}")
 
 

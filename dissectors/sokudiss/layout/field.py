@@ -89,6 +89,8 @@ class WireField(Field[Any, Any]):
     ) -> None:
         self.doc = doc
         self.personal = personal
+        self.labels: Mapping[int, str] = {}
+        self.flags: Mapping[int, str] = {}
         super().__init__(name, default, "0s")
 
     def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:

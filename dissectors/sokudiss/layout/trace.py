@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
-from sokudiss.layout.conditions import IfMore, When
-from sokudiss.layout.field import LayoutError, Reading, Span
+from sokudiss.layout.conditions import When
+from sokudiss.layout.field import LayoutError, Reading, Span, WireField
 from sokudiss.layout.layout import Layout, members
 
 _DEFAULT = Reading()
@@ -27,7 +27,7 @@ def trace_into(
 ) -> int:
     """Fill `fields` and `spans`, which keep what was read if LayoutError is raised."""
     for member in members(layout):
-        if isinstance(member, When | IfMore):
+        if not isinstance(member, WireField):
             if not (member.condition(fields) if isinstance(member, When) else position < len(data)):
                 if isinstance(member, When) and member.fld.kind == "list":
                     fields[member.name] = []

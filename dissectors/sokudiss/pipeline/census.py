@@ -4,7 +4,7 @@ from collections import Counter
 from heapq import nlargest
 from typing import NamedTuple
 
-from sokudiss.capture.frame import Frame
+from sokudiss.capture.frame import RawFrame, first_time
 from sokudiss.transport.path import Path
 
 TLS, VPN = "TLS", "VPN"
@@ -51,14 +51,13 @@ class Census:
     def busiest(self) -> list[OtherFlow]:
         return nlargest(_BUSIEST, self._other_flows)
 
-    def count_frames(self, frames: list[Frame]) -> None:
+    def count_frames(self, frames: list[RawFrame]) -> None:
         if self.first_time is None:
-            self.first_time = next((f.time for f in frames if f.time is not None), None)
-        self.last_time = next(
-            (f.time for f in reversed(frames) if f.time is not None), self.last_time
-        )
+            self.first_time = first_time(frames)
+        if (last_time := first_time(reversed(frames))) is not None:
+            self.last_time = last_time
         self.frames += len(frames)
-        self.last_frame = frames[-1].number
+        self.last_frame = frames[-1][0]
 
     def count_flow(self, path: Path) -> None:
         packets = path.packets + path.reverse.packets

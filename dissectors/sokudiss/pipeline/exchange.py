@@ -42,13 +42,19 @@ class Exchange:
 
     @property
     def held_bytes(self) -> int:
-        return sum(len(sample.record.data) for sample in self._samples)
+        return sum(len(sample.raw[2]) for sample in self._samples)
+
+    def passes_over(self) -> bool:
+        """Whether to let a datagram go by unseen, as a flow that was refused many times earns."""
+        if self._rest:
+            self._rest -= 1
+            return True
+        return False
 
     def examine(self, payload: Payload) -> None:
         """Look at a datagram of the undecided flow, ahead of its delivery."""
         self.first_bytes = self.first_bytes or payload.data[:8]
-        if self._rest:
-            self._rest -= 1
+        if self.passes_over():
             return
         was_suspected = bool(self._candidates)
         self._samples.append(payload)

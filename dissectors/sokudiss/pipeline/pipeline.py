@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
-from sokudiss.capture.frame import Frame, Source
+from sokudiss.capture.frame import RawFrame, Source
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.pipeline.analyst import Analyst
@@ -100,7 +100,7 @@ class Pipeline:
     def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
         return self._analyst.watch(messages) if self._analyst else messages
 
-    def _dissect(self, frames: list[Frame]) -> Iterator[Message]:
+    def _dissect(self, frames: list[RawFrame]) -> Iterator[Message]:
         route, queue = self._router.route, self._router.queue
         # The early bound catches a clock that was set back, or one damaged timestamp.
         early, late = self._ticked - SECOND, self._ticked + _TICK
@@ -116,8 +116,8 @@ class Pipeline:
                 yield from dissect(payload)
             except Exception as error:
                 yield self.faults.message(payload, error)
-        if frames[-1].number - self._swept_frame > _SWEEP_FRAMES:
-            yield from self._sweep(self.network.clock, frames[-1].number)
+        if self.census.last_frame - self._swept_frame > _SWEEP_FRAMES:
+            yield from self._sweep(self.network.clock, self.census.last_frame)
 
     def _tick(self, now: int, frame: int) -> Iterator[Message]:
         self._ticked = now

@@ -1,7 +1,7 @@
 """Handing each payload to its flow's conversation, in capture order, and retiring flows."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MIB, SECOND, limit
@@ -41,7 +41,17 @@ class Router:
         self._census = census
         self._waiting: dict[Connection, None] = {}
 
-    def route(self, payload: Payload) -> Iterator[Message]:
+    def route(self, payload: Payload) -> Iterable[Message]:
+        path = payload.path
+        # Nearly every packet belongs to a known flow, and nothing is waiting.
+        if path.conversation and not self.queue:
+            if type(payload) is Segment:
+                return self._segment(payload)
+            if type(payload) is Payload and path.conversation.passes_over():
+                return ()
+        return self._admit(payload)
+
+    def _admit(self, payload: Payload) -> Iterator[Message]:
         path = payload.path
         if type(payload) is Payload and not path.protocol:
             exchange = path.conversation or Exchange(path, self._services)
@@ -132,7 +142,9 @@ class Router:
 
     def _segment(self, segment: Segment) -> Iterator[Message]:
         # A segment that waited in the queue may have outlived its connection.
-        segment.path = path = self._flows.current(segment.path)
+        path = segment.path
+        if not path.conversation:
+            segment.path = path = self._flows.current(path)
         connection = path.conversation or Connection(path, self._services)
         segments = [segment]
         if connection.is_replaced_by(segment):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from struct import Struct
 from typing import Any
 
-from sokudiss.capture.frame import Frame
+from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import limit
 from sokudiss.transport import ip
 from sokudiss.transport.flows import FlowTable, address_text
@@ -17,13 +17,14 @@ from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment, Tran
 _TWICE = "an equal packet counts as sent twice"
 _TWIN_WINDOW = limit(500_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
 _TWIN_WINDOW_NO_ID = limit(10_000, "ns", "IP", "The same, for packets with no IP id", _TWICE)
-_RECENT_MASK = 0x3FF
+_RECENT_MASK = 0x7F
 _TRANSPORTS: dict[int, Transport] = {ip.UDP: "udp", ip.TCP: "tcp"}
 _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50: "IPsec"}
 # ICMP type of "destination unreachable", and its code for a closed port.
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
 _tcp_header = Struct("!4xIIBBH").unpack_from
+_blank = object.__new__
 
 NOT_IP = "not IP"
 _Unpack = Callable[[bytes], tuple[Any, ...]]
@@ -55,7 +56,7 @@ class Network:
         self._recent: list[Payload | None] = [None] * (_RECENT_MASK + 1)
         self._recent_ids = [0] * (_RECENT_MASK + 1)
 
-    def payloads(self, frames: Iterable[Frame]) -> Iterator[Payload]:
+    def payloads(self, frames: Iterable[RawFrame]) -> Iterator[Payload]:
         udp_paths, recent, recent_ids = self.flows.paths["udp"], self._recent, self._recent_ids
         current_link, time = -1, self.clock
         for frame in frames:
@@ -65,7 +66,7 @@ class Network:
             if link_type != current_link:
                 current_link = link_type
                 read_headers, ipv4_type, ip_start = _fused_header(link_type)
-                udp_start = ip_start + 20
+                udp_start, data_start = ip_start + 20, ip_start + 28
             try:
                 kind, first, size, ident, fragment, protocol, key, udp_size = read_headers(data)
             except struct.error:
@@ -83,7 +84,11 @@ class Network:
                 path = udp_paths.get(key) or self.flows.open("udp", key)
                 path.packets += 1
                 path.last_time = time
-                payload = Payload(frame, time, path, data[udp_start + 8 : ip_start + size])
+                # What __init__ does, without the cost of calling it.
+                payload = _blank(Payload)
+                payload.raw, payload.time, payload.path = frame, time, path
+                payload.data = data[data_start : ip_start + size]
+                payload.earlier, payload.missing, payload.start = (), 0, 0
             elif protocol == 6:
                 payload = self._segment(frame, time, key, data[udp_start : ip_start + size], 0)
             else:
@@ -100,15 +105,16 @@ class Network:
             yield payload
         self.clock = time
 
-    def _unusual(self, frame: Frame, time: int) -> tuple[Payload | None, int]:
-        link = LINK_TYPES.get(frame.link_type)
+    def _unusual(self, frame: RawFrame, time: int) -> tuple[Payload | None, int]:
+        number, _, data, length, link_type = frame
+        link = LINK_TYPES.get(link_type)
         if link is None:
-            self.skipped[f"link type {frame.link_type}"] += 1
+            self.skipped[f"link type {link_type}"] += 1
             return None, 0
-        packet = ip.parse_ip(ip_packet(link, frame.data), max(frame.length - len(frame.data), 0))
+        packet = ip.parse_ip(ip_packet(link, data), max(length - len(data), 0))
         earlier: tuple[int, ...] = ()
         if packet and (packet.fragment_offset or packet.more_fragments):
-            whole = self.fragments.add(packet, frame.number, time)
+            whole = self.fragments.add(packet, number, time)
             if whole is None:
                 return None, 0
             packet, earlier = ip.skip_extensions(whole[0]), whole[1]
@@ -120,7 +126,7 @@ class Network:
             payload.earlier = earlier
         return payload, packet.identification
 
-    def _transport(self, frame: Frame, time: int, packet: ip.IpPacket) -> Payload | None:
+    def _transport(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> Payload | None:
         body = packet.body
         key = packet.addresses + body[:4]
         if packet.protocol == ip.TCP:
@@ -146,7 +152,7 @@ class Network:
         return path
 
     def _segment(
-        self, frame: Frame, time: int, key: bytes, body: bytes, missing: int
+        self, frame: RawFrame, time: int, key: bytes, body: bytes, missing: int
     ) -> Segment | None:
         if len(body) < 16 or not 20 <= body[12] >> 4 << 2 <= len(body) + missing:
             self.skipped["damaged or cut TCP header"] += 1
@@ -163,7 +169,7 @@ class Network:
             segment.missing = missing - max(start - len(body), 0)
         return segment
 
-    def _rejection(self, frame: Frame, time: int, packet: ip.IpPacket) -> Rejection | None:
+    def _rejection(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> Rejection | None:
         if packet.protocol not in _UNREACHABLE or len(packet.body) < 8:
             return None
         unreachable, port_closed = _UNREACHABLE[packet.protocol]
@@ -186,7 +192,7 @@ class Network:
 
 def _same_packet(earlier: Payload | None, later: Payload, ident: int) -> bool:
     """Whether two packets of equal IP id are one packet that the capture tool recorded twice."""
-    if earlier is None or earlier.path is not later.path or later.record.time is None:
+    if earlier is None or earlier.path is not later.path or later.raw[1] is None:
         return False
     window = _TWIN_WINDOW if ident > 1 else _TWIN_WINDOW_NO_ID
     return abs(later.time - earlier.time) <= window and _content(earlier) == _content(later)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
-from sokudiss.capture.frame import Frame
+from sokudiss.capture.frame import Frame, RawFrame
 from sokudiss.transport.addresses import Endpoint
 
 Transport = Literal["udp", "tcp"]
@@ -14,19 +14,6 @@ class Path:
     """Paths compare by identity, so they make cheap dictionary keys."""
 
     reverse: "Path"
-    key = b""
-    """Both addresses, then both ports, as the headers hold them."""
-    protocol = ""
-    """The name of the protocol that claimed the flow."""
-    opened: bool | None = None
-    """TCP: whether this side sent the first SYN. None if the capture has no handshake."""
-    encrypted = False
-    """The bytes that dissectors get were decrypted from TLS."""
-    ignored = False
-    # The pipeline hangs its per-flow state here, to save a lookup for every packet.
-    conversation: Any = None
-    dissect: Callable[["Payload"], Any] | None = None
-    observe: Callable[[Any], None] | None = None
 
     def __init__(
         self, transport: Transport, source: Endpoint, destination: Endpoint, flow: int
@@ -38,6 +25,19 @@ class Path:
         """Counts from 1, and is the same for both directions."""
         self.packets = 0
         self.last_time = 0
+        self.key = b""
+        """Both addresses, then both ports, as the headers hold them."""
+        self.protocol = ""
+        """The name of the protocol that claimed the flow."""
+        self.opened: bool | None = None
+        """TCP: whether this side sent the first SYN. None if the capture has no handshake."""
+        self.encrypted = False
+        """The bytes that dissectors get were decrypted from TLS."""
+        self.ignored = False
+        # The pipeline hangs its per-flow state here, to save a lookup for every packet.
+        self.conversation: Any = None
+        self.dissect: Callable[[Payload], Any] | None = None
+        self.observe: Callable[[Any], None] | None = None
 
     @classmethod
     def pair(
@@ -56,27 +56,32 @@ class Path:
 class Payload:
     """Bytes that a peer sent: a whole datagram, or a run of a stream."""
 
-    earlier: tuple[int, ...] = ()
-    """Other frames that carried some of the bytes: IP fragments and TCP segments."""
-    missing = 0
-    """Bytes after `data` that were sent but are not in the capture."""
-    start = 0
-    """Offset in the stream."""
+    __slots__ = ("data", "earlier", "missing", "path", "raw", "start", "time")
 
-    def __init__(self, record: Frame, time: int, path: Path, data: bytes) -> None:
-        self.record = record
-        """The frame that completed these bytes."""
+    def __init__(self, raw: RawFrame, time: int, path: Path, data: bytes) -> None:
+        self.raw = raw
         self.time = time
         """Nanoseconds. A frame with no time of its own borrows that of the one before."""
         self.path = path
         self.data = data
+        self.earlier: tuple[int, ...] = ()
+        """Other frames that carried some of the bytes: IP fragments and TCP segments."""
+        self.missing = 0
+        """Bytes after `data` that were sent but are not in the capture."""
+        self.start = 0
+        """Offset in the stream."""
+
+    @property
+    def record(self) -> Frame:
+        """The frame that completed these bytes."""
+        return Frame(*self.raw)
 
     @property
     def frame(self) -> int:
-        return self.record.number
+        return self.raw[0]
 
     def slice(self, start: int, end: int | None = None) -> "Payload":
-        part = Payload(self.record, self.time, self.path, self.data[start:end])
+        part = Payload(self.raw, self.time, self.path, self.data[start:end])
         part.earlier, part.start = self.earlier, self.start + start
         if end is None:
             part.missing = self.missing
@@ -87,6 +92,8 @@ FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
 
 
 class Segment(Payload):
+    __slots__ = ("acknowledgement", "flags", "sequence", "window")
+
     sequence: int
     acknowledgement: int
     flags: int
@@ -95,6 +102,8 @@ class Segment(Payload):
 
 class Rejection(Payload):
     """An ICMP "destination unreachable". `path` and `data` are those of the packet it quotes."""
+
+    __slots__ = ("port_closed", "reporter")
 
     reporter: str
     port_closed: bool

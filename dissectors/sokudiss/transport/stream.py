@@ -42,7 +42,7 @@ class Stream:
             earlier = tuple(sorted(numbers - {last.frame}))
         if sources[0][0] == end:
             sources.popleft()
-        payload = Payload(last.record, last.time, self.path, bytes(self.data[:size]))
+        payload = Payload(last.raw, last.time, self.path, bytes(self.data[:size]))
         payload.start, payload.earlier, payload.missing = self.offset, earlier, missing
         del self.data[:size]
         self.offset = end

@@ -143,7 +143,7 @@ class Reassembler:
             deliveries += self._skip_gap()
         # A single number may be that of a FIN.
         if (ack := self.acknowledgement) and not self.is_finished and (size := self._unseen()) > 1:
-            deliveries.append(Hole(size, Payload(ack.record, ack.time, ack.path.reverse, b"")))
+            deliveries.append(Hole(size, Payload(ack.raw, ack.time, ack.path.reverse, b"")))
             self.next += size
             self.expected = None
         return deliveries

@@ -21,12 +21,12 @@ class Meter:
 
     def count(self, message: Message, frames: int) -> None:
         payload = message.payload
-        if payload.record.number > self._newest.frame:
+        if payload.frame > self._newest.frame:
             self._newest = payload
             self.link.arrived(payload, frames, 1 + len(payload.earlier))
         else:
             # It shared a segment, or waited behind a lost one: the game got it no sooner.
-            is_shared = payload.record.number == self._newest.frame
+            is_shared = payload.frame == self._newest.frame
             self.link.arrived(self._newest, frames, 0 if is_shared else 1)
 
     def resent(self, at: Moment) -> None:

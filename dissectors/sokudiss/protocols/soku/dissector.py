@@ -50,10 +50,10 @@ class SokuDissector(DatagramDissector):
             if data[0] == CLIENT_GAME:
                 message, before = self.read(layout, payload), self._client_input
                 self._client_input = message
-                if before and (
-                    message.fields["frame_id"] - before.fields["frame_id"] not in torn.USUAL_STEPS
-                ):
-                    self._check_jump(message, before)
+                if before:
+                    step = message.fields["frame_id"] - before.fields["frame_id"]
+                    if not torn.FURTHEST_BACK <= step <= torn.FURTHEST_AHEAD:
+                        self._check_jump(message, before)
                 return (message,)
         return (self._other(payload),)
 

@@ -7,7 +7,7 @@ from sokudiss.protocols.soku.layers.game import MAX_INFLATED, ReplayData
 from sokudiss.transport.inflate import InflateError, inflate
 
 TORN = "torn"
-USUAL_STEPS = range(-8, 4)
+FURTHEST_BACK, FURTHEST_AHEAD = -8, 3
 """How far a client's acknowledgement moves from one packet to the next, reordering included."""
 _REPLAY_HEADER = 3
 _REPLAY_SIZES = range(11, 142)

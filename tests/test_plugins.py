@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from sokudiss.pipeline.options import STRICT_VARIABLE
+from sokudiss.errors import STRICT_VARIABLE
 from tests.protocols.aoe2.wire import A, B, chat
 from tests.support.paths import ROOT
 from tools.synthetic import Recording

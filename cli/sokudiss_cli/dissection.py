@@ -1,8 +1,9 @@
 """Running the main command on a file, a pipe or an interface."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections import deque
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from typing import IO
 
@@ -18,9 +19,8 @@ from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.text import plural
 from sokudiss_cli.options import refuse_to_overwrite
-from sokudiss_cli.reading import on_interrupt, open_capture, warn
-from sokudiss_cli.terminal import Output, complain
-from sokudiss_cli.views import wording
+from sokudiss_cli.reading import explain_if_empty, on_interrupt, open_capture, warn
+from sokudiss_cli.terminal import Output, ReaderGone, complain
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
 
 
@@ -65,9 +65,8 @@ class Dissection:
             from sokudiss_cli.views.overview import print_overview
 
             print_overview(report, self._output.console)
-        elif not report.census.game_packets:
-            for hint in wording.tls_hints(report):
-                complain(hint)
+        else:
+            explain_if_empty(report)
         warn(report)
 
     def sniff(
@@ -111,23 +110,24 @@ class Dissection:
 
     def _save(self, source: Tapped, path: str) -> Report:
         from sokudiss.capture.selection import Selection
+        from sokudiss.saving import FrameChooser
 
-        selection = Selection()
-
-        def chosen(messages: Iterable[Message]) -> Iterator[Message]:
-            for message in self._selected(messages):
-                selection.choose(message.frames)
-                yield message
-
-        pipeline = Pipeline(Tapped(source, selection.tap), self._options, analyse=False)
-        for messages in pipeline.batches():
-            if self._is_listing:
-                self._printer.print(chosen(messages), self._output)
-            else:
-                for _ in chosen(messages):
-                    pass
+        selection, chooser = Selection(), FrameChooser()
+        source = Tapped(source, selection.tap)
+        pipeline = Pipeline(source, self._options, analyse=False, network=chooser)
         with _open_for_saving(path) as file:
-            count = selection.save(PcapngWriter(file))
+            for messages in pipeline.batches():
+                chosen = chooser.choose(self._selected(chooser.watch(messages)))
+                # The file is still wanted when nobody reads the listing any more.
+                with suppress(ReaderGone):
+                    if self._is_listing:
+                        self._printer.print(chosen, self._output)
+                deque(chosen, maxlen=0)
+            writer = PcapngWriter(file)
+            for key_log in source.secrets:
+                writer.write_secrets(key_log)
+            selection.choose(chooser.frames(whole_flows=self._filter is None))
+            count = selection.save(writer)
         if self._is_listing:
             self._printer.finish(self._output)
         elif path != STDIN:

@@ -7,15 +7,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from queue import Empty, Queue
 
 from sokudiss.capture.file import STDIN, CaptureFile
-from sokudiss.capture.frame import Source
+from sokudiss.capture.frame import RawFrame, Source
 from sokudiss.capture.taps import Batches, Tapped
 from sokudiss.errors import CaptureError
 from sokudiss.pipeline.report import Report
 from sokudiss_cli.terminal import complain
+from sokudiss_cli.views import wording
 
 _PATIENCE = 0.5
+_QUIET = 0.25
 
 
 @contextmanager
@@ -36,26 +39,38 @@ def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
 
 
-class _Interruptible:
-    """Makes Ctrl-C the end of a pipe's input, without cutting a batch short."""
+class _Pipe:
+    """Reads in a thread, so that a quiet link and Ctrl-C are noticed while a read is waiting."""
 
     def __init__(self) -> None:
-        self._is_waiting = self._is_stopped = False
+        self._read: Queue[list[RawFrame] | Exception | None] = Queue(maxsize=4)
+        self._deadline = float("inf")
 
     def stop(self) -> None:
-        self._is_stopped = True
-        if self._is_waiting:
-            raise KeyboardInterrupt
+        # The writer has had the Ctrl-C too, and is sending its last packets.
+        self._deadline = time.monotonic() + _QUIET
 
     def tap(self, batches: Batches) -> Batches:
-        while not self._is_stopped:
+        threading.Thread(target=self._pump, args=[batches, sys.stdin], daemon=True).start()
+        while time.monotonic() < self._deadline:
             try:
-                self._is_waiting = True
-                frames = next(batches)
-                self._is_waiting = False
-            except (KeyboardInterrupt, StopIteration):
+                read = self._read.get(timeout=_QUIET)
+            except Empty:
+                read = []
+            if read is None:
                 return
-            yield frames
+            if isinstance(read, Exception):
+                raise read
+            yield read
+
+    def _pump(self, batches: Batches, _held: object) -> None:
+        """Holds on to sys.stdin, which Python would otherwise close at exit, under the read."""
+        try:
+            for frames in batches:
+                self._read.put(frames)
+            self._read.put(None)
+        except Exception as error:
+            self._read.put(error)
 
 
 def _with_progress(capture: CaptureFile, stack: ExitStack, batches: Batches) -> Batches:
@@ -83,15 +98,27 @@ def open_capture(path: str, is_listing: bool = False) -> Iterator[Source]:
     """A listing on a terminal is its own sign of progress, and gets no bar."""
     if path == STDIN and sys.stdin.isatty():
         raise CaptureError("standard input is a terminal; pipe a capture in, or name a file")
-    with CaptureFile(path) as capture, ExitStack() as stack:
-        if capture.size is None:
-            pipe = _Interruptible()
+    capture = CaptureFile(path)
+    with ExitStack() as stack:
+        # A pipe is left for the system to close: closing it would wait for the thread's read.
+        if capture.is_live:
+            pipe = _Pipe()
             stack.enter_context(on_interrupt(pipe.stop))
             yield Tapped(capture, pipe.tap)
-        elif sys.stderr.isatty() and not (is_listing and sys.stdout.isatty()):
+            return
+        stack.enter_context(capture)
+        if sys.stderr.isatty() and not (is_listing and sys.stdout.isatty()):
             yield Tapped(capture, partial(_with_progress, capture, stack))
         else:
             yield capture
+
+
+def explain_if_empty(report: Report) -> None:
+    """For commands other than the overview, whose output would be empty without a word."""
+    if not report.census.game_packets and not report.warnings:
+        hints = wording.tls_hints(report)
+        for hint in hints or ["no game was recognised; the overview shows what the capture holds"]:
+            complain(hint)
 
 
 def warn(report: Report) -> None:

@@ -20,6 +20,7 @@ _MAX_FILES = limit(10_000, "files", "Output", "Files from one `extract`", _LEFT_
 _MAX_BYTES = limit(
     4096 * MIB, "bytes", "Output", "Replays and states from one `extract`", _LEFT_OUT
 )
+_TOO_MANY = "some files were left out: there are too many; split the capture"
 _BUFFERED_ROWS = 20_000
 
 
@@ -69,6 +70,9 @@ class Extraction:
             self._about[name] = ", ".join(filter(None, [plural(len(content), "byte"), remark]))
             self._bytes += Path(self._staging.name, name).write_bytes(content)
 
+    def remark(self, text: str) -> None:
+        self.warnings.append(text)
+
     def deliver(self) -> list[tuple[Path, str]]:
         """Move the files into the folder. Return each with a few words about it."""
         self._flush_rows()
@@ -90,7 +94,8 @@ class Extraction:
     def _has_room(self) -> bool:
         if len(self._about) < _MAX_FILES and self._bytes < _MAX_BYTES:
             return True
-        self.warnings = ["some files were left out: there are too many; split the capture"]
+        if _TOO_MANY not in self.warnings:
+            self.warnings.append(_TOO_MANY)
         return False
 
     def _reserve(self, wanted: str) -> str:

@@ -3,7 +3,7 @@
 The table in docs/limits.md is made from these declarations.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -26,3 +26,9 @@ def limit(value: int, unit: str, area: str, what: str, beyond: str) -> int:
     """Declare a cap and return its value. `unit` is "bytes", "ns" or a plural noun."""
     DECLARED.append(Limit(area, what, value, unit, beyond))
     return value
+
+
+def forget_oldest(table: dict[Any, Any], size: int) -> None:
+    """Call it after each insertion to hold a table at `size` entries."""
+    if len(table) > size:
+        del table[next(iter(table))]

@@ -27,7 +27,7 @@ CAPTURES = [
 
 def anonymised(path, folder, *options):
     ran = sokudiss("anonymize", path, "-o", folder / "copy.pcapng", *options)
-    assert (ran.status, ran.err) == (0, "")
+    assert (ran.status, "warning" in ran.err) == (0, False)
     return folder / "copy.pcapng", ran.out
 
 

@@ -110,7 +110,7 @@ def test_a_finding_jumps_to_its_evidence():
     finding = report_of(path).findings[0]
 
     async def script(driver, app):
-        await driver.press("f", *"udp", "enter", "exclamation_mark")
+        await driver.press("f", *"retroarch.sram", "enter", "exclamation_mark")
         assert finding.id in driver.screen
         for frame in finding.frames[:2]:
             await driver.press("enter")

@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import signal
 import subprocess
 from io import StringIO
 
@@ -161,6 +162,49 @@ def test_a_pipe_is_shown_as_it_comes(game):
         assert [process.stdout.readline().split()[0] for _ in range(24)][-1] == b"24"
 
 
+@pytest.mark.parametrize("ending", ["count", "interrupt"])
+def test_a_pipe_that_stays_open_holds_nothing_back_and_ends_cleanly(tmp_path, ending):
+    recording = touhou.joined()
+    recording.udp(("192.0.2.7", 7), ("192.0.2.8", 8), b"\3", at=0)
+    recording.udp(touhou.HOST, touhou.CLIENT, b"\x0b", at=0.5)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [*COMMAND, "-", "-P", "-c", "26" if ending == "count" else "99"], **pipes
+    ) as process:
+        process.stdin.write(recording.save(tmp_path / "a.pcap").read_bytes())
+        process.stdin.flush()
+        assert b"QUIT" in [process.stdout.readline() for _ in range(25)][-1]
+        if ending == "interrupt":
+            process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("retroarch_basic", 'retroarch.message == "PLAYER_CHAT"'),
+        ("ogar_tls13", "ogar.eaten"),
+        ("soku_synthetic", "soku.spectator_count"),
+    ],
+)
+def test_what_is_saved_can_be_read_again(tmp_path, name, wanted):
+    options = ["--keylog", SAMPLES / "ogar_tls13.keylog", "-Y", wanted, "-e", "game.summary"]
+    first = sokudiss(SAMPLES / f"{name}.pcap", *options, "-w", tmp_path / "out.pcapng")
+    assert sokudiss(tmp_path / "out.pcapng", *options).lines == first.lines != []
+
+
+def test_saving_without_a_filter_keeps_the_diagnoses(tmp_path):
+    sokudiss(SAMPLES / "retroarch_refusals.pcap", "-w", tmp_path / "out.pcapng")
+    assert "retroarch.core_mismatch" in sokudiss(tmp_path / "out.pcapng").out
+
+
+def test_the_file_is_saved_even_if_nobody_reads_the_listing(game):
+    out = game.with_name("out.pcapng")
+    with subprocess.Popen([*COMMAND, game, "-P", "-w", out], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert len(frames_of(out)) == 24
+
+
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.pcap")), ids=lambda path: path.name)
 def test_the_overview_fits_80_columns(sample, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
@@ -198,6 +242,7 @@ def test_nothing_overwrites_its_input(game, command):
         (["-f", "udp"], "go with -i"),
         (["-i", "lo"], "not both"),
         (["-c", "0"], "-c"),
+        (["report", "--json"], "The command goes first"),
         (["-w", "no/such/folder/out.pcapng"], "No such file"),
     ],
 )

@@ -149,3 +149,10 @@ def test_scapys_own_field_types_work_too():
     expected = {"kind": 1, "high": 10, "low": 5, "length": 2, "text": b"hi", "extra": 7}
     assert exact_fields(Stock, data) == plain(Stock(data)) == expected
     assert SUMMARIES[Stock](expected).startswith("kind=one")
+
+
+def test_setting_some_bits_sets_them_in_the_whole_field():
+    packet = Everything(high=5, flags=0x80)
+    assert bytes(packet)[1] == 0x50
+    packet.high = 3
+    assert exact_fields(Everything, bytes(packet))["high"] == 3

@@ -24,12 +24,16 @@ class FrameList:
 class MemoryExports:
     def __init__(self):
         self.rows, self.files, self.remarks = defaultdict(list), {}, {}
+        self.said = []
 
     def row(self, name, row):
         self.rows[name].append(dict(row))
 
     def file(self, name, content, remark):
         self.files[name], self.remarks[name] = content, remark
+
+    def remark(self, text):
+        self.said.append(text)
 
 
 def frames_of(path):

@@ -123,6 +123,8 @@ def test_a_snap_length_is_truncation_and_not_damage(tmp_path):
         ([V4 / DATAGRAM, IP(id=78) / DATAGRAM] * 2, 20_000, 2),
         ([V6 / DATAGRAM] * 2, 200, 1),
         ([V4 / TCP() / b"a"] * 2, 200, 1),
+        ([V6 / TCP() / b"a"] * 2, 2_000_000, 1),
+        ([V4 / DATAGRAM] * 2, 2_000_000, 1),
         ([IP(id=77) / DATAGRAM, IP(id=78) / DATAGRAM], 200, 2),
         ([V4 / DATAGRAM] * 2, 16_000_000, 2),
         ([IP(id=0) / DATAGRAM] * 2, 100_000, 2),

@@ -218,8 +218,10 @@ class Browser(App[None]):
 
     def on_findings_pane_chosen(self, event: FindingsPane.Chosen) -> None:
         if self.filter_bar.value:
-            self.action_set_filter("")
+            self.filter_bar.value = ""
+            self.messages.select(Selection(self.loader))
         self._go_to_frame(event.frame)
+        self.call_after_refresh(self.messages.reveal, self.messages.cursor)
         self.findings.focus()
         self._say(f"#{event.frame}: {event.finding.text}. {event.finding.advice}")
 

@@ -15,7 +15,7 @@ from sokudiss_cli.options import (
     read_option,
     refuse_to_overwrite,
 )
-from sokudiss_cli.reading import open_capture, warn
+from sokudiss_cli.reading import explain_if_empty, open_capture, warn
 from sokudiss_cli.terminal import Output
 
 
@@ -47,6 +47,8 @@ def anonymize(
     dropped = [f"  {why}: {count:,}" for why, count in outcome.dropped.items() if count]
     lines += ["Replaced:", *replaced, "  every MAC address"] if replaced else []
     lines += ["Dropped:", *dropped, "  comments, interface names and embedded secrets, if any"]
-    lines += ["Kept: ports and times" + (", savestates and save RAM" if keep_states else "")]
+    states = ", savestates and save RAM" if keep_states else ""
+    lines.append(f"Kept: ports, times, and the players' inputs, keys pressed included{states}")
     Output(sys.stdout).write("\n".join(lines) + "\n")
+    explain_if_empty(report)
     warn(report)

@@ -32,7 +32,18 @@ class _FileOrCommand(click.Group):
         if args and args[0] in self.commands:
             return super().parse_args(ctx, args)
         ctx.allow_interspersed_args = True
-        return click.Command.parse_args(self, ctx, args)
+        try:
+            rest = click.Command.parse_args(self, ctx, list(args))
+        except click.NoSuchOption:
+            self._refuse_late_command(args)
+            raise
+        if len(rest) > 1 and not ctx.resilient_parsing:
+            self._refuse_late_command(rest)
+        return rest
+
+    def _refuse_late_command(self, args: list[str]) -> None:
+        if name := next((arg for arg in args if arg in self.commands), None):
+            raise click.UsageError(f"The command goes first: sokudiss {name} FILE.")
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

@@ -52,10 +52,13 @@ def choose_printer(
     if flags.is_for_scripts:
         return _script_printer(flags, catalog)
     time_of, palette = time_format(flags.time or "r", clock), palette_for(output)
+    from sokudiss_cli.views.listing import Listing
+
+    lines = Listing(time_of, palette, flags.with_bytes and not flags.detail)
     if flags.detail:
         from sokudiss_cli.views.detail import Detail
 
-        return Detail(time_of, palette, flags.with_bytes, code_page)
-    from sokudiss_cli.views.listing import Listing
-
-    return Listing(time_of, palette, flags.with_bytes)
+        return Detail(
+            time_of, palette, flags.with_bytes, code_page, lines if flags.summary else None
+        )
+    return lines

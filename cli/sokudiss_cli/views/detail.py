@@ -48,16 +48,24 @@ def carrier_lines(message: Message, time: str) -> tuple[str, str, str]:
 
 class Detail(Printer):
     def __init__(
-        self, time_of: TimeFormat, palette: Palette, with_bytes: bool, code_page: str | None
+        self,
+        time_of: TimeFormat,
+        palette: Palette,
+        with_bytes: bool,
+        code_page: str | None,
+        summaries: Printer | None,
     ) -> None:
         self._time_of = time_of
         self._palette = palette
         self._with_bytes = with_bytes
         self._code_page = code_page
+        self._summaries = summaries
 
     def texts(self, messages: Iterable[Message]) -> Iterator[str]:
         dim, bold, game, *_, off = palette = self._palette
         for message in messages:
+            if self._summaries:
+                yield from self._summaries.texts([message])
             frame, ip, transport = carrier_lines(message, self._time_of(message))
             title = _about_path(message.path)[2]
             lines = tree_lines(message, self._code_page, _INDENT)

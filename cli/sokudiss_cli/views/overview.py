@@ -128,9 +128,10 @@ def _nothing_recognised(report: Report) -> Tree:
     if report.skipped:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in report.skipped.most_common(6))
         tree.add(_text(("Neither UDP nor TCP", "bold"), (kinds, "")))
-    branch = tree.add(Text("What to try", "bold"))
-    for hint in wording.what_to_try(report):
-        branch.add(_text((hint, "")))
+    if not report.findings:
+        branch = tree.add(Text("What to try", "bold"))
+        for hint in wording.what_to_try(report):
+            branch.add(_text((hint, "")))
     return tree
 
 

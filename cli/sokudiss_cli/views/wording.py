@@ -112,5 +112,7 @@ def what_to_try(report: Report) -> list[str]:
         )
     hints.append("Check that the capture ran on the adapter that the game uses (`sokudiss -D`).")
     if census.busiest:
-        hints.append("If one of these flows is a game, force it: -d udp.port==PORT,soku")
+        is_udp = census.busiest[0].transport == "udp"
+        rule = "udp.port==PORT,soku" if is_udp else "tcp.port==PORT,retroarch"
+        hints.append(f"If one of these flows is a game, force it, as with -d {rule}")
     return hints

@@ -30,7 +30,7 @@ class Source(Protocol):
     """The packets may still be on their way, as from an interface or a pipe."""
     warnings: list[str]
     secrets: list[bytes]
-    """TLS key logs met in the capture and not yet taken by the reader."""
+    """TLS key logs met in the capture so far."""
 
     def batches(self) -> Iterator[list[RawFrame]]:
         """Frames as they become available. An empty batch says that a live link is quiet."""

@@ -37,6 +37,9 @@ class PcapngWriter:
             blocks.append(_block(pcapng.PACKET, header + data))
         self._put(b"".join(blocks))
 
+    def write_secrets(self, key_log: bytes) -> None:
+        self._put(_block(pcapng.SECRETS, pack("<II", pcapng.TLS_KEY_LOG, len(key_log)) + key_log))
+
     def _put(self, blocks: bytes) -> None:
         self._file.write(blocks)
         self._file.flush()

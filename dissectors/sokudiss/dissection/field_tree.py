@@ -32,7 +32,9 @@ def _label(field: WireField | None, value: Any) -> str:
     label = field.label(value)
     if field.flags:
         return f"{label} ({value:#x})"
-    return f"{label} ({value})" if field.labels and value in field.labels else label[:_MAX_LABEL]
+    if field.labels and value in field.labels and not label.endswith(")"):
+        return f"{label} ({value})"
+    return label[:_MAX_LABEL]
 
 
 def _add_spans(rows: list[Row], spans: list[Span], depth: int, prefix: str, source: int) -> None:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 MALFORMED, TRUNCATED, FAULT = "malformed", "truncated", "dissector_error"
+SKIPPED, UNKNOWN = "skipped", "unknown"
+"""Plain notes: stream bytes were passed over; a type that no reference describes."""
 
 
 class Note(NamedTuple):

@@ -9,7 +9,7 @@ from collections import Counter
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from sokudiss.layout import Personal
-from sokudiss.transport.addresses import reach
+from sokudiss.transport.addresses import is_broadcast, reach
 
 # No host lives in the public ranges: the retired 6to4 relay block, which tools still count as
 # global, then the benchmarking and documentation blocks.
@@ -46,7 +46,7 @@ class Pseudonyms:
             **self._replaced,
             Personal.NAME: len(self._words),
             Personal.SECRET: len(self._secrets),
-            Personal.ADDRESS: self._taken.total(),
+            Personal.ADDRESS: sum(old != new for old, new in self._addresses.items()),
         }
 
     def text(self, kind: Personal, raw: bytes, encoding: str) -> bytes:
@@ -92,10 +92,10 @@ class Pseudonyms:
             pool = (4, "global")
         network = ip_network(_RANGES[pool])
         stand_in = address
-        while stand_in == address:
+        while stand_in == address or stand_in.packed[-1] in (0, 255):
             self._taken[pool] += 1
             stand_in = network[self._taken[pool] % network.num_addresses]
-        return stand_in.packed
+        return stand_in.packed[:-1] + b"\xff" if is_broadcast(str(address)) else stand_in.packed
 
     def _name(self, name: str, encoding: str, width: int) -> str:
         def replace(match: re.Match[str]) -> str:

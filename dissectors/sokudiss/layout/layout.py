@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from scapy.packet import Packet
 
 from sokudiss.layout.field import WireField
+from sokudiss.layout.numbers import Masked
 from sokudiss.layout.stock import Member, adopt
 
 
@@ -26,6 +27,20 @@ class Layout(Packet):
     def __init__(self, *args: Any, **fields: Any) -> None:
         self.nesting = 0
         super().__init__(*args, **fields)
+        for name in fields:
+            self._keep_bits_in_step(name)
+
+    def setfieldval(self, attr: str, val: Any) -> None:
+        super().setfieldval(attr, val)
+        self._keep_bits_in_step(attr)
+
+    def _keep_bits_in_step(self, name: str) -> None:
+        """Only the whole field is written, so setting some of its bits must change it."""
+        field = self.fieldtype.get(name)
+        bits = getattr(field, "fld", field)
+        if isinstance(bits, Masked):
+            others = (self.getfieldval(bits.of) or 0) & ~bits.mask
+            self.fields[bits.of] = others | (self.fields[name] << bits.shift) & bits.mask
 
 
 @cache

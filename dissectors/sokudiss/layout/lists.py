@@ -6,7 +6,9 @@ from typing import Any
 
 from sokudiss.layout.field import LayoutError, Reading, Size, Span, Values, WireField, measure
 from sokudiss.layout.numbers import Number
+from sokudiss.limits import limit
 
+_MAX_ITEMS = limit(65_536, "items", "Layouts", "One list in a message", "the message is malformed")
 _SHOWN_ITEMS = 20
 _CACHED_COUNTS = 256
 
@@ -70,6 +72,8 @@ class ListOf(WireField):
                     return position + len(terminator)
             elif count is None and (position == len(data) or (more and not more(data, position))):
                 break
+            if taken == _MAX_ITEMS:
+                raise LayoutError(f"{self.name} has over the limit of {_MAX_ITEMS:,} items")
             end = step(position)
             # Otherwise a count from the wire could size the list.
             if end == position:

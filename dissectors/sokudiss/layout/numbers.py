@@ -113,7 +113,7 @@ class Number(Labelled):
 
 
 class Masked(Labelled):
-    """Some bits of an earlier field, shifted down. To build a packet, set that field."""
+    """Some bits of an earlier field, shifted down."""
 
     def __init__(self, name: str, of: str, mask: int, **look: Unpack[Look]) -> None:
         super().__init__(name, **look)

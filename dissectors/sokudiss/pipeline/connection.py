@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _CONTROL = FIN | SYN | RST | ACK
 _STRAYS_FOR_A_NEW_CONNECTION = 4
-_SYN_PATIENCE = 2 * SECOND
+_SYN_PATIENCE, _FIRST_RESEND = 2 * SECOND, 200 * MILLISECOND
 # Bytes that were under way when one side reset the connection still pass the capture point.
 _LINGER = 250 * MILLISECOND
 
@@ -110,8 +110,11 @@ class Connection:
             yield from self._reader.read_all(path, side.expire(now))
 
     def close(self, now: int) -> Iterator[Message]:
-        if self._unanswered and now - self._unanswered.time > _SYN_PATIENCE:
-            self._fail(self._unanswered)
+        # A SYN that was sent again has already timed out once.
+        if (syn := self._unanswered) and (
+            now - syn.time > _SYN_PATIENCE or syn.path.last_time - syn.time > _FIRST_RESEND
+        ):
+            self._fail(syn)
         for path, side in self._sides.items():
             yield from self._reader.read_all(path, side.flush())
         for path in self._sides:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sokudiss.dissection.protocol import Protocol
-from sokudiss.errors import STRICT_VARIABLE as STRICT_VARIABLE
 from sokudiss.errors import SokudissError
 from sokudiss.protocols import registry
 

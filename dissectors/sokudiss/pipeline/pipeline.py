@@ -25,6 +25,7 @@ from sokudiss.transport.path import Payload
 
 _TICK = 250 * MILLISECOND
 _SWEEP_TIME, _SWEEP_FRAMES = 60 * SECOND, 50_000
+_CLOCK_SKEW = 600 * SECOND
 _DEFAULTS = Options()
 
 
@@ -56,15 +57,17 @@ class Pipeline:
 
     def batches(self) -> Iterator[Iterator[Message]]:
         """The messages of each batch of frames. Finish each batch before asking for the next."""
+        secrets_taken, heard_at = 0, time.monotonic_ns()
         for frames in self._source.batches():
-            while self._source.secrets:
-                self._secrets.add(self._source.secrets.pop(0))
+            for key_log in self._source.secrets[secrets_taken:]:
+                self._secrets.add(key_log)
+                secrets_taken += 1
             if frames:
+                heard_at = time.monotonic_ns()
                 self.census.count_frames(frames)
                 yield self._watched(self._dissect(frames))
             else:
-                self.network.clock = time.time_ns()
-                yield self._watched(self._tick(self.network.clock, self.census.last_frame))
+                yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
         yield self._watched(self._router.close(self.network.clock))
         if self._analyst:
             self._analyst.finish(self.network.clock)
@@ -119,9 +122,18 @@ class Pipeline:
         if self.census.last_frame - self._swept_frame > _SWEEP_FRAMES:
             yield from self._sweep(self.network.clock, self.census.last_frame)
 
+    def _quiet(self, silence: int) -> Iterator[Message]:
+        """Time passes on a live link. An old capture that is slow to arrive says nothing by it."""
+        now = (self.census.last_time or 0) + silence
+        if abs(now - time.time_ns()) < _CLOCK_SKEW:
+            self.network.clock = now
+            yield from self._tick(now, self.census.last_frame)
+        else:
+            yield from self._router.release(None)
+
     def _tick(self, now: int, frame: int) -> Iterator[Message]:
         self._ticked = now
-        yield from self._router.tick(now)
+        yield from self._router.tick(now, frame)
         # A sweep looks at every flow, so a jumping clock must not set one off for each packet.
         is_affordable = frame - self._swept_frame >= len(self.network.flows) // 16
         if abs(now - self._swept) > _SWEEP_TIME and is_affordable:

@@ -40,6 +40,7 @@ class Router:
         self._services = services
         self._census = census
         self._waiting: dict[Connection, None] = {}
+        self._latest = self._expired_at_frame = 0
 
     def route(self, payload: Payload) -> Iterable[Message]:
         path = payload.path
@@ -62,15 +63,20 @@ class Router:
                 self._suspects.append((exchange, payload))
         if self._suspects or self.queue:
             self.queue.append(payload)
-            yield from self._release(payload.time)
+            yield from self.release(payload.time)
         else:
             yield from self._deliver(payload)
         if len(self._flows) > MAX_FLOWS:
             idlest = sorted(self._flows, key=lambda p: (bool(p.protocol), _last_time(p)))
             yield from self._retire(idlest[: MAX_FLOWS // 4], payload.time)
 
-    def tick(self, now: int) -> Iterator[Message]:
-        yield from self._release(now)
+    def tick(self, now: int, frame: int) -> Iterator[Message]:
+        if self.queue:
+            yield from self.release(now)
+        # A clock that jumps back and forth must not cost a look at each of them for each packet.
+        if now <= self._latest and frame - self._expired_at_frame < len(self._waiting) // 16:
+            return
+        self._latest, self._expired_at_frame = max(now, self._latest), frame
         for connection in list(self._waiting):
             yield from connection.expire(now)
             if not connection.is_waiting:
@@ -86,7 +92,7 @@ class Router:
                 break
 
     def close(self, now: int) -> Iterator[Message]:
-        yield from self._release(None)
+        yield from self.release(None)
         for path in self._flows:
             yield from self._close(path, now)
 
@@ -98,7 +104,7 @@ class Router:
 
     def _retire(self, paths: list[Path], now: int) -> Iterator[Message]:
         if paths:
-            yield from self._release(None)
+            yield from self.release(None)
         for path in paths:
             if path in self._flows:
                 yield from self._close(path, now)
@@ -115,7 +121,8 @@ class Router:
         for side in (path, path.reverse):
             side.conversation = side.dissect = None
 
-    def _release(self, now: int | None) -> Iterator[Message]:
+    def release(self, now: int | None) -> Iterator[Message]:
+        """Let the queue go as far as the suspects allow, or with None all the way."""
         queue, suspects = self.queue, self._suspects
         while queue:
             if suspects and suspects[0][1] is queue[0]:

@@ -40,7 +40,8 @@ class StreamReader:
     @property
     def held_bytes(self) -> int:
         encrypted = self._decryption.held_bytes if self._decryption else 0
-        return encrypted + self._backlog.size + sum(map(len, self._streams.values()))
+        unread = sum(stream.held_bytes for stream in self._streams.values())
+        return encrypted + self._backlog.size + unread
 
     def read(self, path: Path, delivery: Delivery) -> Iterable[Message]:
         if self._decryption and not isinstance(delivery, FlowEvent):
@@ -133,6 +134,7 @@ class StreamReader:
 
     def _start_tls(self, client: Path) -> Iterator[Message]:
         client.encrypted = client.reverse.encrypted = True
+        client.needs_history = client.reverse.needs_history = True
         held, self._backlog, self._candidates = self._backlog, Backlog(), []
         self._decryption = self._services.secrets.decryption(client)
         if self._decryption is None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.moment import Mark, Moment, mark
 from sokudiss.sessions.series import Distribution, Series
+from sokudiss.text import duration
 
 _LAG_MARGIN = 50 * MILLISECOND
 _SHORTEST_LAG, _LONGEST_LAG = 2 * SECOND, 30 * SECOND
@@ -22,6 +23,11 @@ class Lag(NamedTuple):
     end: Mark
     usual: int
     worst: int
+
+    def __str__(self) -> str:
+        """Its ends are the starts of its first and last seconds."""
+        lasted = duration(self.end.time - self.start.time + SECOND)
+        return f"rose from {duration(self.usual)} to {duration(self.worst)} for about {lasted}"
 
 
 class Link:

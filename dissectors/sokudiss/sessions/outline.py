@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from sokudiss.limits import limit
+from sokudiss.limits import forget_oldest, limit
 from sokudiss.sessions.moment import Moment, mark
 from sokudiss.text import plural
 
@@ -77,8 +77,7 @@ class Timeline:
         (self._first if self._added <= _MAX_ENTRIES - _LAST_ENTRIES else self._last).append(node)
         if key is not None:
             self._by_key[key] = node
-            if len(self._by_key) > 2 * _MAX_ENTRIES:
-                del self._by_key[next(iter(self._by_key))]
+            forget_oldest(self._by_key, 2 * _MAX_ENTRIES)
         return node
 
     def absorb(self, other: Timeline) -> None:

@@ -95,6 +95,10 @@ class Session:
             kind, text, *evidence, key=key, session=self.number, severity=severity, replace=replace
         )
 
+    def withdraw(self, finding: Finding) -> None:
+        """For a finding raised on silence, when the answer comes after all."""
+        self.context.findings.withdraw(finding)
+
     @property
     def is_exporting(self) -> bool:
         return self.context.exports is not None
@@ -111,6 +115,11 @@ class Session:
     def export_file(self, name: str, content: bytes, remark: str = "") -> None:
         if self.context.exports:
             self.context.exports.file(self._file_name(name), content, remark)
+
+    def export_remark(self, text: str) -> None:
+        """Say why something that the user may expect was not exported."""
+        if self.context.exports:
+            self.context.exports.remark(f"{self.protocol.title} session {self.number}: {text}")
 
     def _file_name(self, name: str) -> str:
         return f"{self.protocol.name}{self.number}-{name}"

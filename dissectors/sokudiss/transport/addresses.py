@@ -26,6 +26,11 @@ def _private_networks() -> list[IPv4Network | IPv6Network]:
     return [ip_network(name) for name in names.split()]
 
 
+def is_broadcast(address: str) -> bool:
+    """A capture shows no netmask, so a private address that ends in 255 is taken for one."""
+    return reach(address) == "special" or (address.endswith(".255") and reach(address) == "private")
+
+
 def reach(address: str) -> Reach:
     """Special addresses name no one host: unspecified, broadcast and multicast."""
     parsed = ip_address(address)

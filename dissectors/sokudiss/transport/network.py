@@ -15,8 +15,10 @@ from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
 from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment, Transport
 
 _TWICE = "an equal packet counts as sent twice"
-_TWIN_WINDOW = limit(500_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
-_TWIN_WINDOW_NO_ID = limit(10_000, "ns", "IP", "The same, for packets with no IP id", _TWICE)
+_TWIN_WINDOW = limit(5_000_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
+# Without an id, a burst of equal datagrams has only its timing to tell it by.
+_TWIN_WINDOW_IPV6 = limit(200_000, "ns", "IP", "The same, for UDP over IPv6", _TWICE)
+_TWIN_WINDOW_NO_ID = limit(10_000, "ns", "IP", "The same, for UDP with IP id 0 or 1", _TWICE)
 _RECENT_MASK = 0x7F
 _TRANSPORTS: dict[int, Transport] = {ip.UDP: "udp", ip.TCP: "tcp"}
 _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50: "IPsec"}
@@ -194,11 +196,19 @@ def _same_packet(earlier: Payload | None, later: Payload, ident: int) -> bool:
     """Whether two packets of equal IP id are one packet that the capture tool recorded twice."""
     if earlier is None or earlier.path is not later.path or later.raw[1] is None:
         return False
-    window = _TWIN_WINDOW if ident > 1 else _TWIN_WINDOW_NO_ID
+    window = _TWIN_WINDOW
+    if ident <= 1 and not isinstance(later, Segment):
+        window = _TWIN_WINDOW_IPV6 if ":" in later.path.source.address else _TWIN_WINDOW_NO_ID
     return abs(later.time - earlier.time) <= window and _content(earlier) == _content(later)
 
 
 def _content(payload: Payload) -> tuple[object, ...]:
     if isinstance(payload, Segment):
-        return payload.data, payload.sequence, payload.acknowledgement, payload.flags
+        return (
+            payload.data,
+            payload.sequence,
+            payload.acknowledgement,
+            payload.flags,
+            payload.window,
+        )
     return payload.data, type(payload)

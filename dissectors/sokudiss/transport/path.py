@@ -33,6 +33,8 @@ class Path:
         """TCP: whether this side sent the first SYN. None if the capture has no handshake."""
         self.encrypted = False
         """The bytes that dissectors get were decrypted from TLS."""
+        self.needs_history = False
+        """A message cannot be read without all that came before, as under TLS or deflate."""
         self.ignored = False
         # The pipeline hangs its per-flow state here, to save a lookup for every packet.
         self.conversation: Any = None

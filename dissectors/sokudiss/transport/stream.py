@@ -4,6 +4,8 @@ from collections import deque
 
 from sokudiss.transport.path import Path, Payload
 
+_SOURCE_COST = 700
+
 
 class Stream:
     def __init__(self, path: Path) -> None:
@@ -19,6 +21,11 @@ class Stream:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    @property
+    def held_bytes(self) -> int:
+        """With the packets that they came in, which outweigh them if those are tiny."""
+        return len(self.data) + _SOURCE_COST * len(self._sources)
 
     def append(self, payload: Payload) -> None:
         self.data += payload.data

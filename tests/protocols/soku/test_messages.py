@@ -214,7 +214,7 @@ def test_a_zlib_bomb_stops_at_the_limit():
 
 
 @pytest.mark.parametrize("data", ["0d07 0102", "7f 0102"])
-def test_an_unknown_type_is_shown_as_bytes(data):
+def test_an_unknown_is_shown_as_bytes(data):
     message = decoded(data)
     assert (message.name, message.fields["data"]) == ("UNKNOWN", b"\1\2")
     assert not message.is_damaged

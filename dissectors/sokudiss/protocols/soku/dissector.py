@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from sokudiss.dissection.dissector import DatagramDissector, Patch
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.dissection.message import Message
+from sokudiss.dissection.message import UNKNOWN, Message
 from sokudiss.layout import Layout, exact_fields
 from sokudiss.protocols.soku import torn
+from sokudiss.protocols.soku.detection import detect
 from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME, HOST_GAME, SOKUROLL_ID
 from sokudiss.protocols.soku.layers import autopunch_layout, game, joining, layout_of, rollback
 from sokudiss.protocols.soku.layers.common import Unknown
 from sokudiss.protocols.soku.layers.tunnels import PROXYPUNCH_DATA, Ipv6MapRedirect
-from sokudiss.protocols.soku.recognition import recognise
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.inflate import InflateError, inflate
 from sokudiss.transport.path import Path, Payload
@@ -36,7 +36,7 @@ class SokuDissector(DatagramDissector):
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
-        return recognise(evidence)
+        return detect(evidence)
 
     def datagram(self, payload: Payload) -> Iterable[Message]:
         data = payload.data
@@ -108,7 +108,7 @@ class SokuDissector(DatagramDissector):
             target = fields["target_address"]
             self.expect(Endpoint(target["address"], target["port"]))
         elif layout in (Unknown, game.UnknownGame):
-            message.note("unknown_type", "note", "neither the game nor a known mod sends this type")
+            message.note(UNKNOWN, "note", "neither the game nor a known mod sends this type")
 
     def _replay(self, payload: Payload) -> Message:
         self._carries_replays = True

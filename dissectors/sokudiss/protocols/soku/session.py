@@ -20,7 +20,6 @@ from sokudiss.protocols.soku.matches.match import Match
 from sokudiss.protocols.soku.overview import Tree, join_entries
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.outline import Node
 from sokudiss.sessions.session import Session
 from sokudiss.text import plural, quoted
@@ -69,9 +68,6 @@ class SokuSession(Session):
             match.number = before.next_number
         self.torn += other.torn
         self.most_spectators = max(self.most_spectators, other.most_spectators)
-
-    def withdraw(self, finding: Finding) -> None:
-        self.context.findings.withdraw(finding)
 
     def attach(self, bond: Bond) -> None:
         if len(self.bonds) < _MAX_BONDS:

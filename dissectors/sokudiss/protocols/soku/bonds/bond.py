@@ -6,12 +6,10 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, ClassVar
 
 from sokudiss.dissection.message import Message, Severity
-from sokudiss.limits import SECOND
 from sokudiss.protocols.soku import findings
 from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.link import Lag, Link
 from sokudiss.sessions.moment import Moment, mark
-from sokudiss.text import duration
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 
@@ -59,7 +57,5 @@ class Bond:
 
     def _lagged(self, _: Link, lag: Lag) -> None:
         ends = " and ".join(map(self.who, (self.down.source, self.down.destination)))
-        lasted = duration(lag.end.time - lag.start.time + SECOND)
-        rise = f"from {duration(lag.usual)} to {duration(lag.worst)}"
-        text = f"the round trip between {ends} rose {rise} for about {lasted}"
+        text = f"the round trip between {ends} {lag}"
         self.report(findings.LAG, text, lag.start, lag.end, severity=self.lag_severity)

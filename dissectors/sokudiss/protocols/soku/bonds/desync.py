@@ -1,5 +1,6 @@
 """Comparing the states that the two players' mods send."""
 
+from collections import deque
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -14,17 +15,23 @@ class Difference(NamedTuple):
 
 
 class StateWatch:
-    """A rollback can send a state again, so states are compared only after `depth` newer ones."""
+    """A rollback can send a key's state again, and a weather counter can last several frames.
+
+    So a key is judged only after `depth` newer ones, and differs if the sides share no state.
+    """
 
     def __init__(self, depth: int, report: Callable[[Difference, Severity], None]) -> None:
         self._depth = depth
         self._report = report
-        self._pending: dict[int, dict[Path, tuple[Hashable, Mark]]] = {}
+        self._pending: dict[int, dict[Path, tuple[deque[Hashable], Mark]]] = {}
         self._difference: Difference | None = None
         self._is_reported = False
 
     def add(self, message: Message, key: int, state: Hashable) -> None:
-        self._pending.setdefault(key, {})[message.path] = state, mark(message)
+        sides = self._pending.setdefault(key, {})
+        states = sides[message.path][0] if message.path in sides else deque(maxlen=self._depth)
+        states.append(state)
+        sides[message.path] = states, mark(message)
         if len(self._pending) > self._depth:
             self._compare_oldest()
 
@@ -38,7 +45,7 @@ class StateWatch:
         sides = self._pending.pop(key).values()
         if len(sides) < 2 or self._is_reported:
             return
-        if len({state for state, _ in sides}) == 1:
+        if set.intersection(*(set(states) for states, _ in sides)):
             self._conclude("warning")
         elif self._difference:
             self._conclude("error")

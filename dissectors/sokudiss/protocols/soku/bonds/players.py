@@ -42,7 +42,7 @@ _STATE = (*_POSITIONS, "host_health", "client_health", "weather")
 _STATE_KEYS = {
     "Sokuroll": ("frame", 64),
     "Giuroll": ("frame", 64),
-    "DesyncDetector": ("weather counter", 4),
+    "DesyncDetector": ("weather counter", 64),
 }
 _STRAGGLERS = 500 * MILLISECOND
 

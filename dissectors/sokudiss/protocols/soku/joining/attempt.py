@@ -46,6 +46,7 @@ class Attempt:
         self.first_request: Mark | None = None
         self.answer: Message | None = None
         self.finding: Finding | None = None
+        self.earlier_failure: Finding | None = None
 
     @property
     def is_second_socket(self) -> bool:

@@ -14,7 +14,7 @@ from sokudiss.protocols.soku.joining.autopunch import Autopunch
 from sokudiss.protocols.soku.joining.punches import Punches
 from sokudiss.protocols.soku.layers import joining
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.findings import FindingType
+from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.moment import Moment, mark
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
@@ -42,6 +42,7 @@ class Joins:
         self._by_machine: dict[tuple[str, Endpoint], Attempt] = {}
         self._by_socket: dict[Endpoint, Attempt] = {}
         self._pings: Counter[Endpoint] = Counter()
+        self._last_heard: dict[str, int] = {}
         self._punches = Punches()
         self._autopunch = Autopunch(context, self._by_socket)
         self._handlers = {
@@ -59,6 +60,7 @@ class Joins:
         }
 
     def message(self, flow: Flow, message: Message) -> None:
+        self._last_heard[message.path.source.address] = message.time
         if handler := self._handlers.get(message.name):
             handler(flow, message)
 
@@ -107,6 +109,9 @@ class Joins:
             if other and other.path is not path and time - other.last.time < _SAME_BURST:
                 attempt.main = other
             else:
+                attempt.earlier_failure = (
+                    (other.finding or other.earlier_failure) if other else None
+                )
                 self._by_machine[path.source.address, path.destination] = attempt
             self._by_socket[path.source] = attempt
             self._context.at(time + _PATIENCE, partial(self._judge, attempt))
@@ -193,6 +198,7 @@ class Joins:
             if not reached.is_reached:
                 reached.is_reached = True
                 self._withdraw(reached)
+                self._soften(reached.earlier_failure)
                 if reached.punch:
                     reached.punch.succeed()
 
@@ -200,6 +206,11 @@ class Joins:
         self._reach(attempt)
         attempt.is_settled = True
         self._withdraw(attempt)
+
+    def _soften(self, failure: Finding | None) -> None:
+        if failure and failure.id == findings.HOST_UNREACHABLE.id and failure.severity == "error":
+            failure.severity = "warning"
+            failure.text += "; a later try got through"
 
     def _withdraw(self, attempt: Attempt) -> None:
         if attempt.finding:
@@ -211,7 +222,12 @@ class Joins:
             return
         if first := attempt.first_request:
             waited = self._context.now - first.time
-            if attempt.requests >= _FEWEST_REQUESTS or waited >= _LONG_ENOUGH:
+            # The game asks until it is answered. If it asked once and is still heard from, it was.
+            moved_on = (
+                attempt.requests == 1
+                and self._last_heard.get(attempt.path.source.address, 0) > attempt.last.time
+            )
+            if attempt.requests >= _FEWEST_REQUESTS or (waited >= _LONG_ENOUGH and not moved_on):
                 self._init_unanswered(attempt)
         elif not (attempt.is_reached or attempt.punch or self.is_keepalive(attempt)):
             self._unreachable(attempt)
@@ -251,7 +267,8 @@ class Joins:
     ) -> None:
         """An attempt is judged again at its end, when its counts are final."""
         if attempt.finding:
-            attempt.finding.text = text
+            if attempt.finding.severity == severity:
+                attempt.finding.text = text
             return
         path, first = attempt.path, attempt.first_request or attempt.first
         key = path.source.address, path.destination

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
-from sokudiss.limits import MILLISECOND, SECOND, limit
+from sokudiss.limits import MILLISECOND, SECOND, forget_oldest, limit
 from sokudiss.protocols.soku import findings
 from sokudiss.protocols.soku.labels import TITLE
 from sokudiss.sessions.findings import Finding
@@ -118,7 +118,6 @@ class Punches:
         return punch
 
     def _begin(self, punch: Punch) -> Punch:
-        if len(self._punches) >= _MAX_PUNCHES:
-            del self._punches[next(iter(self._punches))]
+        forget_oldest(self._punches, _MAX_PUNCHES - 1)
         self._punches[punch.joiner.address, punch.target.address] = punch
         return punch

@@ -57,6 +57,14 @@ def _export_replay(session: Session, match: Match, name: str) -> None:
         if log is match.played:
             remark += "; from the players' link, whose alignment after a knockout is unconfirmed"
         session.export_file(f"match{name}.rep", replay_file(match.setup, frames), remark)
+    elif any(match.logs().values()):
+        session.export_remark(f"match {name} has no .rep: {_why_no_replay(match)}")
+
+
+def _why_no_replay(match: Match) -> str:
+    if any(match.own):
+        return "how a rollback mod's frames line up with a replay's is unknown"
+    return "the capture lacks its " + ("first frames" if match.has_both_decks else "set-up")
 
 
 def _extent(log: InputLog, last: int) -> str:

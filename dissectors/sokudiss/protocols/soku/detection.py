@@ -11,7 +11,7 @@ from sokudiss.protocols.soku.layers.tunnels import PROXYPUNCH_DATA
 from sokudiss.transport.path import Payload
 
 _MISFIT, _FITS, _LIKELY, _CERTAIN = -1, 0, 1, 3
-_PATIENCE = 24
+_FEWEST_FITS, _PATIENCE = 3, 24
 _DAYS_OF_FRAMES = 1 << 24
 _DECK = 20
 
@@ -82,13 +82,15 @@ def _weight(sample: Payload, samples: Sequence[Payload]) -> int:
     return weight if is_plausible(fields) else _FITS
 
 
-def recognise(evidence: Evidence) -> Verdict:
+def detect(evidence: Evidence) -> Verdict:
     samples = evidence.datagrams
     weights = [_weight(sample, samples) for sample in samples]
     misfits = weights.count(_MISFIT)
     if 2 * misfits > len(weights):
         return Verdict.NO
     needed = _FITS if evidence.related else _LIKELY if evidence.on_usual_port else _CERTAIN
-    if sum(weights) >= needed and weights[-1] != _MISFIT:
+    # On the game's own port, a few exact fits of any kind are enough.
+    is_steady = evidence.on_usual_port and not misfits and len(weights) >= _FEWEST_FITS
+    if (sum(weights) >= needed or is_steady) and weights[-1] != _MISFIT:
         return Verdict.YES
     return Verdict.MAYBE if len(weights) < _PATIENCE else Verdict.NO

@@ -1,0 +1,76 @@
+"""What the docs show must work, and what they list must be current."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.command import sokudiss
+from tests.support.paths import ROOT, SAMPLES
+
+PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", text_of(page), re.S | re.M)
+
+
+COMMANDS = {
+    page.name: commands
+    for page in PAGES
+    if (commands := re.findall(r"^sokudiss (.*sample_captures.*)$", text_of(page), re.M))
+}
+
+
+@pytest.fixture
+def in_a_copy(tmp_path, monkeypatch):
+    shutil.copytree(SAMPLES, tmp_path / SAMPLES.name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", COMMANDS)
+def test_the_commands_work(page, in_a_copy):
+    for command in COMMANDS[page]:
+        # The browser needs a terminal; its own tests drive it.
+        if not command.startswith("browse"):
+            ran = sokudiss(*shlex.split(command, comments=True))
+            assert (ran.status, bool(ran.out or "wrote" in ran.err)) == (0, True), command
+
+
+def test_the_example_filters_are_accepted():
+    (examples,) = blocks(ROOT / "docs/filters.md", "filter")
+    for text in examples.splitlines():
+        assert sokudiss(SAMPLES / "retroarch_discovery.pcap", "-Y", text).status == 0, text
+
+
+@pytest.mark.parametrize("code", blocks(ROOT / "docs/library.md", "python"))
+def test_the_library_examples_run(code):
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True)
+    assert done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", text_of(page))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_generated_pages_are_current():
+    """In a process of its own, where no test has declared a limit."""
+    stale = "[p.name for p, text in pages().items() if p.read_text(encoding='utf-8') != text]"
+    code = f"from tools.reference import pages; print({stale})"
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "[]\n", f"run `python -m tools.reference` {done.stderr}"
+
+
+def test_the_samples_readme_lists_every_sample():
+    assert [
+        p.name for p in SAMPLES.glob("*.pcap") if p.name not in text_of(SAMPLES / "README.md")
+    ] == []

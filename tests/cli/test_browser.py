@@ -35,9 +35,9 @@ class Driver:
             await self.pilot.pause()
 
 
-def browse(path, script, size=(80, 24)):
+def browse(path, script, size=(80, 24), display_filter=""):
     async def run(loader):
-        async with Browser(loader).run_test(size=size) as pilot:
+        async with Browser(loader, display_filter).run_test(size=size) as pilot:
             driver = Driver(pilot)
             await driver.settle()
             await script(driver, driver.app)
@@ -121,13 +121,13 @@ def test_a_finding_jumps_to_its_evidence():
 
 def test_inflated_bytes_have_their_own_tab():
     async def script(driver, app):
-        await driver.press("f", *"soku.end_frame_id", "enter", "tab")
+        await driver.press("tab")
         await driver.press(*"j" * 8)
         assert app.fields.row.field == "soku.match_id", driver.screen
         assert "Inflated" in driver.screen
         assert (app.bytes.tab, app.bytes.lit) == (2, range(8, 9))
 
-    browse(SAMPLES / "soku_synthetic.pcap", script)
+    browse(SAMPLES / "soku_synthetic.pcap", script, display_filter="soku.end_frame_id")
 
 
 @pytest.mark.parametrize("name", ["soku_synthetic", "retroarch_basic", "ogar_ffa"])

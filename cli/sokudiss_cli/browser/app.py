@@ -60,7 +60,7 @@ class Browser(App[None]):
         self.theme = _THEMES[0]
         self.loader = loader
         self._catalog = Catalog(loader.clock)
-        self.filter_bar = FilterBar(self._catalog, display_filter)
+        self.filter_bar = FilterBar(self._catalog)
         self.messages, self.fields, self.bytes = MessageList(loader), FieldPane(), BytePane()
         self.findings = FindingsPane()
         self.prompt = Input(id="prompt", compact=True)
@@ -69,6 +69,8 @@ class Browser(App[None]):
         self._shown_index: int | None = None
         self._wanted_index: int | None = None
         self._wanted_text = self._remark = self._status_text = ""
+        self._first_filter = display_filter
+        # A wrong one is refused here, before the screen is taken over.
         self._compiled(display_filter)
 
     def compose(self) -> ComposeResult:
@@ -80,7 +82,7 @@ class Browser(App[None]):
         self.messages.border_title = Text(printable(self.loader.name))
         self.fields.border_title = "Fields"
         self.loader.start()
-        self.action_set_filter(self.filter_bar.value)
+        self.action_set_filter(self._first_filter)
         self.set_interval(0.1, self._catch_up)
 
     def on_unmount(self) -> None:

@@ -38,9 +38,8 @@ class _FieldNames(Suggester):
 
 
 class FilterBar(Input):
-    def __init__(self, catalog: Catalog, text: str) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         super().__init__(
-            text,
             placeholder='f to filter, such as: game.message != "GAME_INPUT"',
             suggester=_FieldNames(catalog),
             id="filter",

@@ -7,6 +7,8 @@ from sokudiss.sessions.findings import Finding
 from sokudiss_cli.browser.rows import Rows
 from sokudiss_cli.views.overview import finding_text
 
+_MOST_ROWS = 5
+
 
 class FindingsPane(Rows):
     class Chosen(Message):
@@ -23,6 +25,7 @@ class FindingsPane(Rows):
     def show(self, findings: list[Finding]) -> None:
         self._findings = list(dict.fromkeys(findings))
         self.border_title = f"Findings ({len(self._findings)}): Enter jumps to the evidence"
+        self.styles.height = 1 + min(max(len(self._findings), 1), _MOST_ROWS)
         self.resize_to(len(self._findings))
 
     def row_text(self, row: int) -> Text:

@@ -70,7 +70,7 @@ def _add_link(tree: Tree, link: Link) -> None:
         rate, delivery = ", ".join(filter(None, [rate, delivery])), ""
     if rate:
         spark = sparkline(link.rate_series.means(), dips_matter=True)
-        branch.add(_text((spark, "green"), (rate, "")))
+        branch.add(_text((spark, "blue"), (rate, "")))
     if delivery:
         branch.add(_text((sparkline(link.loss_series.means(), 0.1), "yellow"), (delivery, "")))
 

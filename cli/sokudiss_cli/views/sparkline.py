@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from sokudiss.sessions.series import Point
 
-_BARS = "▁▂▃▄▅▆▇█"
+# Without the tallest bars, which would run into the line above.
+_BARS = "▁▂▃▄▅▆"
 _WIDTH = 10
 
 

@@ -24,7 +24,9 @@ _IDLE_OTHER = limit(120 * SECOND, "ns", "Flows", "Silence on a closed or foreign
 _MAX_QUEUE = limit(
     512, "packets", "Flows", "Packets that wait for a flow's detection", _OUT_OF_ORDER
 )
-_MAX_DELAY = limit(SECOND, "ns", "Flows", "The time that they wait", _OUT_OF_ORDER)
+_MAX_DELAY = limit(
+    SECOND, "ns", "Flows", "Time that packets wait for a flow's detection", _OUT_OF_ORDER
+)
 
 
 def _last_time(path: Path) -> int:

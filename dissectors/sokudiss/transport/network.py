@@ -17,8 +17,12 @@ from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment, Tran
 _TWICE = "an equal packet counts as sent twice"
 _TWIN_WINDOW = limit(5_000_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
 # Without an id, a burst of equal datagrams has only its timing to tell it by.
-_TWIN_WINDOW_IPV6 = limit(200_000, "ns", "IP", "The same, for UDP over IPv6", _TWICE)
-_TWIN_WINDOW_NO_ID = limit(10_000, "ns", "IP", "The same, for UDP with IP id 0 or 1", _TWICE)
+_TWIN_WINDOW_IPV6 = limit(
+    200_000, "ns", "IP", "Gap between two records of one UDP packet over IPv6", _TWICE
+)
+_TWIN_WINDOW_NO_ID = limit(
+    10_000, "ns", "IP", "Gap between two records of one UDP packet with IP id 0 or 1", _TWICE
+)
 _RECENT_MASK = 0x7F
 _TRANSPORTS: dict[int, Transport] = {ip.UDP: "udp", ip.TCP: "tcp"}
 _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50: "IPsec"}

@@ -81,7 +81,7 @@ class Browser(App[None]):
     def on_mount(self) -> None:
         self.messages.border_title = Text(printable(self.loader.name))
         self.fields.border_title = "Fields"
-        self.loader.start()
+        self.call_after_refresh(self.loader.start)
         self.action_set_filter(self._first_filter)
         self.set_interval(0.1, self._catch_up)
 

@@ -40,8 +40,11 @@ class Loader:
         source = Tapped(capture, self._watch, self.clock.tap)
         self._pipeline = Pipeline(source, options, on_finding=self.findings.append)
         batches = self._pipeline.batches()
-        # Read here, so that a file that is no capture is refused before the screen is taken over.
-        self._batches = chain([next(batches)], batches)
+        # Read here, so that a file that is no capture is refused before the screen is taken over,
+        # and the first screen does not compete with the thread.
+        first = next(batches)
+        self.store.extend(islice(first, SLICE))
+        self._batches = chain([first], batches)
         self._thread = threading.Thread(target=self._load, name="load", daemon=True)
 
     def __enter__(self) -> Self:

@@ -9,7 +9,7 @@ from sokudiss.protocols import registry
 from sokudiss.text import printable
 from sokudiss.transport.link import LINK_TYPES
 from sokudiss.transport.path import Path
-from sokudiss_cli.views.hexdump import dump_message
+from sokudiss_cli.views.hexdump import Dumper
 from sokudiss_cli.views.printer import Palette, Printer
 from sokudiss_cli.views.times import TimeFormat
 
@@ -57,7 +57,7 @@ class Detail(Printer):
     ) -> None:
         self._time_of = time_of
         self._palette = palette
-        self._with_bytes = with_bytes
+        self._dumper = Dumper() if with_bytes else None
         self._code_page = code_page
         self._summaries = summaries
 
@@ -73,7 +73,7 @@ class Detail(Printer):
                 lines = [printable(line) for line in lines]
             for note in message.notes:
                 lines.append(_INDENT + palette.flagged(note))
-            if self._with_bytes:
-                lines.append(dump_message(message).rstrip("\n"))
+            if self._dumper:
+                lines.append(self._dumper.dump(message).rstrip("\n"))
             head = f"{dim}{frame}\n{ip}\n{transport}{off}\n{game}{title}{off} "
             yield "\n".join([f"{head}{bold}{message.name}{off}", *lines, "\n"])

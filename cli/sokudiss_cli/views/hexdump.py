@@ -26,5 +26,12 @@ def _dump(title: str, data: bytes) -> str:
     return "".join(lines)
 
 
-def dump_message(message: Message) -> str:
-    return "".join(_dump(title, data) for title, data in byte_sources(message))
+class Dumper:
+    """A frame can hold thousands of messages, so it is shown with the first of them only."""
+
+    def __init__(self) -> None:
+        self._frame = 0
+
+    def dump(self, message: Message) -> str:
+        is_shown, self._frame = message.frame == self._frame, message.frame
+        return "".join(_dump(title, data) for title, data in byte_sources(message)[is_shown:])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sokudiss.dissection.message import Message
 from sokudiss.text import printable
 from sokudiss.transport.path import Path
-from sokudiss_cli.views.hexdump import dump_message
+from sokudiss_cli.views.hexdump import Dumper
 from sokudiss_cli.views.printer import Palette, Printer
 from sokudiss_cli.views.times import TimeFormat
 
@@ -23,13 +23,13 @@ class Listing(Printer):
     def __init__(self, time_of: TimeFormat, palette: Palette, with_bytes: bool = False) -> None:
         self._time_of = time_of
         self._palette = palette
-        self._with_bytes = with_bytes
+        self._dumper = Dumper() if with_bytes else None
         self._paths: dict[Path, str] = {}
         self._layouts: dict[type[Layout], tuple[str, Callable[[Any], str]]] = {}
 
     def texts(self, messages: Iterable[Message]) -> Iterator[str]:
         paths, layouts, time_of = self._paths, self._layouts, self._time_of
-        dim, with_bytes = self._palette.dim, self._with_bytes
+        dim, with_bytes = self._palette.dim, self._dumper
         for message in messages:
             try:
                 path, (name, summarise) = paths[message.path], layouts[message.layout]
@@ -48,7 +48,7 @@ class Listing(Printer):
     def _ending(self, message: Message, summary: str) -> str:
         summary = printable(summary[:_LONGEST_SUMMARY]) + "…" * (len(summary) > _LONGEST_SUMMARY)
         parts = filter(None, [summary, *map(self._palette.flagged, message.notes)])
-        dump = f"{dump_message(message)}\n" if self._with_bytes else ""
+        dump = f"{self._dumper.dump(message)}\n" if self._dumper else ""
         return "".join(f" {part}" for part in parts) + f"\n{dump}"
 
     def _describe_layout(self, layout: type[Layout]) -> tuple[str, Callable[[Any], str]]:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _OPENING = 32
 # A download joined in the middle must stay cheap, yet it may be a game sending its state.
 _BULK_SIZE, _BULK_PATIENCE, _BULK_STRIDE = 1000, 64, 16
+# Each look starts over, so one for every tiny segment of a long opening would be quadratic.
+_EAGER_LOOKS = 128
 
 
 class StreamReader:
@@ -35,7 +37,7 @@ class StreamReader:
         self._candidates: list[Protocol] = []
         self._decryption: Decryption | None = None
         self._closed: set[Path] = set()
-        self._bulk_segments = 0
+        self._bulk_segments = self._undecided = self._next_look = 0
 
     @property
     def held_bytes(self) -> int:
@@ -127,7 +129,13 @@ class StreamReader:
         return ()
 
     def _passes_over(self, payload: Payload) -> bool:
-        if self._candidates or len(payload.data) < _BULK_SIZE:
+        if self._candidates:
+            self._undecided += 1
+            if self._undecided < self._next_look:
+                return True
+            self._next_look = self._undecided + max(self._undecided - _EAGER_LOOKS, 0) // 4
+            return False
+        if len(payload.data) < _BULK_SIZE:
             return False
         self._bulk_segments += 1
         return self._bulk_segments > _BULK_PATIENCE and self._bulk_segments % _BULK_STRIDE > 0

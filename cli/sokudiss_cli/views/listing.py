@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 _CACHED_PATHS = 4096
 _LONGEST_SUMMARY = 1000
+_Kind = tuple[str, Callable[[Any], str], bool]
+"""What stands between the time and the summary, the summariser, and whether wire text can get
+into the summary."""
 
 
 class Listing(Printer):
@@ -24,44 +27,41 @@ class Listing(Printer):
         self._time_of = time_of
         self._palette = palette
         self._dumper = Dumper() if with_bytes else None
-        self._paths: dict[Path, str] = {}
-        self._layouts: dict[type[Layout], tuple[str, Callable[[Any], str]]] = {}
+        self._kinds: dict[Path, dict[type[Layout], _Kind]] = {}
 
     def texts(self, messages: Iterable[Message]) -> Iterator[str]:
-        paths, layouts, time_of = self._paths, self._layouts, self._time_of
-        dim, with_bytes = self._palette.dim, self._dumper
+        kinds, time_of, dim, dumper = self._kinds, self._time_of, self._palette.dim, self._dumper
         for message in messages:
             try:
-                path, (name, summarise) = paths[message.path], layouts[message.layout]
+                middle, summarise, has_text = kinds[message.path][message.layout]
             except KeyError:
-                path = self._describe_path(message.path)
-                name, summarise = self._describe_layout(message.layout)
+                middle, summarise, has_text = self._describe(message.path, message.layout)
             summary = summarise(message.fields)
-            number = str(message.payload.raw[0]).rjust(6)
-            is_plain = summary and len(summary) < _LONGEST_SUMMARY and summary.isprintable()
-            if is_plain and not message.notes and not with_bytes:
-                yield f"{dim}{number} {time_of(message)}{path}{name} {summary}\n"
-            else:
-                ending = self._ending(message, summary)
-                yield f"{dim}{number} {time_of(message)}{path}{name}{ending}"
+            if has_text and (len(summary) > _LONGEST_SUMMARY or not summary.isprintable()):
+                summary = printable(summary[:_LONGEST_SUMMARY]) + "…" * (
+                    len(summary) > _LONGEST_SUMMARY
+                )
+            number = f"{message.payload.raw[0]}".rjust(6)
+            line = f"{dim}{number} {time_of(message)}{middle}{summary}\n"
+            yield (
+                line
+                if summary and not message.notes and not dumper
+                else self._extended(line, message)
+            )
 
-    def _ending(self, message: Message, summary: str) -> str:
-        summary = printable(summary[:_LONGEST_SUMMARY]) + "…" * (len(summary) > _LONGEST_SUMMARY)
-        parts = filter(None, [summary, *map(self._palette.flagged, message.notes)])
-        dump = f"{self._dumper.dump(message)}\n" if self._dumper else ""
-        return "".join(f" {part}" for part in parts) + f"\n{dump}"
+    def _extended(self, line: str, message: Message) -> str:
+        line = " ".join([line.rstrip(), *map(self._palette.flagged, message.notes)])
+        return f"{line}\n{self._dumper.dump(message)}\n" if self._dumper else f"{line}\n"
 
-    def _describe_layout(self, layout: type[Layout]) -> tuple[str, Callable[[Any], str]]:
-        from sokudiss.layout.summary import SUMMARIES
+    def _describe(self, path: Path, layout: type[Layout]) -> _Kind:
+        from sokudiss.layout.summary import SUMMARIES, holds_only_numbers
 
-        name = f"{self._palette.bold}{layout.message_name}{self._palette.off}"
-        self._layouts[layout] = (name, SUMMARIES[layout])
-        return self._layouts[layout]
-
-    def _describe_path(self, path: Path) -> str:
-        if len(self._paths) >= _CACHED_PATHS:
-            self._paths.clear()
+        if len(self._kinds) >= _CACHED_PATHS:
+            self._kinds.clear()
+        _, bold, game, *_, off = self._palette
         # An arrow in ASCII: one wider character would slow down every line.
-        game, off = self._palette.game, self._palette.off
-        self._paths[path] = f"{off} {path.source} -> {path.destination} {game}{path.protocol}{off} "
-        return self._paths[path]
+        ends = f"{path.source} -> {path.destination}"
+        middle = f"{off} {ends} {game}{path.protocol}{off} {bold}{layout.message_name}{off} "
+        kind = (middle, SUMMARIES[layout], not holds_only_numbers(layout))
+        self._kinds.setdefault(path, {})[layout] = kind
+        return kind

@@ -39,7 +39,7 @@ def _by_the_second(origin: Callable[[], int], seconds: Callable[[int], str]) -> 
     def text(message: Message) -> str:
         nonlocal start, lead
         within = message.time - start
-        if not 0 <= within < 1_000_000_000:
+        if within >= 1_000_000_000 or within < 0:
             whole, within = divmod(message.time - origin(), SECOND)
             if whole < 0:
                 return f"{whole + within / SECOND:11.6f}"

@@ -26,6 +26,7 @@ def read_pcap(stream: BufferedIOBase, data: bytes) -> Iterator[list[RawFrame]]:
     link_type = unpack_from(f"{order}I", data, 20)[0] & 0xFFFF
     read_header = Struct(f"{order}IIII").unpack_from
     number, position = 0, _FILE_HEADER
+    current_second = second_start = 0
     while data:
         frames = []
         size, needed = len(data), header_size
@@ -35,7 +36,9 @@ def read_pcap(stream: BufferedIOBase, data: bytes) -> Iterator[list[RawFrame]]:
                 needed += captured
                 break
             number += 1
-            time = seconds * SECOND + ticks * tick
+            if seconds != current_second:
+                current_second, second_start = seconds, seconds * SECOND
+            time = second_start + ticks * tick
             frames.append((number, time, data[start:end], length, link_type))
             position = end
         if frames:

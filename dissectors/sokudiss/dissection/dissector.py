@@ -19,6 +19,8 @@ from sokudiss.transport.stream import Stream
 if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
 
+_blank = object.__new__
+
 
 class Patch(NamedTuple):
     """What an anonymised capture holds in place of a payload. The length may differ."""
@@ -49,7 +51,12 @@ class Dissector:
         try:
             fields, end = DECODERS[layout](data, 0, self.reading)
             if end == len(data) and not payload.missing:
-                return Message(payload, layout, data, fields)
+                # What __init__ does, without the cost of calling it.
+                message = _blank(Message)
+                message.payload, message.path, message.time = payload, payload.path, payload.time
+                message.layout, message.data, message.fields = layout, data, fields
+                message.notes = message.parts = message.pieces = ()
+                return message
         except DECODE_ERRORS:
             pass
         message = Message(payload, layout, data, {})

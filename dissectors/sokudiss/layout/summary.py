@@ -8,6 +8,7 @@ from typing import Any
 from sokudiss.errors import describe_fault
 from sokudiss.layout.field import Values
 from sokudiss.layout.layout import Layout, named_fields
+from sokudiss.layout.numbers import Labelled
 
 Summary = Callable[[Values], str]
 
@@ -16,6 +17,14 @@ def label(layout: type[Layout], name: str, value: Any) -> str:
     """The value of one of the layout's fields, as a person would read it."""
     field = named_fields(layout).get(name)
     return field.label(value) if field else str(value)
+
+
+def holds_only_numbers(layout: type[Layout]) -> bool:
+    """Then its summary has no text from the wire in it. What a plugin adds is not known."""
+    if not layout.__module__.startswith("sokudiss.protocols."):
+        return False
+    fields = named_fields(layout).values()
+    return all(isinstance(getattr(field, "item", field), Labelled) for field in fields)
 
 
 def _every_field(layout: type[Layout], fields: Values) -> str:

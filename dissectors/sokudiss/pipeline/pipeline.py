@@ -1,7 +1,9 @@
 """One streaming pass, the same for files, pipes and live capture."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from sokudiss.capture.frame import RawFrame, Source
 from sokudiss.dissection.message import Message
@@ -73,13 +75,10 @@ class Pipeline:
             self._analyst.finish(self.network.clock)
 
     def __iter__(self) -> Iterator[Message]:
-        for messages in self.batches():
-            yield from messages
+        return chain.from_iterable(self.batches())
 
     def run(self) -> Report:
-        for messages in self.batches():
-            for _ in messages:
-                pass
+        deque(self, maxlen=0)
         return self.report()
 
     @property
@@ -108,7 +107,7 @@ class Pipeline:
         # The early bound catches a clock that was set back, or one damaged timestamp.
         early, late = self._ticked - SECOND, self._ticked + _TICK
         for payload in self.network.payloads(frames):
-            if not early < payload.time < late:
+            if payload.time >= late or payload.time <= early:
                 yield from self._tick(payload.time, payload.frame)
                 early, late = self._ticked - SECOND, self._ticked + _TICK
             dissect = payload.path.dissect

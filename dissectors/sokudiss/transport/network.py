@@ -83,7 +83,8 @@ class Network:
                 first != 0x45
                 or kind != ipv4_type
                 or fragment & 0x3FFF
-                or not 28 <= size <= len(data) - ip_start
+                or size < 28
+                or (end := ip_start + size) > len(data)
             ):
                 payload, ident = self._unusual(frame, time)
             elif protocol == 17 and udp_size == size - 20:
@@ -93,10 +94,10 @@ class Network:
                 # What __init__ does, without the cost of calling it.
                 payload = _blank(Payload)
                 payload.raw, payload.time, payload.path = frame, time, path
-                payload.data = data[data_start : ip_start + size]
+                payload.data = data[data_start:end]
                 payload.earlier, payload.missing, payload.start = (), 0, 0
             elif protocol == 6:
-                payload = self._segment(frame, time, key, data[udp_start : ip_start + size], 0)
+                payload = self._segment(frame, time, key, data[udp_start:end], 0)
             else:
                 payload, ident = self._unusual(frame, time)
             if payload is None:

@@ -44,16 +44,17 @@ class SokuDissector(DatagramDissector):
         # Nearly all traffic is a whole GAME_INPUT, whose last header byte counts its words.
         if size > 8 and data[1] == 3 and size == 8 + 2 * data[7] and not self._sokuroll_senders:
             layout = game.GameInput if data[6] == BATTLE else game.SelectInput
-            if data[0] == HOST_GAME and not self._carries_replays:
-                self._host_input = message = self.read(layout, payload)
-                return (message,)
-            if data[0] == CLIENT_GAME:
+            sender = data[0]
+            if sender == CLIENT_GAME:
                 message, before = self.read(layout, payload), self._client_input
                 self._client_input = message
-                if before:
+                if self._may_have_spectators and before is not None:
                     step = message.fields["frame_id"] - before.fields["frame_id"]
-                    if not torn.FURTHEST_BACK <= step <= torn.FURTHEST_AHEAD:
+                    if step > torn.FURTHEST_AHEAD or step < torn.FURTHEST_BACK:
                         self._check_jump(message, before)
+                return (message,)
+            if sender == HOST_GAME and not self._carries_replays:
+                self._host_input = message = self.read(layout, payload)
                 return (message,)
         return (self._other(payload),)
 
@@ -65,9 +66,7 @@ class SokuDissector(DatagramDissector):
         yield Patch(message.payload, framing + scrubber.clean(layout, message.data))
 
     def _check_jump(self, message: Message, before: Message) -> None:
-        if self._may_have_spectators and torn.is_torn_acknowledgement(
-            message, before, self._host_input
-        ):
+        if torn.is_torn_acknowledgement(message, before, self._host_input):
             text = "the size of a GAME_REPLAY sent at the same instant replaced frame_id's low byte"
             message.note(torn.TORN, "note", text)
             self._client_input = before

@@ -64,7 +64,7 @@ class Flow:
             self._last_from_other, self._in_a_row = self.latest, 1
         self.latest = message
         if not message.notes or self._is_usable(message):
-            self.shortcuts.get(message.layout, self._sort)(message)
+            (self.shortcuts.get(message.layout) or self._sort)(message)
 
     def event(self, event: FlowEvent) -> None:
         if event.kind in (Happening.PORT_CLOSED, Happening.HOST_UNREACHABLE):

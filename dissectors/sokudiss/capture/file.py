@@ -1,6 +1,5 @@
 """A capture file or pipe, recognised by its content whatever its name."""
 
-import gzip
 import os
 import stat
 import sys
@@ -11,6 +10,7 @@ from typing import Self, cast
 from sokudiss.capture import pcap, pcapng
 from sokudiss.capture.chunks import CutShort, Damaged, refill
 from sokudiss.capture.frame import RawFrame
+from sokudiss.capture.packed import Unpacking
 from sokudiss.errors import CaptureError
 from sokudiss.text import plural
 
@@ -95,7 +95,7 @@ class CaptureFile:
             raise CaptureError(f"{self.name} is empty; the capture tool wrote nothing")
         stream: BufferedIOBase = self._file
         if first == b"\x1f":
-            stream = gzip.GzipFile(fileobj=self._file)
+            stream = Unpacking(self._file)
         try:
             data = refill(stream, b"", 24)
         except CutShort:

@@ -7,6 +7,9 @@ _DROPPED = "the oldest are dropped and counted"
 _MAX_PENDING = limit(4096, "datagrams", "IP", "Incomplete fragmented datagrams", _DROPPED)
 _MAX_HELD = limit(16 * MIB, "bytes", "IP", "Fragments waiting", _DROPPED)
 _MAX_WAIT = limit(30 * SECOND, "ns", "IP", "Wait for a missing fragment", "it starts afresh")
+_MAX_PIECES = limit(
+    256, "fragments", "IP", "Fragments of one datagram", "it is dropped and counted"
+)
 _LARGEST_DATAGRAM = 65_535
 _OVERHEAD = 256
 
@@ -66,6 +69,8 @@ class Defragmenter:
             self._held -= self._pending.pop(key).cost
             others = tuple(sorted(n for _, n in pending.pieces.values() if n != frame))
             return IpPacket(*key, body, length - len(body)), others
+        if len(pending.pieces) >= _MAX_PIECES:
+            self._drop(key)
         while len(self._pending) > _MAX_PENDING or self._held > _MAX_HELD:
             self._drop(next(iter(self._pending)))
         return None

@@ -3,6 +3,11 @@
 from struct import Struct
 from typing import NamedTuple
 
+from sokudiss.limits import limit
+
+_MAX_EXTENSIONS = limit(
+    16, "headers", "IP", "IPv6 extension headers of one packet", "it counts as not IP"
+)
 ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
 _FRAGMENT_HEADER = 44
 _EXTENSIONS = frozenset({0, 43, _FRAGMENT_HEADER, 51, 60})
@@ -49,7 +54,9 @@ def _parse_ipv4(data: bytes, cut: int) -> IpPacket | None:
 
 def skip_extensions(packet: IpPacket) -> IpPacket | None:
     """Step over IPv6 extension headers, up to the transport header or a fragment's data."""
-    while packet.protocol in _EXTENSIONS:
+    for _ in range(_MAX_EXTENSIONS + 1):
+        if packet.protocol not in _EXTENSIONS:
+            return packet
         from dpkt import UnpackError, ip6
 
         try:
@@ -64,4 +71,4 @@ def skip_extensions(packet: IpPacket) -> IpPacket | None:
                 fragment_offset=header.frag_off * 8,
                 more_fragments=bool(header.m_flag),
             )
-    return packet
+    return None

@@ -15,6 +15,8 @@ from sokudiss.transport.stream import Stream
 from sokudiss.transport.websocket import MAX_HEAD, Kind, Unit, WebSocket
 
 _WINDOW, _MOST_UNITS = 16 * KIB, 32
+# Detection starts over for each packet, so it must not decode all that a window can inflate to.
+_MOST_INFLATED = MAX_HEAD + 2 * _WINDOW
 _ENOUGH = 6
 _TOO_MANY_MISFITS = 3
 _NO_FRAME = Frame(0, None, b"", 0, 0)
@@ -38,8 +40,10 @@ def detect(evidence: Evidence) -> Verdict:
         if _is_unfinished_head(data):
             is_open = True
             continue
+        size = 0
         for count, (unit, from_client) in enumerate(_units(path, data)):
-            if count == _MOST_UNITS or misfits == _TOO_MANY_MISFITS:
+            size += len(unit.data)
+            if count == _MOST_UNITS or misfits == _TOO_MANY_MISFITS or size > _MOST_INFLATED:
                 is_hopeless = True
                 break
             if unit.kind is Kind.REFUSAL:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sokudiss.dissection.dissector import Dissector
 from sokudiss.dissection.message import Message
+from sokudiss.limits import MIB
 from sokudiss.protocols.retroarch.framing import MAX_STATE
 from sokudiss.protocols.retroarch.layers.states import (
     CONTAINER_MAGIC,
@@ -32,7 +33,8 @@ def open_state(dissector: Dissector, message: Message, is_compressed: bool | Non
         is_compressed = len(state) != declared
     try:
         if is_compressed:
-            state = inflate(state, MAX_STATE)
+            # Enough to tell the true size of a state that is a little off, but not of a bomb.
+            state = inflate(state, min(2 * declared + MIB, MAX_STATE))
     except InflateError as error:
         message.damaged(str(error))
         return

@@ -12,6 +12,7 @@ _UNKNOWN = "the state is unknown until the next full snapshot"
 MAX_ENTITIES = limit(4096, "entities", "R-Type", "Entities in a client's world", _UNKNOWN)
 _MAX_COMPONENTS = limit(64, "components", "R-Type", "Components of one entity", _UNKNOWN)
 _MAX_BYTES = limit(4 * MIB, "bytes", "R-Type", "Component data in a client's world", _UNKNOWN)
+_MAX_SETTINGS = limit(16_384, "characters", "R-Type", "Settings in a client's world", _UNKNOWN)
 _MAX_HISTORY = limit(64, "snapshots", "R-Type", "Snapshots kept as delta bases", "the oldest go")
 
 Entity = Mapping[str, bytes]
@@ -32,6 +33,10 @@ class World(NamedTuple):
 
 def _size(entity: Entity) -> int:
     return sum(map(len, entity)) + sum(map(len, entity.values()))
+
+
+def _length(config: Mapping[int, dict[str, Any]]) -> int:
+    return sum(len(setting["config_value"]) for setting in config.values())
 
 
 class History:
@@ -88,6 +93,8 @@ class History:
                 size += _size(entity)
                 if len(entity) > _MAX_COMPONENTS:
                     raise UnknownWorldError(f"entity {number} has too many components to track")
+        if config is not base.config and _length(config) > _MAX_SETTINGS:
+            raise UnknownWorldError("the settings are too long to track")
         if len(entities) > MAX_ENTITIES or size > _MAX_BYTES:
             raise UnknownWorldError("the world is too large to track")
         return World(entities, config, size)

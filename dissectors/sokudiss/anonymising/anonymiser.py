@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, Self
 
-from sokudiss.anonymising.outlines import Outline, OutliningNetwork, side_of
+from sokudiss.anonymising.outlines import MAX_FLOWS, Outline, OutliningNetwork, side_of
 from sokudiss.anonymising.patches import CleanStream, Store
 from sokudiss.anonymising.rebuild import Rebuilder, Side
 from sokudiss.capture.frame import Frame, Source
@@ -50,6 +50,9 @@ class Anonymiser:
     def read(self, source: Source) -> Report:
         pipeline = Pipeline(source, self._options, network=self._network)
         for message in pipeline:
+            if len(self._games) >= MAX_FLOWS and message.path.flow not in self._games:
+                self._dropped[f"messages of game flows past the first {MAX_FLOWS:,}"] += 1
+                continue
             self._games.setdefault(message.path.flow, message.path)
             if not message.path.encrypted:
                 try:

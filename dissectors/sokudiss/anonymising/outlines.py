@@ -9,11 +9,19 @@ from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from sokudiss.capture.frame import RawFrame
+from sokudiss.limits import limit
 from sokudiss.transport.network import Network
 from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment
 
 # A packet is outlined only some time after it went by, when its connection is settled.
 _DELAY = 2048
+MAX_FLOWS = limit(
+    20_000,
+    "flows",
+    "Output",
+    "Game flows, and failed connections, in an anonymised copy",
+    "the rest are dropped and counted",
+)
 
 
 class Outline(NamedTuple):
@@ -74,9 +82,10 @@ class OutliningNetwork(Network):
             return Outline(*shape, rejection=(payload.reporter, payload.port_closed))
         if not isinstance(payload, Segment):
             return Outline(*shape)
+        is_attempt = payload.flags & SYN and path.opened and not path.ignored
         if payload.data:
             self.empty_connections.pop(path.flow, None)
-        elif payload.flags & SYN and path.opened and not path.ignored:
+        elif is_attempt and len(self.empty_connections) < MAX_FLOWS:
             self.empty_connections[path.flow] = path
         if payload.flags & SYN:
             self.origins.setdefault(side_of(path), payload.sequence + 1)

@@ -52,7 +52,7 @@ class Rebuilder:
         """Stream bytes that no message accounted for."""
 
     def datagram(self, outline: Outline, side: Side, data: bytes) -> Iterator[Frame]:
-        whole = (data + bytes(outline.missing))[:_LARGEST_BODY]
+        whole = (data + bytes(min(outline.missing, _LARGEST_BODY)))[:_LARGEST_BODY]
         body = build.udp_datagram(*side.ends, whole)
         yield self._frame(outline, side.ends, body, max(len(whole) - len(data), 0))
 

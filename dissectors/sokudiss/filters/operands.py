@@ -3,16 +3,22 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice, product
 from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.filters.field import FilterError, Operand
 from sokudiss.filters.literals import encoded, packed
+from sokudiss.limits import limit
 
 _INTEGER, _BYTES, _TEXT = frozenset({"integer"}), frozenset({"bytes"}), frozenset({"text"})
 NUMBERS = frozenset({"integer", "float", "boolean", "time"})
 _SIZED = frozenset({"bytes", "text", "address"})
-_RANGE = re.compile(r"(-?(?:0x[0-9a-f]+|\d+))?(?:([:-])(-?(?:0x[0-9a-f]+|\d+))?)?", re.I)
+_OFFSET = r"(-?(?:0x[0-9a-f]{1,16}|\d{1,20}))"
+_RANGE = re.compile(rf"{_OFFSET}?(?:([:-]){_OFFSET}?)?", re.I)
+_MAX_RESULTS = limit(
+    1 << 18, "values", "Filters", "Arithmetic on repeated fields", "later pairs are left out"
+)
 
 
 def _divide(left: Any, right: Any) -> Any:
@@ -110,8 +116,9 @@ def calculated(left: Operand, symbol: str, right: Operand) -> Operand:
         raise FilterError(f"{symbol} needs numbers")
 
     def values(message: Message) -> Sequence[Any]:
+        pairs = islice(product(left.values(message), right.values(message)), _MAX_RESULTS)
         try:
-            return [calculate(a, b) for a in left.values(message) for b in right.values(message)]
+            return [calculate(a, b) for a, b in pairs]
         except (ArithmeticError, TypeError):
             return ()
 

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from sokudiss.errors import SokudissError
+from sokudiss.limits import limit
 from sokudiss.pipeline.options import Options
 from sokudiss.records import to_json
 
 FORMAT, VERSION = "sokudiss-expected", 1
 CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
 Record = dict[str, Any]
+_MAX_DEPTH = limit(100, "levels", "Output", "Nesting in an expectation file", "it is refused")
 
 
 def beside(capture: Path, ending: str) -> Path:
@@ -61,6 +63,14 @@ def _records(path: Path, lines: Iterator[tuple[int, Record]]) -> Iterator[Record
         yield record
 
 
+def _is_too_deep(record: Record) -> bool:
+    level: list[Any] = [record]
+    for _ in range(_MAX_DEPTH):
+        inside = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [item for items in inside for item in items if isinstance(item, dict | list)]
+    return bool(level)
+
+
 def _objects(path: Path) -> Iterator[tuple[int, Record]]:
     number = 0
     try:
@@ -70,6 +80,8 @@ def _objects(path: Path) -> Iterator[tuple[int, Record]]:
                     value = json.loads(line)
                     if not isinstance(value, dict):
                         raise ValueError("not an object")
+                    if line.count("[") + line.count("{") > _MAX_DEPTH and _is_too_deep(value):
+                        raise ValueError(f"nested over the limit of {_MAX_DEPTH} levels")
                     yield number, value
     except UnicodeDecodeError:
         raise SokudissError(

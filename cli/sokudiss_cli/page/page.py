@@ -1,8 +1,9 @@
 """Filling in the template. Autoescape keeps wire text as text."""
 
+from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from sokudiss import __version__
 from sokudiss.limits import SECOND
@@ -25,18 +26,22 @@ def _plots(session: Session, report: Report) -> list[dict[str, Any]]:
     return [plot for chart in charts if (plot := plotter.plot(chart))]
 
 
-def render_page(report: Report, name: str) -> str:
-    environment = Environment(
+@cache
+def _template() -> Template:
+    return Environment(
         loader=PackageLoader("sokudiss_cli.page", "."),
         autoescape=True,
         finalize=_without_controls,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-    )
+    ).get_template("page.html")
+
+
+def render_page(report: Report, name: str) -> str:
     sessions = report.sessions[: wording.MAX_SESSIONS]
     start = report.census.first_time
-    return environment.get_template("page.html").render(
+    return _template().render(
         name=name,
         version=__version__,
         report=report,

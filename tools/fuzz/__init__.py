@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing with atheris: `python -m tools.fuzz TARGET [libFuzzer flags]`."""

@@ -5,8 +5,9 @@ import pytest
 
 from sokudiss.capture.writer import PcapngWriter
 from sokudiss.dissection.field_tree import field_tree
-from sokudiss.layout import Personal
+from sokudiss.layout import Text
 from sokudiss.layout.trace import trace
+from sokudiss.protocols.retroarch.layers import discovery
 from sokudiss.transport.addresses import reach
 from tests.support import touhou
 from tests.support.command import needs_tshark, sokudiss, tshark
@@ -37,8 +38,8 @@ def leaves(spans):
 
 
 def personal_texts(messages):
-    """The original's names and chat, less those that would turn up anyway: short ones, stock
-    reasons for leaving, and words such as "Player" that are also part of the protocol."""
+    """The original's names and chat, less those that would turn up anyway: short ones, and words
+    such as "Player" that are also part of the protocol."""
     personal, other = set(), set()
     for message in messages:
         for layout, data in [
@@ -46,10 +47,8 @@ def personal_texts(messages):
             *((p.layout, p.data) for p in message.parts),
         ]:
             for span in leaves(trace(layout, data).spans):
-                is_personal = (
-                    span.field.personal in (Personal.NAME, Personal.CHAT) and span.name != "reason"
-                )
-                if isinstance(span.value, str):
+                if isinstance(span.field, Text):
+                    is_personal = span.field.personal and not span.field.is_public(span.value)
                     (personal if is_personal else other).add(span.value)
     return {text for text in personal if len(text) >= 5 and text not in "|".join(other)}
 
@@ -138,3 +137,22 @@ def test_a_tls_flow_is_left_out_and_reported(options, tmp_path):
     copy, said = anonymised(SAMPLES / "ogar_tls13.pcap", tmp_path, *options)
     assert frames_of(copy) == []
     assert "TLS" in said
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"ggggconnect Marguerite 1 2\0",
+        b"gggginfoResponse;hostname;Kim;Marguerite;mapname;level1\0",
+        bytes(discovery.Answer(content_name="Zelda (Marguerite)")),
+    ],
+)
+def test_free_text_in_odd_places_goes(data, tmp_path):
+    recording = Recording()
+    recording.udp(
+        touhou.CLIENT, touhou.HOST, b"RANQ" if data.startswith(b"RANS") else b"gggggetinfo\0"
+    )
+    recording.udp(touhou.HOST, touhou.CLIENT, data)
+    copy, _ = anonymised(recording.save(tmp_path / "a.pcap"), tmp_path)
+    assert len(messages_of(copy)) == 2
+    assert b"Marguerite" not in copy.read_bytes()

@@ -1,5 +1,6 @@
 """Text, in the four ways that games end it."""
 
+from collections.abc import Callable
 from typing import Any, Unpack
 
 from sokudiss.layout.field import (
@@ -20,6 +21,11 @@ class CodePage(str):
     """An encoding that is only the likeliest one, so `--encoding` overrides it."""
 
 
+class TextOptions(About, total=False):
+    is_public: Callable[[str], object]
+    """Which values of a personal field name nobody, such as a protocol's stock words."""
+
+
 class Text(WireField):
     """Text that fills `size` bytes. Bytes that the encoding rejects are shown as \\xNN."""
 
@@ -32,9 +38,10 @@ class Text(WireField):
         default: str = "",
         *,
         encoding: str = "utf-8",
-        **about: Unpack[About],
+        **about: Unpack[TextOptions],
     ) -> None:
-        super().__init__(name, default, **about)
+        super().__init__(name, default, doc=about.get("doc", ""), personal=about.get("personal"))
+        self.is_public = about.get("is_public", lambda _: False)
         self.size = size
         self.encoding = encoding
 
@@ -65,7 +72,7 @@ class Text(WireField):
     def clean(self, raw: bytes, masks: Masks, reading: Reading) -> bytes:
         start, stop = self._text_within(raw)
         text = raw[start:stop]
-        if self.personal:
+        if self.personal and not self.is_public(text.decode(self.codec(reading), "replace")):
             text = masks.text(self.personal, text, self.codec(reading))
         return raw[:start] + text + self._clean_tail(raw[stop:], masks)
 
@@ -105,7 +112,7 @@ class EndedText(Text):
         encoding: str = "utf-8",
         terminator: bytes = b"\0",
         may_run_out: bool = False,
-        **about: Unpack[About],
+        **about: Unpack[TextOptions],
     ) -> None:
         super().__init__(name, None, default, encoding=encoding, **about)
         self.terminator = terminator
@@ -139,7 +146,7 @@ class CountedText(Text):
         default: str = "",
         *,
         encoding: str = "utf-8",
-        **about: Unpack[About],
+        **about: Unpack[TextOptions],
     ) -> None:
         super().__init__(name, None, default, encoding=encoding, **about)
         self.prefix = prefix(f"the length of {name}")

@@ -182,7 +182,7 @@ def test_words_are_split_by_the_devices_of_sync():
 @pytest.mark.parametrize(
     ("data", "expected"),
     [
-        (command(0x77, b"new"), ("UNKNOWN", "unknown_command")),
+        (command(0x77, b"new"), ("UNKNOWN", "unknown")),
         (command(0x40, 9), ("CRC", "malformed")),
         (words(0x42, 0xFFFFFFFF), ("LOAD_SAVESTATE", "malformed")),
         (command(0x42, 9, 4, zlib.compress(b"abc")), ("LOAD_SAVESTATE", "malformed")),

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.aoe2 import findings, traffic
 from sokudiss.protocols.aoe2.channel import Channel
 from sokudiss.protocols.aoe2.dissector import announced
 from sokudiss.protocols.aoe2.layers import LOBBY, directplay
 from sokudiss.protocols.aoe2.lobby import is_broadcast
-from sokudiss.protocols.aoe2.player import AREA, forget_oldest
+from sokudiss.protocols.aoe2.player import AREA
 from sokudiss.protocols.aoe2.session import Game
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context

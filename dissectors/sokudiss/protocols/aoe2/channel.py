@@ -11,7 +11,6 @@ from sokudiss.protocols.aoe2.delivery import Delivery
 from sokudiss.protocols.aoe2.pings import Pings
 from sokudiss.protocols.aoe2.player import Player
 from sokudiss.sessions.link import Lag, Link
-from sokudiss.text import duration
 from sokudiss.transport.path import Path
 
 if TYPE_CHECKING:
@@ -71,11 +70,5 @@ class Channel:
                 link.remark = f"captured at {link.receiver}: the round trip is only its reply time"
 
     def _report_lag(self, link: Link, lag: Lag) -> None:
-        self.game.report(
-            findings.LAG,
-            f"the round trip {self} rose from {duration(lag.usual)} to {duration(lag.worst)} "
-            f"for {duration(lag.end.time - lag.start.time)}",
-            lag.start,
-            lag.end,
-            key=self,
-        )
+        text = f"the round trip {self} {lag}"
+        self.game.report(findings.LAG, text, lag.start, lag.end, key=self)

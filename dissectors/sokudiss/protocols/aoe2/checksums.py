@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from sokudiss.dissection.message import Message
+from sokudiss.limits import forget_oldest
 from sokudiss.protocols.aoe2 import findings
-from sokudiss.protocols.aoe2.player import Player, forget_oldest
+from sokudiss.protocols.aoe2.player import REMEMBERED, Player
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 
@@ -66,7 +67,7 @@ class Checksums:
             claims = self._by_turn[turn] = {}
         states = {earlier.state for earlier in claims.values()}
         claims[player] = claim
-        forget_oldest(self._by_turn)
+        forget_oldest(self._by_turn, REMEMBERED)
         self.compared += len(claims) == 2
         if len(states) == 1 and claim.state not in states:
             self._differ(turn, claims, claim.at)

@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.limits import MILLISECOND, SECOND, forget_oldest
 from sokudiss.protocols.aoe2 import findings
-from sokudiss.protocols.aoe2.player import REMEMBERED, forget_oldest
+from sokudiss.protocols.aoe2.player import REMEMBERED
 from sokudiss.sessions.moment import Mark, Moment, mark
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ class Delivery:
                 self._channel.game.capture_drops += 1
             else:
                 self._missing[missing] = (mark(message), message.fields["communication_turn"])
-                forget_oldest(self._missing)
+                forget_oldest(self._missing, REMEMBERED)
 
     def _fill(self, message: Message, serial: int, seen: Mark) -> None:
         delay = message.time - seen.time

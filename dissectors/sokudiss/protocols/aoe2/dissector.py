@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sokudiss.dissection.dissector import DatagramDissector, Dissector, Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.dissection.message import Message
+from sokudiss.dissection.message import SKIPPED, UNKNOWN, Message
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
@@ -65,11 +65,11 @@ def _note_unknown(message: Message) -> None:
     if message.fields["command"] in labels.PROBABLE_COMMANDS:
         _note_probable(message)
     else:
-        message.note("unknown", "note", "this command is not documented")
+        message.note(UNKNOWN, "note", "this command is not documented")
 
 
 def _note_other_action(message: Message) -> None:
-    message.note("unknown", "note", "the layout of this action is not documented")
+    message.note(UNKNOWN, "note", "the layout of this action is not documented")
 
 
 _AFTER_READING: dict[type[Layout], Callable[[Message], None]] = {
@@ -166,5 +166,5 @@ class Streams(_Aoe2Dissector, StreamDissector):
 
     def _skip(self, stream: Stream, size: int) -> Message:
         message = self.read(Undecoded, stream.take(size))
-        message.note("skipped", "warning", f"{plural(size, 'byte')} before the next message")
+        message.note(SKIPPED, "note", f"{plural(size, 'byte')} before the next message")
         return message

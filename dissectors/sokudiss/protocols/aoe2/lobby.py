@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values, label
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.aoe2 import findings
 from sokudiss.protocols.aoe2.layers import directplay, lobby
-from sokudiss.protocols.aoe2.player import AREA, Player, forget_oldest
+from sokudiss.protocols.aoe2.player import AREA, Player
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.sessions.outline import Node
 from sokudiss.text import quoted
-from sokudiss.transport.addresses import reach
+from sokudiss.transport import addresses
 
 if TYPE_CHECKING:
     from sokudiss.protocols.aoe2.session import Game
@@ -164,5 +164,4 @@ class Lobby:
 
 
 def is_broadcast(message: Message) -> bool:
-    """DirectPlay searches a network at 255.255.255.255."""
-    return reach(message.path.destination.address) == "special"
+    return addresses.is_broadcast(message.path.destination.address)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.aoe2 import findings
-from sokudiss.protocols.aoe2.player import AREA, forget_oldest
+from sokudiss.protocols.aoe2.player import AREA
 from sokudiss.sessions.moment import Mark, mark
 
 if TYPE_CHECKING:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any
 
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.sessions.moment import Moment
 from sokudiss.sessions.series import Series
 from sokudiss.text import quoted
@@ -20,11 +19,6 @@ REMEMBERED = limit(
 )
 # A leaver still closes three turns after the one it names.
 _FAREWELL_TURNS = 8
-
-
-def forget_oldest(table: dict[Any, Any], size: int = REMEMBERED) -> None:
-    if len(table) > size:
-        del table[next(iter(table))]
 
 
 class Player:
@@ -72,5 +66,5 @@ class Player:
         if key in self._said:
             return False
         self._said[key] = None
-        forget_oldest(self._said)
+        forget_oldest(self._said, REMEMBERED)
         return True

@@ -5,7 +5,7 @@ from typing import Any
 
 from sokudiss.dissection.dissector import Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.dissection.message import MALFORMED, TRUNCATED, Message, Severity
+from sokudiss.dissection.message import MALFORMED, SKIPPED, TRUNCATED, Message, Severity
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
@@ -26,7 +26,7 @@ _LAYOUTS: dict[Kind, type[Layout]] = {
     Kind.CLOSE: websocket.Close,
 }
 _NOTES: dict[Kind, tuple[str, Severity]] = {
-    Kind.SKIPPED: ("skipped", "note"),
+    Kind.SKIPPED: (SKIPPED, "note"),
     Kind.INCOMPLETE: (TRUNCATED, "warning"),
     Kind.BROKEN: (MALFORMED, "error"),
 }

@@ -101,11 +101,8 @@ class Health:
         self._session.report(findings.STALL, text, start, end, key=self._client.number)
 
     def _lagged(self, link: Link, lag: Lag) -> None:
-        text = (
-            f"the round trip of {self._client} rose from {duration(lag.usual)} to "
-            f"{duration(lag.worst)} for {duration(lag.end.time - lag.start.time)}; the network "
-            "was congested or the server was busy"
-        )
+        cause = "the network was congested or the server was busy"
+        text = f"the round trip of {self._client} {lag}; {cause}"
         self._session.report(findings.LAG, text, lag.start, lag.end, key=self._client.number)
 
     def _watch(self, since: int) -> None:

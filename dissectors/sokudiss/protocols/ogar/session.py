@@ -7,7 +7,7 @@ from typing import Any
 
 from sokudiss.dissection.protocol import Protocol
 from sokudiss.layout import Values
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.ogar import findings, overview
 from sokudiss.protocols.ogar.client import Client
 from sokudiss.protocols.ogar.labels import CELL_TYPES, PLAYER
@@ -167,8 +167,7 @@ class OgarSession(Session):
             return False
         self._recent.pop(event, None)
         self._recent[event] = client.number, at.time
-        if len(self._recent) > _MAX_RECENT:
-            del self._recent[next(iter(self._recent))]
+        forget_oldest(self._recent, _MAX_RECENT)
         return True
 
     def _export(

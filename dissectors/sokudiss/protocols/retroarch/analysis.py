@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.retroarch import findings
 from sokudiss.protocols.retroarch.dialect import is_from_listener
 from sokudiss.protocols.retroarch.guest import HOST_ONLY, Guest
@@ -162,8 +162,7 @@ class RetroArchAnalysis(Analysis):
 
     def announce(self, relay_id: bytes, session: GameSession) -> None:
         self._announced[relay_id] = session
-        if len(self._announced) > _MAX_LINKS:
-            del self._announced[next(iter(self._announced))]
+        forget_oldest(self._announced, _MAX_LINKS)
 
     def direct(self, from_host: Path, first: Message | FlowEvent) -> Observer:
         if (

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sokudiss.dissection.dissector import DatagramDissector, Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.dissection.message import TRUNCATED, Message
+from sokudiss.dissection.message import SKIPPED, TRUNCATED, UNKNOWN, Message
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
 from sokudiss.protocols.retroarch import PORT, TAGS, recognition, savestates
@@ -35,7 +35,6 @@ from sokudiss.transport.stream import Stream
 if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
 
-SKIPPED = "skipped"
 _JOYPAD_HEAD = (Command.INPUT.value, JOYPAD_INPUT_SIZE)
 _JOYPAD_TOTAL = HEAD_SIZE + JOYPAD_INPUT_SIZE
 _WORDS_START = 16
@@ -215,7 +214,7 @@ class NetplayDissector(StreamDissector):
         elif layout is LoadSavestate:
             savestates.open_state(self, message, dialect.is_compressed)
         elif layout is UnknownCommand:
-            message.note("unknown_command", "note", "RetroArch skips it; before 1.9.13 it hangs up")
+            message.note(UNKNOWN, "note", "RetroArch skips it; before 1.9.13 it hangs up")
         return message
 
 

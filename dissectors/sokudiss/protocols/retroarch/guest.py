@@ -17,7 +17,6 @@ from sokudiss.protocols.retroarch.room import MAX_PEERS, Room
 from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.link import Lag, Link
 from sokudiss.sessions.moment import Mark, Moment, mark
-from sokudiss.text import duration
 from sokudiss.transport.path import FlowEvent, Happening, Path
 
 HOST_ONLY = {
@@ -114,6 +113,7 @@ class Guest:
 
     def finish(self, now: int) -> None:
         if self.is_open:
+            self.handshake.check_answered(now, bool(self.from_host.packets))
             self._conclude(now)
         for path, meter in self.meters.items():
             meter.link.sender = str(self._sender(path))
@@ -269,10 +269,7 @@ class Guest:
             self._report(findings.SLOW_PEER, text, message, replace=True)
 
     def _lag(self, _: Link, lag: Lag) -> None:
-        text = (
-            f"pings between the host and {self.client} rose from {duration(lag.usual)} to "
-            f"{duration(lag.worst)} for {duration(lag.end.time - lag.start.time)}"
-        )
+        text = f"pings between the host and {self.client} {lag}"
         self._report(findings.BAD_LINK, text, lag.start, lag.end)
 
     def _conclude(self, now: int) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
+from sokudiss.limits import SECOND
 from sokudiss.protocols.retroarch import findings
 from sokudiss.protocols.retroarch.layers import commands, opening
 from sokudiss.protocols.retroarch.players import Player
@@ -12,6 +13,7 @@ from sokudiss.sessions.moment import Mark, Moment, mark
 from sokudiss.text import quoted
 
 HOST, CLIENT = True, False
+_PATIENCE = 5 * SECOND
 # What its sender must have sent before each step.
 _AFTER = {"NICK": "HEADER", "PASSWORD": "NICK", "INFO": "NICK", "SYNC": "INFO", "PLAY": "INFO"}
 STEPS = {"HEADER", *_AFTER}
@@ -59,12 +61,12 @@ class Handshake:
         steps, client = self._steps, self._client
         if self._is_over or not self.is_whole or not sees_both or (CLIENT, "HEADER") not in steps:
             return
-        if (HOST, "HEADER") not in steps:
-            text = (
-                f"{client} got no netplay header back: another program has the port, the host "
-                "is frozen, or a relay does not know the session"
-            )
-            self._fail(findings.HEADER_UNANSWERED, "no answer", text, steps[CLIENT, "HEADER"], at)
+        if (HOST, "HEADER") not in steps and self._is_v4.get(CLIENT):
+            text = f"{client} speaks protocol 4, which the host hung up on"
+            evidence = steps[CLIENT, "HEADER"], at
+            self._fail(findings.INCOMPATIBLE_VERSION, "other release", text, *evidence)
+        elif (HOST, "HEADER") not in steps:
+            self._unanswered(at)
         elif (by, "NICK") not in steps and not self.needs_password:
             who = "the host" if by is HOST else client
             text = f"{who} hung up straight after the headers, as for an unsuitable release"
@@ -76,6 +78,21 @@ class Handshake:
             self._fail(findings.WRONG_PASSWORD, "wrong password", text, *evidence)
         elif by is CLIENT and (HOST, "INFO") in steps and (CLIENT, "INFO") not in steps:
             self._left_on_info(steps[HOST, "INFO"], at)
+
+    def check_answered(self, now: int, sees_both: bool) -> None:
+        """For a connection that is still open."""
+        sent = self._steps.get((CLIENT, "HEADER"))
+        is_overdue = sent and now - sent.time >= _PATIENCE and (HOST, "HEADER") not in self._steps
+        if is_overdue and self.is_whole and sees_both and len(self._steps) == 1:
+            self._unanswered()
+
+    def _unanswered(self, *evidence: Moment) -> None:
+        text = (
+            f"{self._client} got no netplay header back: another program has the port, the host "
+            "is frozen, or a relay does not know the session"
+        )
+        sent = self._steps[CLIENT, "HEADER"]
+        self._fail(findings.HEADER_UNANSWERED, "no answer", text, sent, *evidence)
 
     def _header(self, message: Message, side: bool, sender: Player) -> None:
         layout, fields, client = message.layout, message.fields, self._client
@@ -115,6 +132,11 @@ class Handshake:
         else:
             core = f" ({core_of(info)})" if info else ""
             text = f"{client} hung up on learning the host's core{core}, so it runs another"
+            if evidence[-1].time - evidence[0].time > _PATIENCE:
+                text = (
+                    f"{client} never answered the host's core details{core}: it may run another "
+                    "core, or have frozen while loading"
+                )
             self._fail(findings.CORE_MISMATCH, "other core", text, *evidence)
 
     def _compare(self, *evidence: Moment) -> None:

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Hashable, Iterable
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.retroarch.labels import BUTTONS
 from sokudiss.protocols.retroarch.meter import Meter
 from sokudiss.protocols.retroarch.pace import NOTABLE_GAP, Pace
@@ -77,8 +77,7 @@ class Room:
         time, paths = self._echoes.pop(key, (0, set()))
         is_news = not paths or message.path in paths or abs(message.time - time) > _ECHO_TIME
         self._echoes[key] = (message.time, {message.path} if is_news else paths | {message.path})
-        if len(self._echoes) > _MAX_ECHOES:
-            del self._echoes[next(iter(self._echoes))]
+        forget_oldest(self._echoes, _MAX_ECHOES)
         return is_news
 
     def rest(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from sokudiss.dissection.message import Message, Severity
+from sokudiss.limits import MILLISECOND
 from sokudiss.protocols.rtype import findings
 from sokudiss.protocols.rtype.dissector import TRAILER_INSIDE
 from sokudiss.protocols.rtype.game import Game
@@ -23,6 +24,7 @@ from sokudiss.transport.path import FlowEvent, Path
 if TYPE_CHECKING:
     from sokudiss.protocols.rtype.session import RTypeSession
 
+_BLACKOUT = 500 * MILLISECOND
 _GAMES: dict[type, type[Game]] = {
     **dict.fromkeys((*release.SEQUENCED, release.Heartbeat), ReleaseGame),
     **dict.fromkeys(
@@ -44,6 +46,8 @@ class Client:
         """How it left, if it did."""
         self.game: Game | None = None
         self.handshake = Handshake(self)
+        self.blackout_end = self._heard = 0
+        """When the capture last resumed after holding nothing of this flow, either way."""
 
     @property
     def label(self) -> str:
@@ -58,6 +62,9 @@ class Client:
     def message(self, message: Message) -> None:
         session, layout = self.session, message.layout
         session.counts[layout.message_name] += 1
+        if message.time - self._heard > _BLACKOUT and message.path.reverse.packets:
+            self.blackout_end = message.time
+        self._heard = message.time
         if message.path is self.from_server:
             session.server_heard = message.time
         is_sound = not (message.notes and self._check_notes(message))
@@ -110,7 +117,8 @@ class Client:
         how = f"is dropped by the server{reason and ': ' + quoted(reason)}"
         if reason == SHUTDOWN:
             how = "is told that the server is shutting down"
-        elif not self.departure:
+        # Without the client's side of the link, it may well have asked to leave.
+        elif not self.departure and self.from_server.reverse.packets:
             self.report(findings.DISCONNECTED, f"{self.label} {how}", at, key=reason)
         self.leave(at, how)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sokudiss.limits import MILLISECOND, limit
+from sokudiss.limits import MILLISECOND, forget_oldest, limit
 from sokudiss.protocols.rtype import findings
 from sokudiss.protocols.rtype.direction import Counted, Direction
 from sokudiss.sessions.moment import Mark, Moment, mark
@@ -53,8 +53,7 @@ class Commands(Counted):
             return False
         self._recent[number] = _Command(mark(at), mark(at), self._direction.skipped)
         self._has_open = True
-        if len(self._recent) > _MAX_COMMANDS:
-            del self._recent[next(iter(self._recent))]
+        forget_oldest(self._recent, _MAX_COMMANDS)
         if self._direction.skipped:
             # This may be a resend that crossed the acknowledgement of a copy that was not seen.
             self._claim = None

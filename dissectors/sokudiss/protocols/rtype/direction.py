@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sokudiss.dissection.message import Severity
-from sokudiss.limits import MILLISECOND, SECOND, limit
+from sokudiss.limits import MILLISECOND, forget_oldest, limit
 from sokudiss.protocols.rtype import findings
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.link import Lag, Link
 from sokudiss.sessions.moment import Mark, Moment, mark
-from sokudiss.text import duration, plural
+from sokudiss.text import plural
 
 if TYPE_CHECKING:
     from sokudiss.protocols.rtype.client import Client
@@ -31,8 +31,7 @@ _CLOCK_SLACK = 5 * MILLISECOND
 
 def remember(recent: dict[int, Mark], number: int, at: Mark) -> None:
     recent[number] = at
-    if len(recent) > WINDOW:
-        del recent[next(iter(recent))]
+    forget_oldest(recent, WINDOW)
 
 
 class Counted:
@@ -137,7 +136,7 @@ class Direction(Counted):
             remember(self._delivered, number, mark(at))
 
     def on_gap(self, number: int, at: Moment) -> None:
-        if self._delivered.pop(number, None):
+        if self._delivered.pop(number, None) or self.last_time < self.client.blackout_end:
             self.missed_by_capture(at)
         else:
             self.lose(at)
@@ -168,7 +167,7 @@ class Direction(Counted):
         link = self.link
         if not link.loss:
             if self._loss:
-                self.client.session.context.findings.withdraw(self._loss)
+                self.client.session.withdraw(self._loss)
             self._loss = None
             return
         total = link.lost + link.received
@@ -194,8 +193,5 @@ class Direction(Counted):
         self.grade()
 
     def _lagged(self, link: Link, lag: Lag) -> None:
-        text = (
-            f"the round trip of {self.client.label} rose from {duration(lag.usual)} to "
-            f"{duration(lag.worst)} for {duration(lag.end.time - lag.start.time + SECOND)}"
-        )
+        text = f"the round trip of {self.client.label} {lag}"
         self.client.report(findings.LAG, text, lag.start, lag.end)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sokudiss.limits import limit
+from sokudiss.limits import forget_oldest, limit
 from sokudiss.transport.path import Payload
 
 _MAX_PIECES = limit(64, "pieces", "R-Type", "Pieces held for one direction", "the oldest go")
@@ -31,8 +31,7 @@ class Fragments:
         """Return the pieces of the message that this one completes, if it does."""
         held = self.held
         held[sequence] = piece
-        if len(held) > _MAX_PIECES:
-            del held[next(iter(held))]
+        forget_oldest(held, _MAX_PIECES)
         first = last = sequence
         while first - 1 in held and not held[first - 1].is_last:
             first -= 1

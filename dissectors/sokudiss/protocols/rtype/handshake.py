@@ -14,7 +14,7 @@ from sokudiss.protocols.rtype.layers.operations import SLOTS
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import plural, quoted
-from sokudiss.transport.addresses import reach
+from sokudiss.transport.addresses import is_broadcast
 from sokudiss.transport.path import FlowEvent, Happening
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Handshake:
         self._query = None
 
     def saw_game_data(self) -> None:
-        """The server sends game data, so it let the client in, whatever the capture missed."""
+        """Game data flows, so the server let the client in, whatever the capture missed."""
         self.server_answered()
         if not self._client.has_joined:
             self._admit()
@@ -128,7 +128,7 @@ class Handshake:
             if self._session.dialect == "release":
                 cause = "the release ignores it"
         # Replies to a broadcast come from other addresses, so on other flows.
-        if not self._query and reach(self._session.server.address) != "special":
+        if not self._query and not is_broadcast(self._session.server.address):
             self._query = self._wait(_Request(message.name, mark(message), cause))
 
     def _learn_about_server(self, message: Message) -> None:
@@ -232,7 +232,7 @@ class Handshake:
 
     def _withdraw(self, request: _Request | None) -> None:
         if request and request.finding and not request.cause:
-            self._session.context.findings.withdraw(request.finding)
+            self._session.withdraw(request.finding)
 
     def _expect_gamestate(self, accepted: Mark) -> None:
         if not (self._client.game and self._client.game.down.link.received):

@@ -7,7 +7,7 @@ from statistics import median_low
 from typing import TYPE_CHECKING
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.rtype import findings
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.link import Link
@@ -39,8 +39,7 @@ class Heartbeats:
         self.sent += 1
         self._up.arrived(message, packets=0)
         self._unanswered[clock] = message.time
-        if len(self._unanswered) > _MAX_UNANSWERED:
-            del self._unanswered[next(iter(self._unanswered))]
+        forget_oldest(self._unanswered, _MAX_UNANSWERED)
         if clock > self._clock > 0:
             self._spacings.append(clock - self._clock)
             if len(self._spacings) == _BEATS_JUDGED:

@@ -67,7 +67,7 @@ class ReleaseGame(Game):
             return
         if "ack" not in fields:
             return
-        if from_server and not self.client.has_joined:
+        if not self.client.has_joined:
             self.client.handshake.saw_game_data()
         other.acknowledged(fields["ack"], message)
         if own.receive(message, fields["sequence"]) is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.rtype.client import Client
 from sokudiss.protocols.rtype.layers.operations import SLOTS
 from sokudiss.protocols.rtype.tally import Tally
@@ -58,8 +58,7 @@ class RTypeSession(Session):
         if is_copy:
             paths.add(message.path)
         self._news[what] = (time, paths) if is_copy else (message.time, {message.path})
-        if len(self._news) > _MAX_NEWS:
-            del self._news[next(iter(self._news))]
+        forget_oldest(self._news, _MAX_NEWS)
         return not is_copy
 
     def chat(self, message: Message, slot: int | None, sender: str, text: str) -> None:

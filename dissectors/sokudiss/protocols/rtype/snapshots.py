@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from sokudiss.layout import Values
-from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.limits import MILLISECOND, SECOND, forget_oldest
 from sokudiss.protocols.rtype import findings
 from sokudiss.protocols.rtype.direction import WINDOW, Direction, remember
 from sokudiss.sessions.moment import Mark, Moment, mark
@@ -54,8 +54,7 @@ class Snapshots:
         snapshot = _Snapshot(at.frame, at.time, base, operation["server_time"], self._down.skipped)
         self.count += 1
         self._unacknowledged[number] = snapshot
-        if len(self._unacknowledged) > WINDOW:
-            del self._unacknowledged[next(iter(self._unacknowledged))]
+        forget_oldest(self._unacknowledged, WINDOW)
         if number == self._down.highest:
             self._keep_pace(snapshot)
         if not delta:

@@ -113,7 +113,8 @@ class TextGame(Game):
 
     def _from_client(self, message: Message, whole: list[Values]) -> None:
         client, fields = self.client, message.fields
-        client.has_joined |= not client.handshake.has_tried
+        if not client.has_joined:
+            client.handshake.saw_game_data()
         if client.server_id not in (None, fields["server_id"]):
             text = f"{client.label} names server {fields['server_id']}, not {client.server_id}"
             client.report(findings.WRONG_SERVER_ID, text, message)
@@ -229,6 +230,8 @@ class TextGame(Game):
 
         def judge() -> None:
             spacing = (seen[-1].time - seen[0].time) / (_FAREWELLS - 1) if seen else 0
+            if not self.client.from_server.packets:
+                return
             if not seen:
                 text = f"the disconnect command of {label} got no srv_disconnect in reply"
             elif self.down.skipped != skipped:

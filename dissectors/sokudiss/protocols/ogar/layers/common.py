@@ -1,5 +1,7 @@
 """What the modern and the legacy family share."""
 
+from collections.abc import Callable
+
 from sokudiss.layout import (
     F32,
     U8,
@@ -21,9 +23,22 @@ def opcode(value: int) -> U8:
     return U8("opcode", value, doc="The message's first byte")
 
 
-def string(name: str, doc: str, personal: Personal | None, encoding: str = UTF8) -> EndedText:
+def string(
+    name: str,
+    doc: str,
+    personal: Personal | None,
+    encoding: str = UTF8,
+    is_public: Callable[[str], object] = lambda _: False,
+) -> EndedText:
     terminator = "\0".encode(encoding)
-    return EndedText(name, encoding=encoding, terminator=terminator, doc=doc, personal=personal)
+    return EndedText(
+        name,
+        encoding=encoding,
+        terminator=terminator,
+        doc=doc,
+        personal=personal,
+        is_public=is_public,
+    )
 
 
 def player_name(name: str = "name", encoding: str = UTF8) -> EndedText:

@@ -47,6 +47,9 @@ _CELL_FLAGS = {
 }
 _JSON_TEXT = re.compile(r'"(?:game)?mode":\s*"[\w ]*"|"\w+":|"((?:[^"\\]|\\.)*)"')
 
+# A fork may put its owner's name there.
+_STOCK_SOFTWARE = re.compile(r"OgarII [\d.]+").fullmatch
+
 
 def _cell_start(coordinate: type[I16 | I32]) -> list[Any]:
     return [
@@ -234,7 +237,15 @@ def _border(encoding: str) -> list[Any]:
         opcode(64),
         *(F64(side, doc=f"The world's {side} edge") for side in sides),
         IfMore(U32("mode", labels=labels.MODES, doc="The kind of game mode")),
-        IfMore(common.string("software", "The server's program and version", None, encoding)),
+        IfMore(
+            common.string(
+                "software",
+                "The server's program and version",
+                Personal.NAME,
+                encoding,
+                _STOCK_SOFTWARE,
+            )
+        ),
     ]
 
 

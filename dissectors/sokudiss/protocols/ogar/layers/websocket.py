@@ -77,14 +77,6 @@ class _Target(_Word):
         return kept + masks.text(Personal.SECRET, raw[len(kept) :], self.encoding)
 
 
-class _CloseReason(Text):
-    """The stock server's reasons name nobody, and findings rest on them."""
-
-    def clean(self, raw: bytes, masks: Masks, reading: Reading) -> bytes:
-        reason, _ = self.read(raw, 0, {}, reading)
-        return raw if reason in CLOSE_REASONS else super().clean(raw, masks, reading)
-
-
 class Header(Layout):
     fields_desc = [
         _Token("name", "Upgrade", terminator=b":", doc="The header's name"),
@@ -168,7 +160,14 @@ class Close(Layout):
     message_name = "WS_CLOSE"
     fields_desc = [
         IfMore(U16BE("code", labels=CLOSE_CODES, doc="The WebSocket close code")),
-        IfMore(_CloseReason("reason", doc="Why, in the sender's words", personal=Personal.CHAT)),
+        IfMore(
+            Text(
+                "reason",
+                doc="Why, in the sender's words",
+                personal=Personal.CHAT,
+                is_public=CLOSE_REASONS.__contains__,
+            )
+        ),
     ]
 
     @staticmethod

@@ -25,7 +25,9 @@ def _platform() -> WireField:
 
 
 def _content() -> WireField:
-    return PaddedText("content_name", _LONG_NAME_SIZE, doc="The game")
+    return PaddedText(
+        "content_name", _LONG_NAME_SIZE, doc="The game's file name", personal=Personal.NAME
+    )
 
 
 def _crc_text() -> WireField:
@@ -59,7 +61,14 @@ class Answer(Layout):
         *core(),
         _release(),
         _content(),
-        PaddedText("subsystem_name", _LONG_NAME_SIZE, "N/A", doc="N/A if there is none"),
+        PaddedText(
+            "subsystem_name",
+            _LONG_NAME_SIZE,
+            "N/A",
+            doc="N/A if there is none",
+            personal=Personal.NAME,
+            is_public="N/A".__eq__,
+        ),
     ]
 
 

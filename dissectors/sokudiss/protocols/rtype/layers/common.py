@@ -2,27 +2,23 @@
 
 from typing import ClassVar
 
-from sokudiss.layout import Layout, Reading, Text
-from sokudiss.layout.field import Masks
+from sokudiss.layout import Layout, Personal
+from sokudiss.layout.strings import TextOptions
 
 SHUTDOWN, VERSION_MISMATCH = "Server shutting down", "Protocol version mismatch"
 _USUAL_REASONS = {
-    reason.encode()
-    for reason in (
-        SHUTDOWN,
-        VERSION_MISMATCH,
-        "Kicked by admin",
-        "Timeout",
-        "Server full",
-        "Duplicate connection",
-    )
+    SHUTDOWN,
+    VERSION_MISMATCH,
+    "Kicked by admin",
+    "Timeout",
+    "Server full",
+    "Duplicate connection",
 }
 
 CHALLENGE_DOC = "The number that CONNECT must repeat"
 CLIENT_ID_DOC = "The slot that the server gave the client"
 SERVER_ID_DOC = "Identifies one run of the server"
 PLAYER_NAME_DOC = "The player's name"
-REASON_DOC = "Why the server did so"
 
 
 class Datagram(Layout):
@@ -31,8 +27,14 @@ class Datagram(Layout):
     """None if both sides send it."""
 
 
-class Reason(Text):
-    """Anonymising keeps the stock reasons, which findings need. Any other may name someone."""
+# Anonymising keeps the stock reasons, which findings need. Any other may name someone.
+REASON: TextOptions = {
+    "doc": "Why the server did so",
+    "personal": Personal.CHAT,
+    "is_public": _USUAL_REASONS.__contains__,
+}
 
-    def clean(self, raw: bytes, masks: Masks, reading: Reading) -> bytes:
-        return raw if raw.strip(b";\0") in _USUAL_REASONS else super().clean(raw, masks, reading)
+
+def known_word(doc: str, *words: str) -> TextOptions:
+    """Nothing is escaped in the text dialect, so an unknown word can be anyone's text."""
+    return {"doc": doc, "personal": Personal.CHAT, "is_public": words.__contains__}

@@ -28,10 +28,6 @@ INFO_FIELDS: list[WireField] = [
 ]
 
 
-class _Reason(common.Reason, LastArgument):
-    pass
-
-
 class _Connectionless(common.Datagram):
     dialect = "text"
     line: ClassVar[Any] = ""
@@ -40,7 +36,7 @@ class _Connectionless(common.Datagram):
 def _command(word: str, *arguments: WireField) -> list[Any]:
     return [
         U32("magic", int.from_bytes(MAGIC), hex=True, doc="Marks the dialect"),
-        Word("command", default=word, doc="The command's name"),
+        Word("command", default=word, **common.known_word("The command's name", word)),
         *arguments,
         Zeros("nul", rb"\0*"),
     ]
@@ -49,7 +45,11 @@ def _command(word: str, *arguments: WireField) -> list[Any]:
 class Setting(Layout):
     line = "{key}={value}"
     fields_desc = [
-        Argument("key", default="hostname", doc="The setting's name"),
+        Argument(
+            "key",
+            default="hostname",
+            **common.known_word("The setting's name", *(field.name for field in INFO_FIELDS)),
+        ),
         Choice(
             "value",
             by="key",
@@ -155,9 +155,7 @@ class Disconnect(_Connectionless):
     message_name = "DISCONNECT"
     from_server = True
     line = "{reason}"
-    fields_desc = _command(
-        "disconnect", _Reason("reason", personal=Personal.CHAT, doc=common.REASON_DOC)
-    )
+    fields_desc = _command("disconnect", LastArgument("reason", **common.REASON))
 
 
 ARGUMENTS = ListOf(

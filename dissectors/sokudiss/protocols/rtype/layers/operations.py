@@ -15,6 +15,7 @@ from sokudiss.layout import (
     OneOf,
     Personal,
     Reading,
+    Text,
     Values,
     When,
     WireField,
@@ -142,7 +143,11 @@ def _command(number: int, name: str, *fields: When) -> list[Any]:
         number,
         name,
         U32("command_sequence", 1, doc="Counts commands; a resent one keeps its number"),
-        Word("command", default="chat", doc="The command's name"),
+        Word(
+            "command",
+            default="chat",
+            **common.known_word("The command's name", "chat", "print", "disconnect"),
+        ),
         *fields,
         When(lambda fields: fields["command"] in ("chat", "print"), text),
         ARGUMENTS,
@@ -176,7 +181,7 @@ class Disconnection(Layout):
         DISCONNECT,
         "srv_disconnect",
         U8("reason_length", length_of="reason", doc="The length of the reason"),
-        common.Reason("reason", "reason_length", personal=Personal.CHAT, doc=common.REASON_DOC),
+        Text("reason", "reason_length", **common.REASON),
     )
 
 

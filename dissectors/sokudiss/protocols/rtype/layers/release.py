@@ -41,10 +41,6 @@ def unwrap(datagram: bytes, missing: int = 0) -> bytes:
     return datagram.removesuffix(TRAILER[: max(len(TRAILER) - missing, 0)]).translate(_XOR)
 
 
-class _Reason(common.Reason, EndedText):
-    pass
-
-
 class _Frame(common.Datagram):
     """Scapy reads and builds it as it is on the wire, masked and with its trailer."""
 
@@ -130,9 +126,7 @@ class ReleaseDisconnect(_Frame):
     message_name = "DISCONNECT"
     from_server = True
     line = "{reason}"
-    fields_desc = _handshake(
-        9, _Reason("reason", may_run_out=True, personal=Personal.CHAT, doc=common.REASON_DOC)
-    )
+    fields_desc = _handshake(9, EndedText("reason", may_run_out=True, **common.REASON))
 
 
 class Heartbeat(_Frame):

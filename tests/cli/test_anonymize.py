@@ -9,6 +9,7 @@ from sokudiss.layout import Text
 from sokudiss.layout.trace import trace
 from sokudiss.protocols.retroarch.layers import discovery
 from sokudiss.transport.addresses import reach
+from sokudiss.transport.path import SYN
 from tests.support import touhou
 from tests.support.command import needs_tshark, sokudiss, tshark
 from tests.support.paths import SAMPLES, SHARED
@@ -156,3 +157,11 @@ def test_free_text_in_odd_places_goes(data, tmp_path):
     copy, _ = anonymised(recording.save(tmp_path / "a.pcap"), tmp_path)
     assert len(messages_of(copy)) == 2
     assert b"Marguerite" not in copy.read_bytes()
+
+
+def test_a_finding_that_rests_on_silence_survives(tmp_path):
+    recording = Recording()
+    recording.tcp(touhou.CLIENT, ("192.0.2.1", 55435), 1, 0, SYN)
+    recording.udp(("192.0.2.2", 999), ("192.0.2.53", 53), b"other-program", at=10)
+    copy, _ = anonymised(recording.save(tmp_path / "a.pcap"), tmp_path)
+    assert [finding.id for finding in report_of(copy).findings] == ["retroarch.host_unreachable"]

@@ -138,6 +138,7 @@ def test_game_fields(text, frames):
         ("soku.frameid > 3", "did you mean soku.frame_id?"),
         ("soku.frame_id > soku.frameid", "did you mean soku.frame_id?"),
         ("udp.prot == 1", "did you mean udp.port?"),
+        ("tcp.stream == 1", "did you mean game.flow?"),
         ("soku.frame_id = 3", "compare with =="),
         ("soku.frame_id ==", "ends too early"),
         ("(soku", "ends too early"),

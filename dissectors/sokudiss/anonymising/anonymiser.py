@@ -38,6 +38,7 @@ class Anonymiser:
         self._sides: dict[int, Side] = {}
         self._games: dict[int, Path] = {}
         self._evidence: set[int] = set()
+        self._end = 0
         self._dropped: Counter[str] = Counter()
 
     def __enter__(self) -> Self:
@@ -61,6 +62,7 @@ class Anonymiser:
                     pipeline.faults.record(message.protocol, error, message.frame)
         report = pipeline.report()
         self._evidence = {frame for finding in report.findings for frame in finding.frames}
+        self._end = report.census.last_time or 0
         self._count_dropped(report)
         return report
 
@@ -72,8 +74,13 @@ class Anonymiser:
         frames = (
             f for outline in self._network.outlines() for f in self._frames(outline, rebuilder)
         )
+        last_time = self._end
         while batch := list(islice(frames, 1024)):
             writer.write(batch)
+            last_time = batch[-1].time or 0
+        # A finding that rests on silence needs the time that other traffic showed to have passed.
+        if self._evidence and self._end > last_time:
+            writer.write([rebuilder.blank(self._end)])
         replaced = {kind.value: count for kind, count in self._scrubber.replaced.items()}
         replaced["stream bytes that could not be decoded"] = rebuilder.blanked
         return Outcome(rebuilder.count, replaced, self._dropped)

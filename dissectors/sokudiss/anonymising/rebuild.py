@@ -11,6 +11,8 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.link import ETHERNET
 from sokudiss.transport.path import ACK, FIN, RST, SYN, Transport
 
+# Zeros, under the EtherType that IEEE 802 sets aside for local experiments.
+_BLANK_FRAME = (bytes(12) + b"\x88\xb5").ljust(60, b"\0")
 _LARGEST_BODY = 65_507
 _LARGEST_SEGMENT = 65_000
 
@@ -89,6 +91,10 @@ class Rebuilder:
         if (":" in reporter) == (":" in side.ends[0].address):
             body = build.unreachable(side.transport, *side.ends, port_closed=outline.rejection[1])
             yield self._frame(outline, (Endpoint(reporter, 0), side.ends[0]), body, 0)
+
+    def blank(self, time: int) -> Frame:
+        self.count += 1
+        return Frame(self.count, time, _BLANK_FRAME, len(_BLANK_FRAME), ETHERNET)
 
     def _frame(
         self, outline: Outline, ends: tuple[Endpoint, Endpoint], body: Any, cut: int

@@ -9,6 +9,16 @@ from sokudiss.filters.field import FilterError, FilterField
 from sokudiss.filters.frame_fields import frame_fields
 from sokudiss.protocols import registry
 
+# Wireshark's fields that have only a near equal here.
+_WIRESHARKS = {
+    "tcp.stream": "game.flow",
+    "udp.stream": "game.flow",
+    "frame.time": "frame.time_epoch",
+    "frame.protocols": "game.protocol",
+    "_ws.col.Info": "game.summary",
+    "_ws.col.Protocol": "game.protocol",
+}
+
 
 class Catalog:
     def __init__(self, clock: Clock | None = None) -> None:
@@ -53,6 +63,8 @@ class Catalog:
         return {name: doc for name, doc in found.items() if name.startswith(start)}
 
     def nearest(self, name: str) -> str | None:
+        if name in _WIRESHARKS:
+            return _WIRESHARKS[name]
         names = [field.name for field in self]
         prefix, _, last = name.rpartition(".")
         nested = [n for n in names if n.startswith(prefix) and n.endswith(f".{last}")]

@@ -159,7 +159,7 @@ def _complaint(literal: Literal, field: Operand) -> str:
     expected = sorted({_EXPECTED[kind] for kind in field.kinds if kind in _EXPECTED})
     if not expected:
         return "a group of fields cannot be compared; name a field within it"
-    tables = (getattr(d, table, {}) for d in field.definitions for table in ("labels", "flags"))
+    tables = (table for d in field.definitions for table in (d.labels, d.flags))
     if labels := list(dict.fromkeys(label for table in tables for label in table.values())):
         from difflib import get_close_matches
 

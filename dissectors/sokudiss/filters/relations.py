@@ -69,9 +69,7 @@ def _in_order(relation: str, constants: Sequence[Any], is_address: bool) -> Call
 
 def _texts(operand: Operand) -> Operand:
     """Numbers as their labels, so that these can be searched."""
-    labelled = [
-        d for d in operand.definitions if getattr(d, "labels", None) or getattr(d, "flags", None)
-    ]
+    labelled = [d for d in operand.definitions if d.labels or d.flags]
     if not labelled and not operand.kinds & {"text", "bytes"}:
         raise FilterError("contains and matches need text, bytes or a field with labels")
     values = operand.values

@@ -27,8 +27,8 @@ class Aoe2(Protocol):
 
         return Parts(
             layouts=layers.LAYOUTS,
-            datagrams=dissector.Datagrams,
-            streams=dissector.Streams,
+            datagrams=dissector.Aoe2Dissector,
+            streams=dissector.DirectPlayDissector,
             analysis=analysis.Aoe2Analysis,
             findings=findings_in(findings),
             shell_layout=lambda data, *_: layers.shell_layout(data),

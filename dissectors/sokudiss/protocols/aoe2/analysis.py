@@ -13,7 +13,7 @@ from sokudiss.protocols.aoe2.dissector import announced
 from sokudiss.protocols.aoe2.layers import LOBBY, directplay
 from sokudiss.protocols.aoe2.lobby import is_broadcast
 from sokudiss.protocols.aoe2.player import AREA
-from sokudiss.protocols.aoe2.session import Game
+from sokudiss.protocols.aoe2.session import Aoe2Session
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
 from sokudiss.transport.addresses import Endpoint
@@ -29,7 +29,7 @@ _QUIET = 10 * SECOND
 _EARLIER_TURNS = 16
 
 
-def _is_over(game: Game, message: Message) -> bool:
+def _is_over(game: Aoe2Session, message: Message) -> bool:
     """Whether a message from a stranger to the game must belong to a later one."""
     if game.lockstep.turn < 0:
         return False
@@ -43,7 +43,7 @@ def _is_over(game: Game, message: Message) -> bool:
     return is_quiet and not _could_include(game, fields.get("network_source_id", 0))
 
 
-def _could_include(game: Game, network_id: int) -> bool:
+def _could_include(game: Aoe2Session, network_id: int) -> bool:
     ids = [*game.players, *game.lobby.names]
     return not ids or any(abs(network_id - known) <= _NEARBY_ID for known in ids)
 
@@ -54,7 +54,7 @@ class Aoe2Analysis(Analysis):
     def __init__(self, protocol: Protocol, context: Context) -> None:
         super().__init__(protocol, context)
         self._channels: dict[tuple[Path, int], Channel] = {}
-        self._games: dict[Endpoint | str, Game] = {}
+        self._games: dict[Endpoint | str, Aoe2Session] = {}
         """The latest game of each endpoint, and of each address."""
         self._announced: dict[Endpoint, None] = {}
         self._made = 0
@@ -128,23 +128,23 @@ class Aoe2Analysis(Analysis):
                 self._announced[endpoint] = None
                 forget_oldest(self._announced, _MAX_ANNOUNCED)
 
-    def _games_of(self, keys: Iterable[Endpoint | str]) -> list[Game]:
+    def _games_of(self, keys: Iterable[Endpoint | str]) -> list[Aoe2Session]:
         return [self._games[key] for key in keys if key in self._games]
 
-    def _join(self, games: list[Game], message: Message) -> Game | None:
+    def _join(self, games: list[Aoe2Session], message: Message) -> Aoe2Session | None:
         """One game made of all these, or a new one."""
         if not games:
             if self._made >= _MAX_GAMES:
                 return None
             self._made += 1
-            return Game(self.protocol, self.context, message.path, message)
+            return Aoe2Session(self.protocol, self.context, message.path, message)
         game, *others = sorted(set(games), key=lambda game: (not game.players, game.number))
         for other in others:
             game.absorb(other)
             self._games |= {key: game for key, known in self._games.items() if known is other}
         return game
 
-    def _register(self, game: Game, path: Path, keys: Iterable[Endpoint | str]) -> None:
+    def _register(self, game: Aoe2Session, path: Path, keys: Iterable[Endpoint | str]) -> None:
         game.include(path)
         game.addresses[path.source.address] = None
         self._games |= dict.fromkeys(keys, game)

@@ -14,14 +14,14 @@ from sokudiss.sessions.link import Lag, Link
 from sokudiss.transport.path import Path
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Game
+    from sokudiss.protocols.aoe2.session import Aoe2Session
 
 # A reply from the capturing machine itself takes no more than a frame or so.
 _LOCAL_REPLY = 5 * MILLISECOND
 
 
 class Channel:
-    def __init__(self, game: Game, sender: Player, path: Path) -> None:
+    def __init__(self, game: Aoe2Session, sender: Player, path: Path) -> None:
         self.game = game
         self.sender = sender
         self.path = path

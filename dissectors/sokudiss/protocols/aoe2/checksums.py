@@ -12,7 +12,7 @@ from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Game
+    from sokudiss.protocols.aoe2.session import Aoe2Session
 
 _PARTS = ("game time", "random generator", *(f"checksum {n}" for n in range(1, 6)))
 
@@ -27,7 +27,7 @@ def _listed(names: list[str]) -> str:
 
 
 class Checksums:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Aoe2Session) -> None:
         self._game = game
         self._by_turn: dict[int, dict[Player, _Claim]] = {}
         self.compared = self.differing = 0

@@ -19,7 +19,7 @@ _OPENING_MESSAGES = 8
 _DIRECTED = (play.Ping, play.Pong, play.Acknowledgement)
 
 
-def judge_datagrams(evidence: Evidence) -> Verdict:
+def detect_datagrams(evidence: Evidence) -> Verdict:
     weights: dict[tuple[int, int], int] = {}
     speakers: set[tuple[object, int]] = set()
     misfits = 0
@@ -52,7 +52,7 @@ def judge_datagrams(evidence: Evidence) -> Verdict:
     return Verdict.YES if is_ours else Verdict.MAYBE
 
 
-def judge_streams(evidence: Evidence) -> Verdict:
+def detect_streams(evidence: Evidence) -> Verdict:
     verdict = Verdict.NO
     for stream in evidence.streams.values():
         if envelope_size(stream):

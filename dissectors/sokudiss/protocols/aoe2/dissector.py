@@ -125,10 +125,10 @@ class _Aoe2Dissector(Dissector):
         yield Patch(message.payload, cleaned)
 
 
-class Datagrams(_Aoe2Dissector, DatagramDissector):
+class Aoe2Dissector(_Aoe2Dissector, DatagramDissector):
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
-        return detection.judge_datagrams(evidence)
+        return detection.detect_datagrams(evidence)
 
     def datagram(self, payload: Payload) -> Iterable[Message]:
         data = payload.data
@@ -143,10 +143,10 @@ class Datagrams(_Aoe2Dissector, DatagramDissector):
         return (self.decode(payload),)
 
 
-class Streams(_Aoe2Dissector, StreamDissector):
+class DirectPlayDissector(_Aoe2Dissector, StreamDissector):
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
-        return detection.judge_streams(evidence)
+        return detection.detect_streams(evidence)
 
     def stream(self, stream: Stream) -> Iterator[Message]:
         while len(stream) >= _MARK_END:

@@ -17,7 +17,7 @@ from sokudiss.text import quoted
 from sokudiss.transport import addresses
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Game
+    from sokudiss.protocols.aoe2.session import Aoe2Session
 
 _MAX_NAMES = limit(256, "names", AREA, "Names remembered for one game", "the oldest are forgotten")
 _QUERIES_UNANSWERED, _SEARCH_PATIENCE = 3, 3 * SECOND
@@ -42,7 +42,7 @@ def _setting(fields: Values, name: str) -> str:
 
 
 class Lobby:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Aoe2Session) -> None:
         self._game = game
         self.is_seen = False
         self.names: dict[int, str] = {}

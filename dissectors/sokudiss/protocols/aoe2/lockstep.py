@@ -13,7 +13,7 @@ from sokudiss.sessions.series import Series
 from sokudiss.text import duration, plural
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Game
+    from sokudiss.protocols.aoe2.session import Aoe2Session
 
 # Peers keep within a turn or two of each other, so one further behind has been dropped.
 _LEFT_BEHIND = 8
@@ -24,7 +24,7 @@ _SHOWN_STALL = 5 * SECOND
 
 
 class Lockstep:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Aoe2Session) -> None:
         self._game = game
         self.first_turn = self.turn = -1
         """The highest that anyone has closed."""

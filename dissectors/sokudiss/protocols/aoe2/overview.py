@@ -13,22 +13,22 @@ from sokudiss.sessions.outline import Node
 from sokudiss.text import duration, plural, quoted
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Game
+    from sokudiss.protocols.aoe2.session import Aoe2Session
 
 _MINUTE = 60 * SECOND
 _COMMONEST = 3
 
 
-def _players(game: Game) -> list[Player]:
+def _players(game: Aoe2Session) -> list[Player]:
     return sorted(game.players.values(), key=lambda player: player.number or 9)
 
 
-def _host(game: Game) -> Player | None:
+def _host(game: Aoe2Session) -> Player | None:
     at_address = (p for p in game.players.values() if p.endpoint.address == game.lobby.host_address)
     return game.host or next(at_address, None)
 
 
-def _actions_a_minute(game: Game, player: Player) -> float | None:
+def _actions_a_minute(game: Aoe2Session, player: Player) -> float | None:
     time = game.lockstep.playing_time
     return player.actions.total() * _MINUTE / time if time >= _MINUTE // 6 else None
 
@@ -37,7 +37,7 @@ def _commonest(actions: Counter[str]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in actions.most_common(_COMMONEST))
 
 
-def headline(game: Game) -> list[str]:
+def headline(game: Aoe2Session) -> list[str]:
     first = _host(game) or next(iter(_players(game)), None)
     asked = next(iter(game.paths.values())).destination
     facts = [str(first.endpoint if first else game.lobby.host_address or asked)]
@@ -46,7 +46,7 @@ def headline(game: Game) -> list[str]:
     return facts
 
 
-def peers(game: Game) -> list[Node]:
+def peers(game: Aoe2Session) -> list[Node]:
     nodes, host = [], _host(game)
     for player in _players(game):
         role = f"player {player.number}" if player.number else "player"
@@ -59,7 +59,7 @@ def peers(game: Game) -> list[Node]:
     return nodes or [Node(address) for address in game.addresses]
 
 
-def summary(game: Game) -> list[Node]:
+def summary(game: Aoe2Session) -> list[Node]:
     nodes = []
     lockstep, story, checksums = game.lockstep, game.story, game.checksums
     if lockstep.turn >= 0:
@@ -86,7 +86,7 @@ def summary(game: Game) -> list[Node]:
     return [*nodes, actions] if actions.children else nodes
 
 
-def facts(game: Game) -> dict[str, Any]:
+def facts(game: Aoe2Session) -> dict[str, Any]:
     lockstep, story, checksums, host = game.lockstep, game.story, game.checksums, _host(game)
     players = [
         {
@@ -129,7 +129,7 @@ def facts(game: Game) -> dict[str, Any]:
     }
 
 
-def charts(game: Game) -> list[Chart]:
+def charts(game: Aoe2Session) -> list[Chart]:
     drawn: list[Chart] = []
     if game.lockstep.turn_lengths:
         drawn.append(Lines("Turn length", "ms", {"measured": game.lockstep.turn_lengths.means()}))

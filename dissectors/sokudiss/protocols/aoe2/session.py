@@ -31,7 +31,7 @@ _MAX_CHANNELS = limit(256, "links", AREA, "Links within one game", _ONLY_LISTED)
 _CHECK_EVERY, _CHECK_FOR = SECOND, 15 * SECOND
 
 
-class Game(Session):
+class Aoe2Session(Session):
     def __init__(self, protocol: Protocol, context: Context, path: Path, first: Moment) -> None:
         super().__init__(protocol, context, path, first)
         self.players: dict[int, Player] = {}
@@ -65,7 +65,7 @@ class Game(Session):
         return self._by_endpoint.get(endpoint)
 
     def absorb(self, other: Session) -> None:
-        assert isinstance(other, Game)
+        assert isinstance(other, Aoe2Session)
         super().absorb(other)
         self.lobby.absorb(other.lobby)
         self.story.absorb(other.story)

@@ -12,7 +12,7 @@ from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import duration
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Game
+    from sokudiss.protocols.aoe2.session import Aoe2Session
 
 _NOT_RESPONDING = 25 * SECOND
 _DROPPED, _DROPPED_EARLY, _EARLY_TURNS = 120 * SECOND, 98 * SECOND, 8
@@ -31,7 +31,7 @@ class _Silence:
 
 
 class Silences:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Aoe2Session) -> None:
         self._game = game
         self._by_player: dict[Player, _Silence] = {}
 

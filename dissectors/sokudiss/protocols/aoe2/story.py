@@ -15,7 +15,7 @@ from sokudiss.protocols.aoe2.player import Player
 from sokudiss.text import quoted
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Game
+    from sokudiss.protocols.aoe2.session import Aoe2Session
 
 _AGES = (101, 102, 103)
 _COLUMNS = ("player", "target_id", "x", "y")
@@ -24,7 +24,7 @@ _LARGE_CHANGE, _TOLD_CHANGES = 0.25, 8
 
 
 class Story:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Aoe2Session) -> None:
         self._game = game
         self.computer_actions: Counter[str] = Counter()
         self.chat_lines = 0

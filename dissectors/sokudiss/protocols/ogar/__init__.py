@@ -40,19 +40,11 @@ class Ogar(Protocol):
         return False
 
     def load(self) -> Parts:
-        from sokudiss.layout import layouts_in
-        from sokudiss.protocols.ogar import analysis, dissector, findings, shell
-        from sokudiss.protocols.ogar.layers import (
-            common,
-            legacy_client,
-            legacy_server,
-            modern,
-            websocket,
-        )
+        from sokudiss.protocols.ogar import analysis, dissector, findings, layers, shell
         from sokudiss.sessions.findings import findings_in
 
         return Parts(
-            layouts=layouts_in(common, modern, legacy_client, legacy_server, websocket),
+            layouts=layers.LAYOUTS,
             streams=dissector.OgarDissector,
             analysis=analysis.OgarAnalysis,
             findings=findings_in(findings),

@@ -30,13 +30,11 @@ class RetroArch(Protocol):
         )
 
     def load(self) -> Parts:
-        from sokudiss.layout import layouts_in
-        from sokudiss.protocols.retroarch import analysis, dissector, findings
-        from sokudiss.protocols.retroarch.layers import commands, discovery, inputs, opening, states
+        from sokudiss.protocols.retroarch import analysis, dissector, findings, layers
         from sokudiss.sessions.findings import findings_in
 
         return Parts(
-            layouts=layouts_in(opening, commands, inputs, states, discovery),
+            layouts=layers.LAYOUTS,
             datagrams=dissector.DiscoveryDissector,
             streams=dissector.NetplayDissector,
             analysis=analysis.RetroArchAnalysis,

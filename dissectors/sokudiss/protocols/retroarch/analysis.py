@@ -10,7 +10,7 @@ from sokudiss.protocols.retroarch import findings
 from sokudiss.protocols.retroarch.dialect import is_from_listener
 from sokudiss.protocols.retroarch.guest import HOST_ONLY, Guest
 from sokudiss.protocols.retroarch.layers import commands, opening
-from sokudiss.protocols.retroarch.session import DiscoverySession, GameSession
+from sokudiss.protocols.retroarch.session import DiscoverySession, RetroArchSession
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
 from sokudiss.transport.path import FlowEvent, Happening, Path
@@ -81,7 +81,7 @@ class _Sorter:
 class _Control:
     """A host's standing connection to a relay."""
 
-    def __init__(self, analysis: "RetroArchAnalysis", session: GameSession) -> None:
+    def __init__(self, analysis: "RetroArchAnalysis", session: RetroArchSession) -> None:
         self._analysis, self._session = analysis, session
 
     def message(self, message: Message) -> None:
@@ -115,9 +115,9 @@ class _SecondLeg:
 class RetroArchAnalysis(Analysis):
     def __init__(self, protocol: Protocol, context: Context) -> None:
         super().__init__(protocol, context)
-        self._games: dict[Hashable, GameSession] = {}
-        self._announced: dict[bytes, GameSession] = {}
-        self._unlinked: defaultdict[GameSession, deque[Guest]] = defaultdict(deque)
+        self._games: dict[Hashable, RetroArchSession] = {}
+        self._announced: dict[bytes, RetroArchSession] = {}
+        self._unlinked: defaultdict[RetroArchSession, deque[Guest]] = defaultdict(deque)
         self._sorters: list[_Sorter] = []
         self._discovery: DiscoverySession | None = None
 
@@ -160,7 +160,7 @@ class RetroArchAnalysis(Analysis):
         for sorter in self._sorters:
             sorter.settle()
 
-    def announce(self, relay_id: bytes, session: GameSession) -> None:
+    def announce(self, relay_id: bytes, session: RetroArchSession) -> None:
         self._announced[relay_id] = session
         forget_oldest(self._announced, _MAX_LINKS)
 
@@ -196,14 +196,14 @@ class RetroArchAnalysis(Analysis):
         control.message(first)
         return control
 
-    def _hosts_game(self, to_relay: Path, first: Message | FlowEvent) -> GameSession:
+    def _hosts_game(self, to_relay: Path, first: Message | FlowEvent) -> RetroArchSession:
         game = self._game((to_relay.source.address, to_relay.destination), to_relay, first)
         game.relay = to_relay.destination
         game.room.host.endpoint = game.room.host.endpoint or to_relay.source
         return game
 
-    def _game(self, key: Hashable, path: Path, first: Message | FlowEvent) -> GameSession:
+    def _game(self, key: Hashable, path: Path, first: Message | FlowEvent) -> RetroArchSession:
         if key not in self._games:
-            self._games[key] = GameSession(self.protocol, self.context, path, first)
+            self._games[key] = RetroArchSession(self.protocol, self.context, path, first)
         self._games[key].include(path)
         return self._games[key]

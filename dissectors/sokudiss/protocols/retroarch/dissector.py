@@ -12,7 +12,7 @@ from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import SKIPPED, TRUNCATED, UNKNOWN, Message
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
-from sokudiss.protocols.retroarch import PORT, TAGS, recognition, savestates
+from sokudiss.protocols.retroarch import PORT, TAGS, detection, savestates
 from sokudiss.protocols.retroarch.dialect import JOYPAD_INPUT_SIZE, Dialect
 from sokudiss.protocols.retroarch.framing import (
     HEAD_SIZE,
@@ -82,7 +82,7 @@ class NetplayDissector(StreamDissector):
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
-        return recognition.judge(evidence)
+        return detection.detect(evidence)
 
     def stream(self, stream: Stream) -> Iterator[Message]:
         data = stream.data

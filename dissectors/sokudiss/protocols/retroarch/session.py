@@ -25,7 +25,7 @@ _ANSWER_FIELDS = (
 )
 
 
-class GameSession(Session):
+class RetroArchSession(Session):
     def __init__(self, protocol: Protocol, context: Context, path: Path, first: Moment) -> None:
         super().__init__(protocol, context, path, first)
         self.room = Room(self, Player(0))

@@ -16,7 +16,7 @@ _LONGEST_STEP, _LONGEST_TICK_MS = 8, 2000
 _SHORTEST_CUT = 16
 
 
-def verdict(evidence: Evidence) -> Verdict:
+def detect(evidence: Evidence) -> Verdict:
     samples = evidence.datagrams
     if _is_unmistakable(samples[-1]) or (evidence.related and is_wakeup(samples[-1])):
         return Verdict.YES

@@ -35,7 +35,7 @@ class RTypeDissector(DatagramDissector):
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
-        return detection.verdict(evidence)
+        return detection.detect(evidence)
 
     def datagram(self, payload: Payload) -> Iterable[Message]:
         start = payload.data[:4]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sokudiss.layout import Values
-from sokudiss.limits import MIB, limit
+from sokudiss.limits import MIB, forget_oldest, limit
 from sokudiss.protocols.rtype.layers.connected import SEQUENCE_MASK
 from sokudiss.protocols.rtype.layers.operations import GAMESTATE, SNAPSHOT
 
@@ -61,8 +61,7 @@ class History:
             else:
                 continue
             self._worlds[sequence], self._config = world, world.config
-            if len(self._worlds) > _MAX_HISTORY:
-                del self._worlds[next(iter(self._worlds))]
+            forget_oldest(self._worlds, _MAX_HISTORY)
         return world
 
     def _base(self, sequence: int, delta: int) -> World:

@@ -1,1 +1,6 @@
 """The messages of RetroArch netplay. A class whose name ends in V4 is protocol 4's form."""
+
+from sokudiss.layout import layouts_in
+from sokudiss.protocols.retroarch.layers import commands, discovery, inputs, opening, states
+
+LAYOUTS = layouts_in(opening, commands, inputs, states, discovery)

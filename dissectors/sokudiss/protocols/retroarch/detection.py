@@ -12,7 +12,7 @@ _RECENT = 2048
 _NICK_START = bytes(Nick())[:8]
 
 
-def judge(evidence: Evidence) -> Verdict:
+def detect(evidence: Evidence) -> Verdict:
     is_expected = evidence.on_usual_port or evidence.related
     streams = evidence.streams
     if any(_opens_netplay(data, is_expected) for data in streams.values()):

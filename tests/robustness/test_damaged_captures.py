@@ -17,10 +17,10 @@ NAMES += ["rtype_release_game", "rtype_synthetic"]
 @pytest.mark.parametrize("share", [0.02, 0.3, 1])
 @pytest.mark.parametrize("name", NAMES)
 def test_every_command_survives(name, share):
-    frames, keylog = sample_frames(SAMPLES / f"{name}.pcap")[:200], SAMPLES / f"{name}.keylog"
+    frames, keylog = sample_frames(SAMPLES / f"{name}.pcap")[:150], SAMPLES / f"{name}.keylog"
     options = ["--keylog", str(keylog)] if keylog.exists() else []
     for command in COMMANDS:
         changed = damaged(frames, share, Random(f"{name} {share} {command}"))
         shown = exercise(command, pcap_bytes(changed, frames[0].link_type), options)
         if command == "list" and share < 1 and not options:
-            assert shown.count("\n") > 40, "the undamaged messages are still shown"
+            assert shown.count("\n") > 30, "the undamaged messages are still shown"

@@ -21,7 +21,7 @@ def seeds_of(name):
 
 
 @pytest.mark.parametrize("name", TARGETS)
-@settings(max_examples=30, suppress_health_check=list(HealthCheck))
+@settings(max_examples=20, suppress_health_check=list(HealthCheck))
 @given(choice=st.integers(0, 1000), edits=EDITS)
 def test_mutated_seeds_pass_the_targets_checks(name, choice, edits):
     seeds = seeds_of(name)

@@ -27,7 +27,7 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
 def duration(nanoseconds: float) -> str:
     if nanoseconds < 10 * MILLISECOND:
         return f"{nanoseconds / MILLISECOND:.1f} ms"
-    if nanoseconds < SECOND:
+    if nanoseconds < 999.5 * MILLISECOND:
         return f"{nanoseconds / MILLISECOND:.0f} ms"
     if nanoseconds < 60 * SECOND:
         return f"{nanoseconds / SECOND:.1f} s"

@@ -98,6 +98,7 @@ def test_a_flood_of_flows_is_capped_and_does_not_evict_the_game(monkeypatch):
     assert [message.path.flow for message in pipeline] == [1] * 25
     assert len(pipeline.network.flows) <= 200
     assert pipeline.report().census.other_packets.total() == 2000
+    assert "were forgotten" in pipeline.report().warnings[0]
 
 
 def test_idle_flows_are_forgotten():

@@ -286,5 +286,7 @@ LOADS: dict[str, Callable[[int], bytes]] = {
 }
 
 if __name__ == "__main__":
+    if len(sys.argv) != 4 or sys.argv[1] not in LOADS:
+        sys.exit(f"usage: python -m tools.fuzz.loads NAME SIZE OUT\nnames: {' '.join(LOADS)}")
     _, name, size, out = sys.argv
     Path(out).write_bytes(LOADS[name](int(size)))

@@ -43,6 +43,8 @@ class Census:
         """Relative times count from it. Simple packet blocks have no time, and are passed over."""
         self.last_time: int | None = None
         self.game_packets = 0
+        self.crowded_out = 0
+        """Flows forgotten early, because there were too many at once."""
         self.other_packets: Counter[str] = Counter()
         """UDP and TCP packets that no game claimed, by what their flow looks like."""
         self._other_flows: list[OtherFlow] = []

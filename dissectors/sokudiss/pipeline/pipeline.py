@@ -15,7 +15,7 @@ from sokudiss.pipeline.encryption import Secrets
 from sokudiss.pipeline.faults import Faults
 from sokudiss.pipeline.options import Options, check_encoding
 from sokudiss.pipeline.report import Report
-from sokudiss.pipeline.router import Router
+from sokudiss.pipeline.router import MAX_FLOWS, Router
 from sokudiss.pipeline.services import Services
 from sokudiss.protocols import registry
 from sokudiss.sessions.context import Context
@@ -96,8 +96,18 @@ class Pipeline:
             self.network.recorded_twice,
             self.network.fragments.incomplete,
             self._secrets.problems,
-            [*self._source.warnings, *registry.plugin_problems, *self.faults.warnings()],
+            [
+                *self._source.warnings,
+                *self._crowding(),
+                *registry.plugin_problems,
+                *self.faults.warnings(),
+            ],
         )
+
+    def _crowding(self) -> list[str]:
+        count = self.census.crowded_out
+        text = f"over {MAX_FLOWS:,} flows were open at once, so the idlest {count:,} were forgotten"
+        return [text] if count else []
 
     def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
         return self._analyst.watch(messages) if self._analyst else messages

@@ -70,6 +70,7 @@ class Router:
             yield from self._deliver(payload)
         if len(self._flows) > MAX_FLOWS:
             idlest = sorted(self._flows, key=lambda p: (bool(p.protocol), _last_time(p)))
+            self._census.crowded_out += MAX_FLOWS // 4
             yield from self._retire(idlest[: MAX_FLOWS // 4], payload.time)
 
     def tick(self, now: int, frame: int) -> Iterator[Message]:
@@ -114,6 +115,9 @@ class Router:
                     FlowEvent(Happening.EXPIRED, path, self._census.last_frame, now)
                 )
                 self._flows.remove(path)
+                # Nothing refers to these any more; unlinked, they go without the cycle collector.
+                if path.transport == "udp" and not path.protocol:
+                    del path.reverse.reverse, path.reverse
 
     def _close(self, path: Path, now: int) -> Iterator[Message]:
         if path.conversation:

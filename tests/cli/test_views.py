@@ -10,7 +10,7 @@ import pytest
 from sokudiss_cli.terminal import Output, ReaderGone
 from tests.support import touhou
 from tests.support.command import COMMAND, in_subprocess, needs_tshark, refusal, sokudiss, tshark
-from tests.support.paths import SAMPLES
+from tests.support.paths import SAMPLES, shared
 from tests.support.reading import frames_of
 
 EVERY_VIEW = [
@@ -269,3 +269,11 @@ def test_shell_completion(typed, offered):
     words = {"COMP_WORDS": f"sokudiss {typed}", "COMP_CWORD": str(len(typed.split()))}
     assert f"plain,{offered}" in in_subprocess(_SOKUDISS_COMPLETE="bash_complete", **words).lines
     assert "_SOKUDISS_COMPLETE" in sokudiss("completion", "zsh").out
+
+
+def test_saving_keeps_what_a_compressed_message_builds_on(tmp_path):
+    source, out = shared("captures/recorded/ogar/deflate_both.pcap"), tmp_path / "out.pcapng"
+    options = ["-Y", "ogar.chat", "-e", "game.summary"]
+    first = sokudiss(source, *options, "-w", out)
+    # Holes in the copy delay each connection differently, so the two do not interleave as before.
+    assert sorted(sokudiss(out, *options).lines) == sorted(first.lines) != []

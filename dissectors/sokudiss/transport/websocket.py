@@ -214,6 +214,8 @@ class Reader:
         if unit.payload.missing:
             kind, problem = Kind.INCOMPLETE, "a compressed message was cut by the capture"
         elif terms.deflate:
+            if keeps_context:
+                self._path.needs_history = self._path.reverse.needs_history = True
             self._inflater = self._inflater or PerMessageDeflate(not keeps_context, True, 15, 15)
             try:
                 frame = Frame(Opcode.BINARY, unit.data, rsv1=True)

@@ -8,7 +8,7 @@ import pytest
 from sokudiss.capture.frame import Frame
 from sokudiss.limits import MIB, MILLISECOND, SECOND
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import ACK, FIN, SYN, FlowEvent, Happening, Path, Payload, Segment
+from sokudiss.transport.path import ACK, FIN, SYN, FlowEvent, FlowEventKind, Path, Payload, Segment
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.tcp import Hole, Reassembler
 
@@ -40,8 +40,8 @@ def shown(deliveries):
 def test_a_retransmission_delivers_only_what_is_new():
     side = opened()
     assert shown(side.add(segment(100, b"abcd"))) == [b"abcd"]
-    assert shown(side.add(segment(100, b"abcd"))) == [Happening.RESENT]
-    assert shown(side.add(segment(102, b"XXef"))) == [Happening.RESENT, b"ef"]
+    assert shown(side.add(segment(100, b"abcd"))) == [FlowEventKind.RESENT]
+    assert shown(side.add(segment(102, b"XXef"))) == [FlowEventKind.RESENT, b"ef"]
 
 
 def test_a_keep_alive_is_not_a_retransmission():
@@ -51,7 +51,8 @@ def test_a_keep_alive_is_not_a_retransmission():
 
 
 @pytest.mark.parametrize(
-    ("delay", "kind"), [(MILLISECOND, Happening.REORDERED), (40 * MILLISECOND, Happening.RESENT)]
+    ("delay", "kind"),
+    [(MILLISECOND, FlowEventKind.REORDERED), (40 * MILLISECOND, FlowEventKind.RESENT)],
 )
 def test_a_late_segment_was_overtaken_or_lost(delay, kind):
     side = opened()
@@ -62,7 +63,7 @@ def test_a_late_segment_was_overtaken_or_lost(delay, kind):
 def test_fin_waits_for_the_bytes_before_it_and_counts_once():
     side = opened()
     assert side.add(segment(102, flags=FIN)) == []
-    assert shown(side.add(segment(100, b"ab")))[1:] == [b"ab", Happening.FINISHED]
+    assert shown(side.add(segment(100, b"ab")))[1:] == [b"ab", FlowEventKind.FINISHED]
     assert side.add(segment(102, flags=FIN)) == []
 
 

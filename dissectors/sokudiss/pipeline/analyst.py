@@ -13,7 +13,7 @@ from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.session import Session
-from sokudiss.transport.path import FlowEvent, Happening
+from sokudiss.transport.path import FlowEvent, FlowEventKind
 
 _MAX_FLOWS = limit(
     4000, "flows", "Sessions", "Game flows analysed", "the rest are only listed; a finding says so"
@@ -44,13 +44,13 @@ class Analyst:
 
     def event(self, event: FlowEvent) -> None:
         path = event.path
-        if event.kind in (Happening.REFUSED, Happening.UNANSWERED):
+        if event.kind in (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED):
             for protocol in registry.every_protocol():
                 if protocol.name in self._analyses or uses_usual_port(protocol, path):
                     analysis = self._analysis(protocol.name)
                     self._guarded(protocol.name, partial(analysis.failed_connection, event))
             return
-        if event.kind is Happening.HOLE:
+        if event.kind is FlowEventKind.HOLE:
             text = f"some of the {path.protocol} stream {path} is not in the capture"
             self.context.findings.report(capture_findings.HOLE, text, event, key=path.flow)
         if observer := self._observers.get(path.flow):

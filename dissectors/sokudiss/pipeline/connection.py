@@ -9,7 +9,7 @@ from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.pipeline.services import Services
 from sokudiss.pipeline.stream_reader import StreamReader
-from sokudiss.transport.path import ACK, FIN, RST, SYN, FlowEvent, Happening, Path, Segment
+from sokudiss.transport.path import ACK, FIN, RST, SYN, FlowEvent, FlowEventKind, Path, Segment
 from sokudiss.transport.tcp import Reassembler
 
 if TYPE_CHECKING:
@@ -96,9 +96,11 @@ class Connection:
     def rejected(self, event: FlowEvent) -> None:
         """ICMP has answered one of the connection's segments."""
         if self._unanswered and event.path is self._unanswered.path:
-            is_refusal = event.kind is Happening.PORT_CLOSED
+            is_refusal = event.kind is FlowEventKind.PORT_CLOSED
             self._fail(
-                event._replace(kind=Happening.REFUSED if is_refusal else Happening.UNANSWERED)
+                event._replace(
+                    kind=FlowEventKind.REFUSED if is_refusal else FlowEventKind.UNANSWERED
+                )
             )
 
     def expire(self, now: int) -> Iterator[Message]:
@@ -144,10 +146,10 @@ class Connection:
             path.opened, path.reverse.opened = not segment.flags & ACK, bool(segment.flags & ACK)
             if path.opened and self._sides[path].origin is None:
                 self._unanswered = FlowEvent(
-                    Happening.UNANSWERED, path, segment.frame, segment.time
+                    FlowEventKind.UNANSWERED, path, segment.frame, segment.time
                 )
         elif waiting and segment.flags & RST and path is not waiting.path:
-            self._fail(FlowEvent(Happening.REFUSED, waiting.path, segment.frame, segment.time))
+            self._fail(FlowEvent(FlowEventKind.REFUSED, waiting.path, segment.frame, segment.time))
         elif segment.flags & ACK:
             self._unanswered = None
 
@@ -159,7 +161,7 @@ class Connection:
         if self.is_closed:
             return
         self._was_reset = True
-        self._lingering = FlowEvent(Happening.RESET, segment.path, segment.frame, segment.time)
+        self._lingering = FlowEvent(FlowEventKind.RESET, segment.path, segment.frame, segment.time)
         # Otherwise it is told after the sender's last bytes, or after the hole that they left.
         if not side.lacks_bytes_before(segment):
             yield from self._reader.close(segment.path)

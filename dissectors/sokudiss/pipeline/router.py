@@ -10,7 +10,7 @@ from sokudiss.pipeline.connection import Connection
 from sokudiss.pipeline.exchange import Exchange
 from sokudiss.pipeline.services import Services
 from sokudiss.transport.flows import FlowTable
-from sokudiss.transport.path import FlowEvent, Happening, Path, Payload, Rejection, Segment
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Rejection, Segment
 
 _FORGOTTEN = "it is forgotten"
 _OUT_OF_ORDER = "they go on, and that flow's messages may be listed late"
@@ -112,7 +112,7 @@ class Router:
             if path in self._flows:
                 yield from self._close(path, now)
                 self._services.announce(
-                    FlowEvent(Happening.EXPIRED, path, self._census.last_frame, now)
+                    FlowEvent(FlowEventKind.EXPIRED, path, self._census.last_frame, now)
                 )
                 self._flows.remove(path)
                 # Nothing refers to these any more; unlinked, they go without the cycle collector.
@@ -145,7 +145,9 @@ class Router:
         if isinstance(payload, Segment):
             yield from self._segment(payload)
         elif isinstance(payload, Rejection):
-            kind = Happening.PORT_CLOSED if payload.port_closed else Happening.HOST_UNREACHABLE
+            kind = (
+                FlowEventKind.PORT_CLOSED if payload.port_closed else FlowEventKind.HOST_UNREACHABLE
+            )
             event = FlowEvent(kind, payload.path, payload.frame, payload.time)
             if isinstance(payload.path.conversation, Connection):
                 payload.path.conversation.rejected(event)

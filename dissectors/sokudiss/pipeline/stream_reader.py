@@ -12,7 +12,7 @@ from sokudiss.dissection.protocol import Protocol
 from sokudiss.pipeline.backlog import Backlog
 from sokudiss.pipeline.encryption import HELLO_SIZE, Decryption, is_client_hello
 from sokudiss.pipeline.services import Services
-from sokudiss.transport.path import FlowEvent, Happening, Path, Payload
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.tcp import Delivery, Hole, Reassembler
 
@@ -76,10 +76,10 @@ class StreamReader:
         yield from self._guarded(stream, lambda unread: dissector.hole(unread, hole.size))
         stream.skip_hole(hole.size)
         near = hole.near
-        self._services.announce(FlowEvent(Happening.HOLE, stream.path, near.frame, near.time))
+        self._services.announce(FlowEvent(FlowEventKind.HOLE, stream.path, near.frame, near.time))
 
     def _event(self, event: FlowEvent) -> Iterator[Message]:
-        if event.kind is Happening.FINISHED:
+        if event.kind is FlowEventKind.FINISHED:
             yield from self.close(event.path)
         self._services.announce(event)
 

@@ -112,7 +112,7 @@ class Rejection(Payload):
     """As opposed to the host or its network being out of reach."""
 
 
-class Happening(Enum):
+class FlowEventKind(Enum):
     FINISHED = "the sender closed its side (FIN)"
     RESET = "the sender reset the connection (RST)"
     RESENT = "a TCP segment was sent again, so one was lost or its ACK was late"
@@ -125,10 +125,14 @@ class Happening(Enum):
     EXPIRED = "the flow was idle for so long that it was forgotten"
 
 
+Happening = FlowEventKind
+"""Its name in release 0.1.0, which plugins import."""
+
+
 class FlowEvent(NamedTuple):
     """Something on a flow that is not a message. `path` runs from the peer that acted or sent."""
 
-    kind: Happening
+    kind: FlowEventKind
     path: Path
     frame: int
     time: int

@@ -4,7 +4,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from sokudiss.limits import KIB, MIB, MILLISECOND, SECOND, limit
-from sokudiss.transport.path import FIN, SYN, FlowEvent, Happening, Payload, Segment
+from sokudiss.transport.path import FIN, SYN, FlowEvent, FlowEventKind, Payload, Segment
 
 _A_HOLE = "the gap is announced as a hole"
 _MAX_HELD = limit(16 * MIB, "bytes", "TCP", "Segments held behind a gap, each way", _A_HOLE)
@@ -108,10 +108,12 @@ class Reassembler:
             return deliveries
         # A keep-alive repeats the last byte.
         if size and start < self.next and (size, start) != (1, self.next - 1):
-            deliveries.append(_event(Happening.RESENT, segment))
+            deliveries.append(_event(FlowEventKind.RESENT, segment))
         elif size and self._held and start == self.next:
             late = segment.time - self._held[0][2].time > _OVERTAKEN
-            deliveries.append(_event(Happening.RESENT if late else Happening.REORDERED, segment))
+            deliveries.append(
+                _event(FlowEventKind.RESENT if late else FlowEventKind.REORDERED, segment)
+            )
         before = self.next
         self._deliver(start, segment, deliveries)
         if self.next > before or self.is_finished:
@@ -212,8 +214,8 @@ class Reassembler:
             self.next = end
         if segment.flags & FIN and not self.is_finished and end == self.next:
             self.is_finished = True
-            deliveries.append(_event(Happening.FINISHED, segment))
+            deliveries.append(_event(FlowEventKind.FINISHED, segment))
 
 
-def _event(kind: Happening, segment: Segment) -> FlowEvent:
+def _event(kind: FlowEventKind, segment: Segment) -> FlowEvent:
     return FlowEvent(kind, segment.path, segment.frame, segment.time)

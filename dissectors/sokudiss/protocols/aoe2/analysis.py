@@ -17,7 +17,7 @@ from sokudiss.protocols.aoe2.session import Aoe2Session
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import FlowEvent, Happening, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 _MAX_GAMES = limit(1000, "games", AREA, "Games analysed", "the rest are only listed")
 _MAX_ANNOUNCED = limit(
@@ -78,7 +78,7 @@ class Aoe2Analysis(Analysis):
         source, destination = event.path.source, event.path.destination
         game = self._games.get(source.address) or self._games.get(destination.address)
         if game and destination in self._announced:
-            how = "was refused" if event.kind is Happening.REFUSED else "got no answer"
+            how = "was refused" if event.kind is FlowEventKind.REFUSED else "got no answer"
             text = f"{source.address} could not connect to {destination} over TCP: it {how}"
             game.report(findings.JOIN_FAILED, text, event, key=destination)
 

@@ -11,7 +11,7 @@ from sokudiss.protocols.ogar.session import OgarSession
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import FlowEvent, Happening, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 from sokudiss.transport.websocket import client_of
 
 _MAX_FAILURES = limit(
@@ -45,7 +45,7 @@ class OgarAnalysis(Analysis):
     def _report(self, event: FlowEvent) -> bool:
         if session := self._sessions.get(event.path.destination):
             source = event.path.source.address
-            how = "was refused" if event.kind is Happening.REFUSED else "got no answer"
+            how = "was refused" if event.kind is FlowEventKind.REFUSED else "got no answer"
             text = f"a connection from {source} {how}"
             session.report(findings.CONNECT_FAILED, text, event, key=source)
         return session is not None

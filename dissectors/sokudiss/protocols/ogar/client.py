@@ -14,7 +14,7 @@ from sokudiss.protocols.ogar.layers.websocket import Close
 from sokudiss.protocols.ogar.player import Player
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import quoted
-from sokudiss.transport.path import FlowEvent, Happening, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 if TYPE_CHECKING:
     from sokudiss.protocols.ogar.session import OgarSession
@@ -89,15 +89,15 @@ class Client:
 
     def event(self, event: FlowEvent) -> None:
         from_client = event.path is self.path
-        if event.kind is Happening.RESENT:
+        if event.kind is FlowEventKind.RESENT:
             self.health.resent(event, from_client)
-        elif event.kind is Happening.HOLE:
+        elif event.kind is FlowEventKind.HOLE:
             self._after_hole.add(event.path)
             self._lost_track(from_client)
-        elif event.kind in (Happening.FINISHED, Happening.RESET, Happening.EXPIRED):
+        elif event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET, FlowEventKind.EXPIRED):
             # A close frame may lie in a hole, or in a direction that was not captured.
             is_all_seen = not self._after_hole and event.path.reverse.packets
-            if not self.is_closed and event.kind is not Happening.EXPIRED:
+            if not self.is_closed and event.kind is not FlowEventKind.EXPIRED:
                 self.session.timeline.add(event, f"{self} is disconnected")
                 if is_all_seen:
                     ending.lost(self, event, from_client)

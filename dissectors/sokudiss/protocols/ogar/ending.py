@@ -8,7 +8,7 @@ from sokudiss.dissection.message import Message
 from sokudiss.protocols.ogar import findings
 from sokudiss.protocols.ogar.labels import CLOSE_REASONS, Cause
 from sokudiss.protocols.ogar.layers.websocket import Close
-from sokudiss.transport.path import FlowEvent, Happening
+from sokudiss.transport.path import FlowEvent, FlowEventKind
 
 if TYPE_CHECKING:
     from sokudiss.protocols.ogar.client import Client
@@ -45,7 +45,7 @@ def refused(client: Client, refusal: Message) -> None:
 
 
 def lost(client: Client, event: FlowEvent, by_client: bool) -> None:
-    how = "reset" if event.kind is Happening.RESET else "ended"
+    how = "reset" if event.kind is FlowEventKind.RESET else "ended"
     side = "client" if by_client else "server"
     text = f"the connection of {client} was {how} from the {side}'s side without a goodbye"
     client.session.report(

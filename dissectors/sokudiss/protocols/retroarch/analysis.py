@@ -13,7 +13,7 @@ from sokudiss.protocols.retroarch.layers import commands, opening
 from sokudiss.protocols.retroarch.session import DiscoverySession, RetroArchSession
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
-from sokudiss.transport.path import FlowEvent, Happening, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 _MAX_UNSORTED = limit(
     64, "messages", "RetroArch", "Held until one end shows that it is the host", "the ports decide"
@@ -107,7 +107,7 @@ class _SecondLeg:
         pass
 
     def event(self, event: FlowEvent) -> None:
-        if event.kind is Happening.RESENT:
+        if event.kind is FlowEventKind.RESENT:
             down = self._guest.from_host
             self._guest.resent(down if event.path is self._from_host else down.reverse, event)
 
@@ -138,7 +138,7 @@ class RetroArchAnalysis(Analysis):
         port = next((port for port in ports if (target.address, port) in self._games), None)
         if port is None and target.port not in self.protocol.tcp_ports:
             return
-        if event.kind is Happening.REFUSED:
+        if event.kind is FlowEventKind.REFUSED:
             text = f"{source.address} was refused at {target}: nothing listens on that port"
         else:
             text = (

@@ -17,7 +17,7 @@ from sokudiss.protocols.retroarch.room import MAX_PEERS, Room
 from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.link import Lag, Link
 from sokudiss.sessions.moment import Mark, Moment, mark
-from sokudiss.transport.path import FlowEvent, Happening, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 HOST_ONLY = {
     "NOINPUT",
@@ -91,13 +91,13 @@ class Guest:
 
     def event(self, event: FlowEvent) -> None:
         meter = self.meters[event.path]
-        if event.kind is Happening.RESENT:
+        if event.kind is FlowEventKind.RESENT:
             self.resent(event.path, event)
-        elif event.kind is Happening.REORDERED:
+        elif event.kind is FlowEventKind.REORDERED:
             meter.link.reordered += 1
-        elif event.kind is Happening.HOLE:
+        elif event.kind is FlowEventKind.HOLE:
             self._lose_track()
-        elif event.kind in (Happening.FINISHED, Happening.RESET) and self.is_open:
+        elif event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET) and self.is_open:
             self._closed(event)
 
     def resent(self, path: Path, at: Moment) -> None:

@@ -15,7 +15,7 @@ from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import plural, quoted
 from sokudiss.transport.addresses import is_broadcast
-from sokudiss.transport.path import FlowEvent, Happening
+from sokudiss.transport.path import FlowEvent, FlowEventKind
 
 if TYPE_CHECKING:
     from sokudiss.protocols.rtype.client import Client
@@ -24,8 +24,8 @@ _PATIENCE = 2 * SECOND
 _LONGEST = {"hostname": 64, "mapname": 32, "player_name": 32}
 _REPEAT = "it was already connected"
 _REJECTIONS = {
-    Happening.PORT_CLOSED: "nothing listens on that port, says ICMP",
-    Happening.HOST_UNREACHABLE: "that address cannot be reached, says ICMP",
+    FlowEventKind.PORT_CLOSED: "nothing listens on that port, says ICMP",
+    FlowEventKind.HOST_UNREACHABLE: "that address cannot be reached, says ICMP",
 }
 
 

@@ -19,7 +19,7 @@ from sokudiss.protocols.soku.layers import game, joining, mods
 from sokudiss.protocols.soku.torn import is_torn
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import duration
-from sokudiss.transport.path import FlowEvent, Happening, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 if TYPE_CHECKING:
     from sokudiss.protocols.soku.joining.joins import Joins
@@ -67,9 +67,9 @@ class Flow:
             (self.shortcuts.get(message.layout) or self._sort)(message)
 
     def event(self, event: FlowEvent) -> None:
-        if event.kind in (Happening.PORT_CLOSED, Happening.HOST_UNREACHABLE):
+        if event.kind in (FlowEventKind.PORT_CLOSED, FlowEventKind.HOST_UNREACHABLE):
             self._joins.rejected(event)
-        if event.kind is Happening.PORT_CLOSED:
+        if event.kind is FlowEventKind.PORT_CLOSED:
             self._closed_port = event.path
 
     def mention(self, message: Message) -> None:

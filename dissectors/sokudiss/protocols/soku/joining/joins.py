@@ -18,7 +18,7 @@ from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.moment import Moment, mark
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import FlowEvent, Happening, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 if TYPE_CHECKING:
     from sokudiss.protocols.soku.bonds.spectator import Spectator
@@ -249,7 +249,7 @@ class Joins:
         is_sure = has_waited or rejection is not None
         if not is_sure and session.bonds:
             return
-        if rejection and rejection.kind is Happening.PORT_CLOSED:
+        if rejection and rejection.kind is FlowEventKind.PORT_CLOSED:
             cause = "ICMP says that nothing listens on that port"
         elif rejection:
             cause = "ICMP says that the address cannot be reached"

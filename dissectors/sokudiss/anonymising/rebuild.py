@@ -10,6 +10,7 @@ from sokudiss.transport import build
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.link import ETHERNET
 from sokudiss.transport.path import ACK, FIN, RST, SYN, Transport
+from sokudiss.transport.sequence import unwrap
 
 # Zeros, under the EtherType that IEEE 802 sets aside for local experiments.
 _BLANK_FRAME = (bytes(12) + b"\x88\xb5").ljust(60, b"\0")
@@ -33,8 +34,7 @@ class Side:
 
     def offset(self, number: int) -> int:
         assert self.origin is not None
-        ahead = (number - self.origin - self._reached + (1 << 31)) % (1 << 32) - (1 << 31)
-        return self._reached + ahead
+        return unwrap(number - self.origin, self._reached, 32)
 
     def renumbered(self, number: int) -> int:
         return (

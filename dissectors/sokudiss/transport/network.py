@@ -171,7 +171,7 @@ class Network:
         start = words >> 4 << 2
         segment = Segment(frame, time, path, body[start:])
         segment.sequence, segment.acknowledgement = sequence, acknowledgement
-        segment.flags, segment.window = flags, window
+        segment.flags, segment.window, segment.options = flags, window, body[20:start]
         if missing:
             segment.missing = missing - max(start - len(body), 0)
         return segment

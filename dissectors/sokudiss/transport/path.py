@@ -94,12 +94,14 @@ FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
 
 
 class Segment(Payload):
-    __slots__ = ("acknowledgement", "flags", "sequence", "window")
+    __slots__ = ("acknowledgement", "flags", "options", "sequence", "window")
 
     sequence: int
     acknowledgement: int
     flags: int
     window: int
+    options: bytes
+    """The header's options, unparsed. A short snap length can cut them."""
 
 
 class Rejection(Payload):

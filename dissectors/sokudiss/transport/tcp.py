@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sokudiss.limits import KIB, MIB, MILLISECOND, SECOND, limit
 from sokudiss.transport.path import FIN, SYN, FlowEvent, FlowEventKind, Payload, Segment
+from sokudiss.transport.sequence import unwrap
 
 _A_HOLE = "the gap is announced as a hole"
 _MAX_HELD = limit(16 * MIB, "bytes", "TCP", "Segments held behind a gap, each way", _A_HOLE)
@@ -57,7 +58,7 @@ class Reassembler:
     def offset(self, sequence: int) -> int:
         """The stream offset nearest to where we are, so that sequence numbers can wrap."""
         assert self.origin is not None
-        return self.next + (sequence - self.origin - self.next + (1 << 31)) % (1 << 32) - (1 << 31)
+        return unwrap(sequence - self.origin, self.next, 32)
 
     def is_stray(self, segment: Segment) -> bool:
         """Whether the segment cannot belong to this stream."""

@@ -54,6 +54,10 @@ def close(game, side, code, reason):
         (1001, "Manual connection close call", {"kicked": "warning"}),
         (1011, "proxy error", {"kicked": "warning"}),
         (1000, "", {}),
+        (1002, "Not supported protocol: 22", {"version_refused": "error"}),
+        (1000, "Connection timeout", {"idle_timeout": "warning"}),
+        (1000, "IP banned", {"banned": "error"}),
+        (1000, "No slots", {"server_full": "error"}),
     ],
 )
 def test_a_close_is_a_finding_only_if_the_server_began_it(code, reason, expected):
@@ -65,13 +69,22 @@ def test_a_close_is_a_finding_only_if_the_server_began_it(code, reason, expected
         assert found(game) == findings
 
 
-def test_a_websocket_ping_is_named_as_the_cause():
+@pytest.mark.parametrize(
+    ("data", "opcode", "cause", "advice"),
+    [
+        (b"", Opcode.PING, "a WebSocket ping", "Turn off WebSocket pings"),
+        (b"\x7e", Opcode.BINARY, "a message with the unknown opcode 126", "Use a client"),
+        (INPUT[:5], Opcode.BINARY, "a malformed message", "Use a client"),
+        (INPUT + bytes(600), Opcode.BINARY, "a message of 612 bytes", "within 512 bytes"),
+    ],
+)
+def test_a_refused_message_is_named_and_has_its_own_advice(data, opcode, cause, advice):
     game = Game().join()
-    game.up(b"", opcode=Opcode.PING)
-    game.down(b"", opcode=Opcode.PONG)
+    game.up(data, opcode=opcode)
     close(game, "down", 1003, "Unexpected message format")
-    (finding,) = report_of(game.recording).findings
-    assert "after a WebSocket ping" in finding.text
+    (finding,) = [f for f in report_of(game.recording).findings if f.id == "ogar.message_refused"]
+    assert f'"alice" after {cause}' in finding.text
+    assert advice in finding.advice
 
 
 def test_an_end_without_a_goodbye_unless_the_capture_lost_it():

@@ -64,7 +64,7 @@ CASES = [
     *((V6, UP, code, name, {}) for code, name in {
         "01": "SPECTATE", "11": "SPLIT", "12": "Q_DOWN", "13": "Q_UP", "15": "EJECT",
         "16": "MINIONS_SPLIT", "17": "MINIONS_EJECT", "18": "MINIONS_FREEZE",
-        "fe": "STATISTICS_REQUEST"}.items()),
+        "19": "MINIONS_COLLECT", "fe": "STATISTICS_REQUEST"}.items()),
     (V6, UP, f"63 06 {END * 3} 6100", "CHAT", {"text": "a"}),
     (V4, UP, "63 00 6100 0000", "CHAT", {"text": "a"}),
     (V4, DOWN, f"10 0000 07000000 ffff 0200 2000 ff0000 04 626300 61000000 {END} {END}", "CELLS",
@@ -94,6 +94,8 @@ CASES = [
     (V6, DOWN, "63 80 ff0000 6100 6200", "CHAT", {"flags": 128, "sender": "a", "text": "b"}),
     (V6, DOWN, "fe" + b'{"name":"a","external":2,"loadTime":1e999}\0'.hex(), "STATISTICS",
      {"world": {"name": "a", "humans": 2}}),
+    (V6, DOWN, "fe" + b'{"mode":"a","update":"0.5","playersTotal":7,"uptime":"nan"}\0'.hex(),
+     "STATISTICS", {"world": {"gamemode": "a", "load": 0.5, "players": 7}}),
 ]
 # fmt: on
 

@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sokudiss.dissection.message import TRUNCATED, Message
+from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
 from sokudiss.protocols.ogar import ending, labels
+from sokudiss.protocols.ogar.dialects import Greeting
 from sokudiss.protocols.ogar.health import Health
 from sokudiss.protocols.ogar.layers import modern
 from sokudiss.protocols.ogar.layers.websocket import Close
+from sokudiss.protocols.ogar.offences import Offence, offence_in
 from sokudiss.protocols.ogar.player import Player
-from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import quoted
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 if TYPE_CHECKING:
     from sokudiss.protocols.ogar.session import OgarSession
 
-_LARGEST_ACCEPTED = 512
+_TICKS_PER_LEADERBOARD = 4
 _EVERY_TICK = ("INPUT", "MOUSE")
 _BOARDS = ("RANKING", "TEAM_SHARES", "TEXT_BOARD")
 _READ_IN_PART = ("UPDATE", "WS_CLOSE", "WS_REFUSAL")
@@ -30,38 +31,36 @@ class Client:
     def __init__(self, session: OgarSession, path: Path, number: int) -> None:
         self.session, self.path, self.number = session, path, number
         self.address = path.source
-        self.dialect: str | None = None
+        self.greeting: Greeting | None = None
         self.close: dict[str, Any] | None = None
-        self.offence: tuple[str, Mark] | None = None
+        self.offence: Offence | None = None
         """The last thing the client sent that a server would close the connection for."""
         self.is_closed = False
         self.health = health = Health(self)
         self.player = player = Player(self)
-        self._is_in_world = True
+        self._has_left_world = self._has_seen_border = False
         self._after_hole: set[Path] = set()
         self._from_client: dict[str, _Handler] = {
             "INPUT": self._input,
             "WS_UPGRADE": health.asked,
             "PING": health.asked,
             "STATISTICS_REQUEST": self._statistics_request,
-            "HELLO": lambda m: self._greeted(m, f"modern revision {m.fields['revision']}"),
-            "VERSION": lambda m: self._greeted(m, f"legacy version {m.fields['version']}"),
+            "HELLO": lambda m: self._greeted(m, Greeting(False, m.fields["revision"])),
+            "VERSION": lambda m: self._greeted(m, Greeting(True, m.fields["version"])),
             "SPAWN": lambda m: player.asked_to_spawn(),
             "SPECTATE": player.spectates,
             "SPLIT": lambda m: player.actions.update(["splits"]),
             "EJECT": lambda m: player.actions.update(["ejects"]),
-            "WS_PING": lambda m: self._offended(m, "a WebSocket ping"),
-            "WS_PONG": lambda m: self._offended(m, "a WebSocket pong"),
             "WS_CLOSE": self._closing,
         }
         self._from_server: dict[str, _Handler] = {
             "UPDATE": self._update,
-            "CELLS": lambda m: player.cells(m, m.fields),
+            "CELLS": self._cells,
             "WS_ACCEPT": health.answered,
             "PONG": health.answered,
             "STATISTICS": self._statistics,
-            "CAMERA": lambda m: player.watched(m, m.fields),
-            "CLEAR": self._left_world,
+            "CAMERA": self._camera,
+            "CLEAR": self._clear,
             "OWN_CELL": lambda m: player.view.claim(m.fields["id"]),
             "BORDER": self._legacy_border,
             "CHAT": lambda m: session.chat(self, m, m.fields),
@@ -78,10 +77,10 @@ class Client:
         self.health.carried(message, from_client, name in _EVERY_TICK)
         if self._after_hole and not message.notes:
             self._after_hole.discard(message.path)
-        if from_client and len(message.data) > _LARGEST_ACCEPTED and name != "WS_UPGRADE":
-            self._offended(message, f"a message of {len(message.data):,} bytes")
+        if from_client and (offence := offence_in(message)):
+            self.offence = offence
         if message.notes and message.is_damaged:
-            self._damaged(message, from_client)
+            self._lost_track(from_client)
             if name not in _READ_IN_PART:
                 return
         if handler := (self._from_client if from_client else self._from_server).get(name):
@@ -104,24 +103,16 @@ class Client:
             self.is_closed = True
             self.player.view.clear()
 
-    def _damaged(self, message: Message, from_client: bool) -> None:
-        self._lost_track(from_client)
-        if from_client and message.notes[0].id != TRUNCATED:
-            self._offended(message, f"a malformed message ({message.notes[0].text})")
-
     def _lost_track(self, from_client: bool) -> None:
         self.health.forget_questions()
         if not from_client:
             self.health.rest()
             self.player.view.doubt()
 
-    def _offended(self, message: Message, what: str) -> None:
-        self.offence = what, mark(message)
-
-    def _greeted(self, message: Message, dialect: str) -> None:
-        if self.dialect is None:
-            self.dialect = dialect
-            self.session.timeline.add(message, f"{self} connects", dialect)
+    def _greeted(self, message: Message, greeting: Greeting) -> None:
+        if self.greeting is None:
+            self.greeting = greeting
+            self.session.timeline.add(message, f"{self} connects", str(greeting))
 
     def _input(self, message: Message) -> None:
         fields, player = message.fields, self.player
@@ -141,7 +132,7 @@ class Client:
             fields = dict(list(fields.items())[:-1])
         has_clear_flag = issubclass(message.layout, modern.Update)
         if has_clear_flag and fields.get("flags", 0) & modern.CLEAR:
-            self._left_world(message)
+            self._clear(message)
         elif "border" in fields:
             self._joined_world(message, fields["border"])
         if "server" in fields:
@@ -149,13 +140,27 @@ class Client:
         if "world" in fields:
             server.reported(message, fields["world"], is_legacy=False)
         if "camera" in fields:
-            self.player.watched(message, fields["camera"])
+            self.player.spectates(message)
+            self.player.camera_moved(fields["camera"])
         if "leaderboard" in fields:
+            # An idle tick sends no update, so only the leaderboard keeps time.
+            self.health.ticked(message, _TICKS_PER_LEADERBOARD)
             self._board(message, fields["leaderboard"])
         if "removed" in fields:
             self.player.cells(message, fields)
         for line in fields.get("chat", ()):
             self.session.chat(self, message, line)
+
+    def _cells(self, message: Message) -> None:
+        """Every server of the legacy protocol sends one each tick, even an empty one."""
+        self.health.ticked(message, 1)
+        self.player.cells(message, message.fields)
+
+    def _camera(self, message: Message) -> None:
+        """OgarII sends it only to spectators, but MultiOgarII can send it to anyone."""
+        if self.session.server.is_ogarii:
+            self.player.spectates(message)
+        self.player.camera_moved(message.fields)
 
     def _legacy_border(self, message: Message) -> None:
         self.session.server.introduced_to_legacy(message.fields)
@@ -163,19 +168,22 @@ class Client:
 
     def _joined_world(self, message: Message, border: Values) -> None:
         self.session.server.bounded(border)
-        if not self._is_in_world:
-            self._is_in_world = True
+        self._has_seen_border = True
+        if self._has_left_world:
+            self._has_left_world = False
             self.session.happened(self, message, "join", f"{self} joins a world")
 
-    def _left_world(self, message: Message) -> None:
-        self._is_in_world = False
-        self.health.rest()
-        self.player.left_world()
-        self.session.happened(self, message, "leave", f"{self} leaves the world")
+    def _clear(self, message: Message) -> None:
+        """MultiOgarII also clears the screen in answer to a greeting or a spawn request."""
+        is_first_answer = self.greeting is not None and not self._has_seen_border
+        if self.session.server.is_ogarii or not (is_first_answer or self.player.is_spawning):
+            self._has_left_world = True
+            self.health.rest()
+            self.session.happened(self, message, "leave", f"{self} leaves the world")
+        self.player.cleared()
 
     def _board(self, message: Message, board: Values) -> None:
-        if self._is_in_world:
-            self.health.board(message)
+        if not self._has_left_world:
             self.session.leaderboard(self, message, board)
 
     def _statistics_request(self, message: Message) -> None:
@@ -209,5 +217,5 @@ class Client:
         self.session.timeline.add(message, text, Close.line(fields))
         # Without the client's direction, this may be the echo of its own goodbye.
         may_be_echo = not self.path.packets or self.path in self._after_hole
-        if not by_client and (not may_be_echo or fields.get("reason") in labels.CLOSE_REASONS):
+        if not by_client and (not may_be_echo or labels.close_cause(fields.get("reason", ""))):
             ending.closed_by_server(self, message)

@@ -11,13 +11,25 @@ from sokudiss.protocols.ogar.layers import modern
 from sokudiss.protocols.ogar.layers.common import Unknown
 
 _Layouts = Mapping[int, type[Layout]]
-_MICE = {9: client.ShortMouse, 21: client.FloatMouse}
+_MOUSE_BY_LENGTH = {9: client.ShortMouse, 21: client.FloatMouse}
 # Worlds span some thousands of units. A float read as an integer is far larger than this, and an
 # integer read as a float is NaN or next to nothing.
-_FARTHEST, _NEAREST = 1 << 24, 1e-20
+_MAX_COORDINATE, _MIN_COORDINATE = 1 << 24, 1e-20
+
+
+class Greeting(NamedTuple):
+    """The protocol that a client's first message asks for."""
+
+    is_legacy: bool
+    number: int
+
+    def __str__(self) -> str:
+        return f"{'legacy version' if self.is_legacy else 'modern revision'} {self.number}"
 
 
 class Dialect(NamedTuple):
+    """The layout of each opcode, in each direction."""
+
     from_client: _Layouts
     from_server: _Layouts
 
@@ -26,7 +38,7 @@ class Dialect(NamedTuple):
             return self.from_server.get(data[0], Unknown)
         layout = self.from_client.get(data[0], Unknown)
         if layout is client.Mouse:
-            return _MICE.get(len(data), layout)
+            return _MOUSE_BY_LENGTH.get(len(data), layout)
         return client.StatisticsRequest if layout is client.Version and len(data) == 1 else layout
 
     def fits(self, data: bytes, from_client: bool) -> bool:
@@ -68,6 +80,7 @@ LEGACY = Dialect(
         client.MinionsSplit,
         client.MinionsEject,
         client.MinionsFreeze,
+        client.MinionsCollect,
         client.Chat,
     ),
     _by_opcode(
@@ -98,7 +111,7 @@ LEGACY_4 = _legacy(_WIDE_CLIENT, server.CellsVersion4, *_WIDE_SERVER)
 LEGACY_5 = _legacy(_WIDE_CLIENT, server.CellsVersion5, *_WIDE_SERVER)
 LEGACY_21 = _legacy({}, server.TeamSharesVersion21)
 DIALECTS = (REVISION_3, REVISION_2, REVISION_1, LEGACY, LEGACY_21, LEGACY_5, LEGACY_4)
-"""The likeliest first."""
+"""In the order in which to try them on a flow without a greeting."""
 
 
 def legacy_dialect(version: int) -> Dialect:
@@ -117,7 +130,7 @@ def dialect_fitting(data: bytes, from_client: bool) -> Dialect | None:
     return next((dialect for dialect in DIALECTS if dialect.fits(data, from_client)), None)
 
 
-def recognises(start: bytes, from_client: bool) -> bool:
+def starts_with_opcode(start: bytes, from_client: bool) -> bool:
     return bool(start) and any(
         dialect.layout_of(start, from_client) is not Unknown for dialect in (REVISION_3, LEGACY)
     )
@@ -129,5 +142,7 @@ def is_plausible(fields: Values) -> bool:
     for cells in ("added", "updated", "cells"):
         places += fields.get(cells, ())[:2]
     values = (place.get(axis, 0) for place in places for axis in ("x", "y", "mouse_x", "mouse_y"))
-    # A hello with more to it is likelier to be something else that starts with the same byte.
-    return "trailing" not in fields and all(not v or _NEAREST < abs(v) < _FARTHEST for v in values)
+    # A hello with trailing bytes is more likely another message with the same opcode.
+    return "trailing" not in fields and all(
+        not v or _MIN_COORDINATE < abs(v) < _MAX_COORDINATE for v in values
+    )

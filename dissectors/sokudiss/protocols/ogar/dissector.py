@@ -1,7 +1,6 @@
 """Turning the units of a WebSocket into OgarII messages."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 from sokudiss.dissection.dissector import Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
@@ -9,7 +8,7 @@ from sokudiss.dissection.message import MALFORMED, SKIPPED, TRUNCATED, Message, 
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
-from sokudiss.protocols.ogar import detection, dialects, rewriting
+from sokudiss.protocols.ogar import detection, dialects, rewriting, statistics
 from sokudiss.protocols.ogar.layers import legacy_client, legacy_server, modern, websocket
 from sokudiss.protocols.ogar.layers.common import Unknown
 from sokudiss.transport.addresses import Endpoint
@@ -30,19 +29,7 @@ _NOTES: dict[Kind, tuple[str, Severity]] = {
     Kind.INCOMPLETE: (TRUNCATED, "warning"),
     Kind.BROKEN: (MALFORMED, "error"),
 }
-_STATISTICS: dict[str, tuple[str, type]] = {
-    "name": ("name", str),
-    "gamemode": ("gamemode", str),
-    "load": ("loadTime", float),
-    "uptime": ("uptime", int),
-    "limit": ("limit", int),
-    "humans": ("external", int),
-    "bots": ("internal", int),
-    "playing": ("playing", int),
-    "spectating": ("spectating", int),
-}
-"""The JSON key and type behind each field of `world`."""
-_NEED_MORE = {Unknown, legacy_server.Statistics, legacy_server.StatisticsWide}
+_NEED_POSTPROCESSING = {Unknown, legacy_server.Statistics, legacy_server.StatisticsWide}
 
 
 class OgarDissector(StreamDissector):
@@ -50,9 +37,9 @@ class OgarDissector(StreamDissector):
         self, path: Path, code_page: str | None, expect: Callable[[Endpoint], None]
     ) -> None:
         super().__init__(path, code_page, expect)
-        self._socket = WebSocket(path, dialects.recognises)
+        self._socket = WebSocket(path, dialects.starts_with_opcode)
         self._dialect = dialects.REVISION_3
-        self._is_certain = False
+        self._is_dialect_known = False
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
@@ -74,12 +61,12 @@ class OgarDissector(StreamDissector):
         kind, payload, data, pieces, problem = unit
         if kind is Kind.DATA and data:
             from_client = payload.path is self._socket.client
-            if self._is_certain:
+            if self._is_dialect_known:
                 message = self.read(self._dialect.layout_of(data, from_client), payload, data)
             else:
-                message = self._read_unsure(unit, from_client)
-            if message.layout in _NEED_MORE:
-                _complete(message)
+                message = self._read_guessing_dialect(unit, from_client)
+            if message.layout in _NEED_POSTPROCESSING:
+                _postprocess(message)
         else:
             message = self.read(_LAYOUTS.get(kind, Undecoded), payload, data)
             if kind is Kind.DATA:
@@ -91,7 +78,7 @@ class OgarDissector(StreamDissector):
             message.pieces = pieces
         return message
 
-    def _read_unsure(self, unit: Unit, from_client: bool) -> Message:
+    def _read_guessing_dialect(self, unit: Unit, from_client: bool) -> Message:
         """Until a greeting or the server's version settles it, keep the last dialect that fit."""
         data = unit.data
         if from_client and len(data) >= 5 and data[0] in (1, 254):
@@ -105,37 +92,25 @@ class OgarDissector(StreamDissector):
         message = self.read(self._dialect.layout_of(data, from_client), unit.payload, data)
         fields = message.fields
         if message.layout is legacy_client.Version and "version" in fields:
-            self._settle(dialects.legacy_dialect(fields["version"]))
+            self._fix_dialect(dialects.legacy_dialect(fields["version"]))
         elif message.layout is modern.Hello and fields.get("revision") == 3:
-            self._settle(dialects.REVISION_3)
+            self._fix_dialect(dialects.REVISION_3)
         elif "patch" in (server := fields.get("server", {})):
-            self._settle(
+            self._fix_dialect(
                 dialects.modern_dialect((server["major"], server["minor"], server["patch"]))
             )
             return self.read(self._dialect.layout_of(data, from_client), unit.payload, data)
         return message
 
-    def _settle(self, dialect: dialects.Dialect) -> None:
-        self._dialect, self._is_certain = dialect, True
+    def _fix_dialect(self, dialect: dialects.Dialect) -> None:
+        self._dialect, self._is_dialect_known = dialect, True
 
 
-def _complete(message: Message) -> None:
+def _postprocess(message: Message) -> None:
     if message.layout is Unknown:
         message.note(MALFORMED, "error", f"no message has the opcode {message.data[0]}")
     elif "json" in message.fields:
         if (sent := legacy_server.json_object(message.fields["json"])) is None:
             message.damaged("the statistics are not a JSON object")
         else:
-            message.fields["world"] = _world(sent)
-
-
-def _world(sent: dict[str, Any]) -> dict[str, Any]:
-    """JSON has numbers of any size and text with lone surrogates, unlike the modern fields."""
-    world: dict[str, Any] = {}
-    for name, (key, kind) in _STATISTICS.items():
-        value = sent.get(key)
-        if kind is str and isinstance(value, str):
-            world[name] = value.encode(errors="backslashreplace").decode()
-        elif kind is not str and isinstance(value, int | float) and 0 <= value < 1 << 32:
-            world[name] = kind(value)
-    return world
+            message.fields["world"] = statistics.world_fields(sent)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sokudiss.dissection.message import Message
 from sokudiss.protocols.ogar import findings
-from sokudiss.protocols.ogar.labels import CLOSE_REASONS, Cause
+from sokudiss.protocols.ogar.labels import CloseCause, close_cause
 from sokudiss.protocols.ogar.layers.websocket import Close
 from sokudiss.transport.path import FlowEvent, FlowEventKind
 
@@ -15,25 +15,27 @@ if TYPE_CHECKING:
 
 _NORMAL = 1000
 _FINDINGS = {
-    Cause.VERSION: (findings.VERSION_REFUSED, "turned away"),
-    Cause.MESSAGE: (findings.MESSAGE_REFUSED, "dropped"),
-    Cause.IDLE: (findings.IDLE_TIMEOUT, "timed out"),
-    Cause.BANNED: (findings.BANNED, "banned"),
-    Cause.KICKED: (findings.KICKED, "disconnected"),
+    CloseCause.VERSION: (findings.VERSION_REFUSED, "turned away"),
+    CloseCause.MESSAGE: (findings.MESSAGE_REFUSED, "dropped"),
+    CloseCause.IDLE: (findings.IDLE_TIMEOUT, "timed out"),
+    CloseCause.BANNED: (findings.BANNED, "banned"),
+    CloseCause.KICKED: (findings.KICKED, "disconnected"),
+    CloseCause.FULL: (findings.SERVER_FULL, "had no room for"),
 }
 
 
 def closed_by_server(client: Client, close: Message) -> None:
-    cause = CLOSE_REASONS.get(close.fields.get("reason", ""))
+    cause = close_cause(close.fields.get("reason", ""))
     if cause is None and close.fields.get("code", _NORMAL) == _NORMAL:
         return
-    kind, verb = _FINDINGS[cause or Cause.KICKED]
+    kind, verb = _FINDINGS[cause or CloseCause.KICKED]
     text, evidence = f"the server {verb} {client}", []
-    if cause is Cause.VERSION and client.dialect:
-        text += f", who spoke {client.dialect}"
-    elif cause is Cause.MESSAGE and client.offence:
-        what, moment = client.offence
-        text, evidence = f"{text} after {what}", [moment]
+    if cause is CloseCause.VERSION and client.greeting:
+        text += f", who spoke {client.greeting}"
+    elif cause is CloseCause.MESSAGE and client.offence:
+        offence = client.offence
+        text, evidence = f"{text} after {offence.what}", [offence.at]
+        kind = kind._replace(advice=offence.advice)
     text += f": {Close.line(close.fields)}"
     client.session.report(kind, text, *evidence, close, key=(client.address.address, cause))
 

@@ -24,7 +24,7 @@ MESSAGE_REFUSED = FindingType(
     "ogar.message_refused",
     "error",
     "The server closed the connection over a message's type, format or size.",
-    "Keep to known messages of 1 to 512 bytes, and turn off WebSocket pings in client and proxy.",
+    "Use a client that is made for this server.",
 )
 IDLE_TIMEOUT = FindingType(
     "ogar.idle_timeout",
@@ -35,8 +35,14 @@ IDLE_TIMEOUT = FindingType(
 BANNED = FindingType(
     "ogar.banned",
     "error",
-    "The server closed the connection because the client's address was banned.",
+    "The server closed the connection because it bans the client's address or web page.",
     "Ask the operator to lift the ban.",
+)
+SERVER_FULL = FindingType(
+    "ogar.server_full",
+    "error",
+    "The server closed the connection at its limit of players, or of connections from one address.",
+    "Close the game's other tabs, or try again later.",
 )
 KICKED = FindingType(
     "ogar.kicked",

@@ -17,14 +17,12 @@ if TYPE_CHECKING:
     from sokudiss.protocols.ogar.client import Client
 
 _MAX_PINGS = limit(256, "pings", "OgarII", "Pings that await their pong", "the oldest go")
-_TICKS_A_BOARD = 4
-_BOARDS_A_WINDOW = 15
+_TICKS_PER_SAMPLE = 4
+_SAMPLES_PER_WINDOW = 15
 _BURST, _STALL, _LONG_STALL, _SILENCE = 20 * MILLISECOND, 500 * MILLISECOND, SECOND, 5 * SECOND
 
 
 class Health:
-    """An idle tick sends nothing, so the leaderboard of every fourth one is the server's clock."""
-
     def __init__(self, client: Client) -> None:
         self._client, self._session = client, client.session
         self.up = Link("client", "server", rate_unit="inputs", on_lag=self._lagged)
@@ -32,7 +30,8 @@ class Health:
         self.up.remark = "round trips start where the capture was taken; loss is TCP resends"
         self.is_ticking = False
         self._pings: deque[int] = deque(maxlen=_MAX_PINGS)
-        self._board: Mark | None = None
+        self._tick: Mark | None = None
+        self._sample_start = self._sample_ticks = 0
         self._intervals: list[int] = []
         self._resends = 0
         self._heard = self._spoke = Mark(0, 0)
@@ -69,27 +68,34 @@ class Health:
 
     def rest(self) -> None:
         """No ticks are due: the client is in no world, or the capture lost them."""
-        self.is_ticking, self._board = False, None
+        self.is_ticking, self._tick = False, None
         self.down.rest()
 
-    def board(self, at: Moment) -> None:
-        before, self._board, self.is_ticking = self._board, mark(at), True
-        resends, self._resends = self._resends, 0
-        gap = self.down.arrived(at, _TICKS_A_BOARD, 0)
+    def ticked(self, at: Moment, ticks: int) -> None:
+        before, self._tick, self.is_ticking = self._tick, mark(at), True
+        gap = self.down.arrived(at, ticks, 0)
         if not self._is_watching:
             self._watch(at.time)
         if before is None:
+            self._start_sample(at)
             return
-        # A server that is slow throughout is not stalling at every board.
-        is_usual = bool(self._intervals) and gap < 2 * self._intervals[-1]
+        # A server that is slow throughout is not stalling at every tick.
+        is_usual = bool(self._intervals) and gap < 2 * ticks * self._intervals[-1]
         is_reported = self._silent_since and self._silent_since.frame >= before.frame
         if gap >= _LONG_STALL and not is_usual and not is_reported:
-            self._stalled(before, at, resends)
-        if not resends and at.time - before.time > _BURST:
-            self._intervals.append(at.time - before.time)
-            if len(self._intervals) > _BOARDS_A_WINDOW:
-                self._session.server.ticked(at, median(self._intervals) / _TICKS_A_BOARD)
+            self._stalled(before, at, self._resends)
+        self._sample_ticks += ticks
+        if self._sample_ticks < _TICKS_PER_SAMPLE:
+            return
+        if not self._resends and at.time - self._sample_start > _BURST:
+            self._intervals.append((at.time - self._sample_start) // self._sample_ticks)
+            if len(self._intervals) > _SAMPLES_PER_WINDOW:
+                self._session.server.ticked(at, median(self._intervals))
                 del self._intervals[:-1]
+        self._start_sample(at)
+
+    def _start_sample(self, at: Moment) -> None:
+        self._sample_start, self._sample_ticks, self._resends = at.time, 0, 0
 
     def _stalled(self, start: Mark, end: Moment, resends: int) -> None:
         cause = (

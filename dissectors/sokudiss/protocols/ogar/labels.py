@@ -1,5 +1,6 @@
-"""Names for OgarII's numbers."""
+"""Names for OgarII's numbers, and the meaning of its close reasons."""
 
+import re
 from enum import Enum, auto
 
 PLAYER, PELLET, VIRUS, EJECTED, MOTHERCELL = range(5)
@@ -42,25 +43,43 @@ CLOSE_CODES = {
 }
 
 
-class Cause(Enum):
+class CloseCause(Enum):
+    """Why a server closed a connection."""
+
     VERSION = auto()
     MESSAGE = auto()
     IDLE = auto()
     BANNED = auto()
     KICKED = auto()
+    FULL = auto()
 
 
-CLOSE_REASONS = {
-    "Unsupported protocol version": Cause.VERSION,
-    "Unexpected protocol version": Cause.VERSION,
-    "Ambiguous protocol": Cause.VERSION,
-    "Unknown message type": Cause.MESSAGE,
-    "Unexpected message format": Cause.MESSAGE,
-    "Unexpected message size": Cause.MESSAGE,
-    "Unexpected message": Cause.MESSAGE,
-    "Bad message format": Cause.MESSAGE,
-    "Maximum dormancy time exceeded": Cause.IDLE,
-    "Remote address is forbidden": Cause.BANNED,
-    "Manual connection close call": Cause.KICKED,
+OGARII_CLOSE_REASONS = {
+    "Unsupported protocol version": CloseCause.VERSION,
+    "Unexpected protocol version": CloseCause.VERSION,
+    "Ambiguous protocol": CloseCause.VERSION,
+    "Unknown message type": CloseCause.MESSAGE,
+    "Unexpected message format": CloseCause.MESSAGE,
+    "Unexpected message size": CloseCause.MESSAGE,
+    "Unexpected message": CloseCause.MESSAGE,
+    "Bad message format": CloseCause.MESSAGE,
+    "Maximum dormancy time exceeded": CloseCause.IDLE,
+    "Remote address is forbidden": CloseCause.BANNED,
+    "Manual connection close call": CloseCause.KICKED,
 }
-"""Every reason that the stock server gives."""
+"""Every reason that OgarII gives."""
+_MULTIOGAR_CLOSE_REASONS = {
+    "Not supported protocol": CloseCause.VERSION,
+    "Connection timeout": CloseCause.IDLE,
+    "IP banned": CloseCause.BANNED,
+    "Client not allowed": CloseCause.BANNED,
+    "No slots": CloseCause.FULL,
+    "IP limit reached": CloseCause.FULL,
+}
+_VERSION_SUFFIX = re.compile(r": -?[0-9]{1,10}$")
+_CLOSE_REASONS = OGARII_CLOSE_REASONS | _MULTIOGAR_CLOSE_REASONS
+
+
+def close_cause(reason: str) -> CloseCause | None:
+    """What the reason in a server's close frame means. MultiOgarII may append the version."""
+    return _CLOSE_REASONS.get(_VERSION_SUFFIX.sub("", reason))

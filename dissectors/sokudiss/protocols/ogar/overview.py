@@ -27,7 +27,7 @@ def peers(session: OgarSession, shown: int) -> Node:
     server = Node("server", str(session.address))
     for client in session.clients[:shown]:
         role = _role(client)
-        details = filter(None, [str(client.address), client.dialect])
+        details = filter(None, [str(client.address), str(client.greeting or "")])
         name = f"{role} {client}" if client.player.name else str(client)
         if role != "client" and not client.player.name:
             name += f" ({role})"
@@ -56,7 +56,7 @@ def client_facts(client: Client) -> dict[str, Any]:
         "address": str(client.address),
         "name": player.name,
         "role": _role(client),
-        "dialect": client.dialect,
+        "dialect": client.greeting and str(client.greeting),
         "tls": client.path.encrypted,
         "peak_mass": player.peak_mass,
         "best_rank": player.best_rank,
@@ -107,6 +107,9 @@ def _world(session: OgarSession) -> list[Node]:
     if {"humans", "bots", "limit"} <= world.keys():
         humans, bots = plural(world["humans"], "human"), plural(world["bots"], "bot")
         nodes.append(Node("population", f"{humans} of {world['limit']} allowed, {bots}"))
+    elif {"players", "limit"} <= world.keys():
+        players = plural(world["players"], "player")
+        nodes.append(Node("population", f"{players} of {world['limit']} allowed"))
     if server.peak_load is not None:
         nodes.append(Node("load", f"at most {server.peak_load:.0%} of a tick"))
     return nodes

@@ -42,17 +42,20 @@ class Player:
     def asked_to_spawn(self) -> None:
         self._wants_to_spawn = True
 
+    @property
+    def is_spawning(self) -> bool:
+        return self._wants_to_spawn and not self._is_alive
+
     def spectates(self, at: Moment) -> None:
         if not self._is_alive and not self._is_watching:
             self._is_watching = self.has_watched = True
             self._session.happened(self._client, at, "spectate", f"{self._client} spectates")
 
-    def watched(self, at: Moment, camera: Values) -> None:
-        self.spectates(at)
-        if self._session.context.charts:
+    def camera_moved(self, camera: Values) -> None:
+        if self._is_watching and self._session.context.charts:
             self._went(camera["x"], camera["y"])
 
-    def left_world(self) -> None:
+    def cleared(self) -> None:
         self.view.clear()
         self._is_alive = self._is_watching = False
 
@@ -91,7 +94,7 @@ class Player:
         self.name, self._mass = self.view.own_name, self.view.mass
         self._is_alive, self._is_watching, self.has_played = True, False, True
         # In a capture that begins mid-game, the first own cell may come from a split.
-        is_spawn = self._wants_to_spawn or client.dialect is not None
+        is_spawn = self._wants_to_spawn or client.greeting is not None
         self.actions["spawns"] += is_spawn
         self._wants_to_spawn = False
         text = f"{before} {'spawns' if is_spawn else 'plays'}"
@@ -100,7 +103,7 @@ class Player:
         self._session.happened(client, at, event, text, mass=self._mass)
 
     def _died(self, at: Moment, killer: str) -> None:
-        self._is_alive = False
+        self._is_alive = self._wants_to_spawn = False
         self.actions["deaths"] += 1
         text = f"{self._client} is eaten by {killer}" if killer else f"{self._client} dies"
         self._session.happened(self._client, at, "death", text, mass=self._mass)

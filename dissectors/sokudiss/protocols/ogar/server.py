@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 _USUAL_TICK, _SLOW_TICK = 40 * MILLISECOND, 50 * MILLISECOND
 _LOAD_IS_A_SHARE_FROM = (1, 3, 0)
 _SUSTAINED = 3
-_SOFTWARE = re.compile(r"OgarII (\d{1,4})\.(\d{1,4})\.(\d{1,4})")
+_SOFTWARE = re.compile(r"(.+) (\d{1,4})\.(\d{1,4})\.(\d{1,4})")
+_OGARII = "OgarII"
 
 
 class Server:
     def __init__(self, session: OgarSession) -> None:
+        self.software: str | None = None
         self.version: tuple[int, ...] | None = None
         self.mode: str | None = None
         self.border: dict[str, float] | None = None
@@ -40,17 +42,27 @@ class Server:
         return ".".join(map(str, self.version)) if self.version else None
 
     @property
+    def is_ogarii(self) -> bool:
+        """False for another program of the legacy protocol, and while the program is unknown."""
+        return self.software == _OGARII
+
+    @property
     def mode_text(self) -> str | None:
         return self.world.get("gamemode") or self.mode
 
     def introduced(self, server: Values) -> None:
+        self.software = _OGARII
         self.version = (server["major"], server["minor"], server["patch"])
         self.mode = MODES.get(server["mode"])
 
     def introduced_to_legacy(self, border: Values) -> None:
-        if match := _SOFTWARE.fullmatch(border.get("software", "")):
-            self.version = tuple(map(int, match.groups()))
-            self.mode = MODES.get(border["mode"])
+        if not (software := border.get("software", "")[:LONGEST_NAME]):
+            return
+        match = _SOFTWARE.fullmatch(software)
+        self.software = match[1] if match else software
+        self.version = tuple(map(int, match.groups()[1:])) if match else None
+        # Each program numbers its modes in its own way.
+        self.mode = MODES.get(border["mode"]) if self.is_ogarii else None
 
     def bounded(self, border: Values) -> None:
         edges = {side: border[side] for side in ("left", "right", "top", "bottom")}

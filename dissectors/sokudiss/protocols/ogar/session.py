@@ -10,6 +10,7 @@ from sokudiss.layout import Values
 from sokudiss.limits import SECOND, forget_oldest, limit
 from sokudiss.protocols.ogar import findings, overview
 from sokudiss.protocols.ogar.client import Client
+from sokudiss.protocols.ogar.dialects import Greeting
 from sokudiss.protocols.ogar.labels import CELL_TYPES, PLAYER
 from sokudiss.protocols.ogar.layers import legacy_server, modern
 from sokudiss.protocols.ogar.player import cell_name
@@ -99,7 +100,8 @@ class OgarSession(Session):
 
     def headline(self) -> list[str]:
         server, name = self.server, self.server.world.get("name")
-        facts = [name and quoted(name), server.version_text, server.mode_text]
+        program = [None if server.is_ogarii else server.software, server.version_text]
+        facts = [name and quoted(name), " ".join(filter(None, program)), server.mode_text]
         is_encrypted = any(client.path.encrypted for client in self.clients)
         return [str(self.address), *filter(None, facts), *["TLS"] * is_encrypted]
 
@@ -135,6 +137,7 @@ class OgarSession(Session):
             "server": {
                 **server.world,
                 "address": str(self.address),
+                "software": server.software,
                 "version": server.version_text,
                 "gamemode": server.mode_text,
                 "border": server.border,
@@ -185,6 +188,8 @@ def _plain_name(cell: Cell | None) -> str:
 
 def _is_own(rank: Values, client: Client) -> bool:
     if "value" in rank:
-        own = {1} if client.dialect == "legacy version 6" else client.player.view.own
+        own = (
+            {1} if client.greeting == Greeting(is_legacy=True, number=6) else client.player.view.own
+        )
         return rank["value"] in own
     return bool(rank["flags"] & (modern.HIGHLIGHTED if "position" in rank else legacy_server.YOU))

@@ -107,8 +107,8 @@ class World(Layout):
         U16("limit", doc="How many connections this world can take"),
         U16("humans", doc="Connected players"),
         U16("bots", doc="Bots and minions"),
-        U16("playing", doc="Humans who are alive"),
-        U16("spectating", doc="Humans who spectate or roam"),
+        U16("playing", doc="Humans who are alive; MultiOgarII counts bots too"),
+        U16("spectating", doc="Humans who spectate or roam; in MultiOgarII, all not alive"),
     ]
 
 

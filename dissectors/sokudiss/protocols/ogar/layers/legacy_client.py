@@ -86,6 +86,8 @@ Eject = _bare("EJECT", 21)
 MinionsSplit = _bare("MINIONS_SPLIT", 22)
 MinionsEject = _bare("MINIONS_EJECT", 23)
 MinionsFreeze = _bare("MINIONS_FREEZE", 24)
+MinionsCollect = _bare("MINIONS_COLLECT", 25)
+"""The P key. MultiOgar's minions then gather pellets; OgarII drops the client for it."""
 StatisticsRequest = _bare("STATISTICS_REQUEST", 254)
 
 

@@ -47,8 +47,9 @@ _CELL_FLAGS = {
 }
 _JSON_TEXT = re.compile(r'"(?:game)?mode":\s*"[\w ]*"|"\w+":|"((?:[^"\\]|\\.)*)"')
 
-# A fork may put its owner's name there.
-_STOCK_SOFTWARE = re.compile(r"OgarII [\d.]+").fullmatch
+_HEAD_COUNTS = ("players", "humans", "bots")
+# Any other name of a server program is anonymised, as a fork may put its owner's name in it.
+_STOCK_SOFTWARE = re.compile(r"(OgarII|MultiOgar(II|-Edited)?) [\d.]+").fullmatch
 
 
 def _cell_start(coordinate: type[I16 | I32]) -> list[Any]:
@@ -313,11 +314,27 @@ class _JsonText(EndedText):
         return self.write(_JSON_TEXT.sub(replace, text), {})
 
 
+class JsonWorld(Layout):
+    """Any field may be missing, as each server program sends its own keys."""
+
+    fields_desc = [
+        *World.fields_desc,
+        U16("players", doc="All players, from a server that does not tell humans from bots"),
+    ]
+
+    @staticmethod
+    def line(fields: Values) -> str:
+        title = [quoted(fields[name]) for name in ("name", "gamemode") if name in fields]
+        counts = [f"{fields[name]} {name}" for name in _HEAD_COUNTS if name in fields]
+        load = [f"load {fields['load']:g}"] if "load" in fields else []
+        return ", ".join(filter(None, [" ".join(title), *counts, *load]))
+
+
 class Statistics(Layout):
     message_name = "STATISTICS"
     line = "{world}"
     fields_desc = [opcode(254), _JsonText(UTF8)]
-    generated = [Group("world", World, "Statistics, read from the JSON")]
+    generated = [Group("world", JsonWorld, "Statistics, read from the JSON")]
 
 
 class StatisticsWide(Statistics):

@@ -18,7 +18,7 @@ from sokudiss.layout import (
     Values,
 )
 from sokudiss.layout.field import Masks
-from sokudiss.protocols.ogar.labels import CLOSE_CODES, CLOSE_REASONS
+from sokudiss.protocols.ogar.labels import CLOSE_CODES, close_cause
 from sokudiss.text import quoted
 
 _LINE_END = b"\r\n"
@@ -156,6 +156,10 @@ class Pong(Ping):
     message_name = "WS_PONG"
 
 
+def _is_stock_reason(reason: str) -> bool:
+    return close_cause(reason) is not None
+
+
 class Close(Layout):
     message_name = "WS_CLOSE"
     fields_desc = [
@@ -165,7 +169,7 @@ class Close(Layout):
                 "reason",
                 doc="Why, in the sender's words",
                 personal=Personal.CHAT,
-                is_public=CLOSE_REASONS.__contains__,
+                is_public=_is_stock_reason,
             )
         ),
     ]

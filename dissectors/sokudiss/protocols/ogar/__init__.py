@@ -7,11 +7,13 @@ from sokudiss.dissection.protocol import Parts, Protocol
 # A greeting, input or mouse message from a client; an update or cells message from a server.
 _FRAME = re.compile(rb"(?s)\x82(?:[\x85\x89\x8c\x8d\x95]|(?:[\x03-\x7d]|\x7e..)[\x03\x10])")
 _CLIENT_OPCODES = {0x85: (1, 254), 0x89: (16,), 0x8C: (3,), 0x8D: (16,), 0x95: (16,)}
-_SEARCHED = 40
+"""The opcodes that fit a frame's second byte, which holds its mask bit and length."""
+_SEARCH_LENGTH = 40
 _HTTP = (b"GET ", b"HTTP/1.1 101")
 
 
 def _is_frames_to_the_end(data: bytes, position: int) -> bool:
+    """Whether whole binary WebSocket frames fill the data from `position` on."""
     while position + 2 <= len(data) and data[position] == 0x82:
         second = data[position + 1]
         length = second & 0x7F
@@ -29,14 +31,14 @@ class Ogar(Protocol):
     def suspects_stream(self, data: bytes) -> bool:
         if data.startswith(_HTTP):
             return b"\r\n\r\n" not in data or b"websocket" in data.lower()
-        match = 0x82 in data[:_SEARCHED] and _FRAME.search(data, 0, _SEARCHED)
+        match = 0x82 in data[:_SEARCH_LENGTH] and _FRAME.search(data, 0, _SEARCH_LENGTH)
         while match:
             start = match.start()
             if _is_frames_to_the_end(data, start):
                 opcodes = _CLIENT_OPCODES.get(data[start + 1])
                 if not opcodes or data[start + 2] ^ data[start + 6] in opcodes:
                     return True
-            match = _FRAME.search(data, start + 1, _SEARCHED)
+            match = _FRAME.search(data, start + 1, _SEARCH_LENGTH)
         return False
 
     def load(self) -> Parts:

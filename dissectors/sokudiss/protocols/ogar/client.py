@@ -61,7 +61,7 @@ class Client:
             "STATISTICS": self._statistics,
             "CAMERA": self._camera,
             "CLEAR": self._clear,
-            "OWN_CELL": lambda m: player.view.claim(m.fields["id"]),
+            "OWN_CELL": lambda m: player.view.add_own(m.fields["id"]),
             "BORDER": self._legacy_border,
             "CHAT": lambda m: session.chat(self, m, m.fields),
             "WS_REFUSAL": self._refused,
@@ -107,7 +107,7 @@ class Client:
         self.health.forget_questions()
         if not from_client:
             self.health.rest()
-            self.player.view.doubt()
+            self.player.view.forget_positions()
 
     def _greeted(self, message: Message, greeting: Greeting) -> None:
         if self.greeting is None:

@@ -70,8 +70,8 @@ class Player:
         killer = None
         for meal in view.eat(fields["eaten"]) if fields["eaten"] else ():
             self._session.meal(self._client, at, meal)
-            self.actions["players_cells_eaten"] += meal.by_client
-            killer = meal if meal.of_client else killer
+            self.actions["players_cells_eaten"] += meal.is_eater_own
+            killer = meal if meal.is_victim_own else killer
         if fields["removed"] and view.remove(fields["removed"]) and self._is_alive:
             self._died(at, cell_name(killer.eater) if killer else "")
         if view.is_alive:

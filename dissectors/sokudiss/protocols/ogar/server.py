@@ -10,7 +10,7 @@ from sokudiss.layout import Values
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.ogar import findings
 from sokudiss.protocols.ogar.labels import MODES
-from sokudiss.protocols.ogar.view import LONGEST_NAME
+from sokudiss.protocols.ogar.view import MAX_NAME_LENGTH
 from sokudiss.sessions.moment import Moment
 from sokudiss.sessions.series import Series
 
@@ -56,7 +56,7 @@ class Server:
         self.mode = MODES.get(server["mode"])
 
     def introduced_to_legacy(self, border: Values) -> None:
-        if not (software := border.get("software", "")[:LONGEST_NAME]):
+        if not (software := border.get("software", "")[:MAX_NAME_LENGTH]):
             return
         match = _SOFTWARE.fullmatch(software)
         self.software = match[1] if match else software
@@ -71,7 +71,7 @@ class Server:
 
     def reported(self, at: Moment, world: Values, is_legacy: bool) -> None:
         self.world = {
-            name: value[:LONGEST_NAME] if isinstance(value, str) else value
+            name: value[:MAX_NAME_LENGTH] if isinstance(value, str) else value
             for name, value in world.items()
             if name != "load"
         }

@@ -15,7 +15,7 @@ from sokudiss.protocols.ogar.labels import CELL_TYPES, PLAYER
 from sokudiss.protocols.ogar.layers import legacy_server, modern
 from sokudiss.protocols.ogar.player import cell_name
 from sokudiss.protocols.ogar.server import Server
-from sokudiss.protocols.ogar.view import LONGEST_NAME, Cell, Meal
+from sokudiss.protocols.ogar.view import MAX_NAME_LENGTH, Cell, Meal
 from sokudiss.sessions.charts import Chart, Lines, Map
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.moment import Moment
@@ -62,7 +62,7 @@ class OgarSession(Session):
         self._export(client, at, event, client.player.name, "", mass)
 
     def meal(self, client: Client, at: Moment, meal: Meal) -> None:
-        if meal.by_client:
+        if meal.is_eater_own:
             text = f"{client} eats {cell_name(meal.victim)}"
             self.timeline.add(at, text, key=(text, client.player.actions["spawns"]))
         if self._is_news(client, at, meal.ids):
@@ -75,7 +75,7 @@ class OgarSession(Session):
         sender, text = line["sender"], line["text"]
         if self._is_news(client, at, hash((sender, text))):
             self.chat_lines += 1
-            self.timeline.add(at, f"{quoted(sender[:LONGEST_NAME])} says", quoted(text))
+            self.timeline.add(at, f"{quoted(sender[:MAX_NAME_LENGTH])} says", quoted(text))
             self.export_chat(at, sender, text)
 
     def leaderboard(self, client: Client, at: Moment, board: Values) -> None:
@@ -119,7 +119,7 @@ class OgarSession(Session):
         ranking = [
             {
                 "position": rank.get("position", position),
-                "name": rank.get("name", client.player.name)[:LONGEST_NAME],
+                "name": rank.get("name", client.player.name)[:MAX_NAME_LENGTH],
             }
             for position, rank in enumerate(board.get("ranking", ()), 1)
         ]

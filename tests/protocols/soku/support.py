@@ -56,6 +56,12 @@ def facts_of(capture):
     return session
 
 
+def joins_of(capture):
+    """The timeline's entries for joins."""
+    (session,) = report_of(capture).sessions
+    return [node for node in session.timeline if " asks to " in node.detail]
+
+
 def renumbered(frames):
     return [frame._replace(number=number) for number, frame in enumerate(frames, 1)]
 

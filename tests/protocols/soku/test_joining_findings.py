@@ -7,7 +7,7 @@ from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.layers import joining, tunnels
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.build import ethernet_frame, unreachable
-from tests.protocols.soku.support import findings_of, in_battle
+from tests.protocols.soku.support import facts_of, findings_of, in_battle, joins_of
 from tests.support.reading import FrameList
 from tools.games.soku import CLIENT, HOST, RETRY, SPECTATOR, Game, address, hello
 
@@ -211,7 +211,30 @@ def looking_up(rounds):
 
 
 def test_autopunch_without_the_other_side():
-    assert "not running Autopunch" in findings_of(looking_up(30))["autopunch_failed"].text
+    found = findings_of(looking_up(30))
+    assert {name: finding.severity for name, finding in found.items()} == {
+        "host_unreachable": "error",
+        "autopunch_failed": "note",
+    }
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+@pytest.mark.parametrize("nat_sends_icmp", [True, False])
+def test_hellos_that_autopunch_moves_to_the_nats_port_are_one_attempt(is_answered, nat_sends_icmp):
+    game, outside = looking_up(1), (HOST[0], 40000)
+    if nat_sends_icmp:
+        client, host = Endpoint(*CLIENT), Endpoint(*HOST)
+        icmp = ethernet_frame(host, client, unreachable("udp", client, host, True), 9)
+        game.recording.add(icmp, game.now)
+    game.send(RELAY, CLIENT, tunnels.AutopunchAnswer(nat_port=40000, peer_ip=HOST[0]))
+    repeat(game, CLIENT, outside, hello(HOST), 40)
+    if is_answered:
+        game.talk(outside, CLIENT, joining.Olleh(), joining.InitRequest(), joining.InitSuccess())
+    (join,) = facts_of(game)["joins"]
+    assert (join["to"], join["hellos"], join["reached"]) == ("192.0.2.1:40000", 41, is_answered)
+    texts = [finding.text for finding in findings_of(game).values()]
+    assert len(texts) == (not is_answered)
+    assert not any("ICMP" in text for text in texts)
 
 
 def test_autopunch_is_not_needed_for_a_host_with_an_open_port():
@@ -246,3 +269,18 @@ def test_a_spectators_usual_way_in_is_no_fault():
     game.watch()
     game.play(240)
     assert not findings_of(game)
+    player, spectator = joins_of(game.recording)
+    assert (player.text, spectator.text) == ("Joined", "Joined")
+    assert spectator.detail == "203.0.113.3:39965 asks to spectate"
+    assert 'asks to play as "carol"' in spectator.children[0].detail
+
+
+@pytest.mark.parametrize(
+    ("other", "pause"), [(("203.0.113.4", 4000), 1), ((SPECTATOR[0], 4000), 60)]
+)
+def test_a_refusal_is_not_folded_into_an_unrelated_join(other, pause):
+    game = Game()
+    game.talk(SPECTATOR, HOST, joining.InitRequest(), joining.InitError())
+    game.now += pause
+    game.talk(other, HOST, TO_SPECTATE, joining.InitSuccess(spectate_info=17))
+    assert [node.text for node in joins_of(game.recording)] == ["Refused", "Joined"]

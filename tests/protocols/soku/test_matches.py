@@ -5,11 +5,24 @@ import random
 import struct
 import tracemalloc
 
+import pytest
+
+from sokudiss.dissection.field_tree import field_tree
 from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.protocols.soku.cards import card_names
+from sokudiss.protocols.soku.labels import CHARACTERS
 from sokudiss.protocols.soku.layers import game as layers
 from sokudiss.protocols.soku.matches.input_log import InputLog
-from tests.protocols.soku.support import SAMPLE, facts_of, giuroll, in_battle, sokuroll
-from tests.support.reading import FrameList, exports_of, report_of
+from tests.protocols.soku.support import (
+    SAMPLE,
+    anonymised,
+    decoded,
+    facts_of,
+    giuroll,
+    in_battle,
+    sokuroll,
+)
+from tests.support.reading import FrameList, exports_of, messages_of, report_of
 from tools.games import soku
 from tools.games.soku import CLIENT, CLIENT_DECK, HOST_DECK, SPECTATOR, Game, pressed
 from tools.synthetic import Recording, pcap_bytes
@@ -101,6 +114,46 @@ def test_rollback_mods_give_inputs_but_no_replay():
             frame: pressed(frame) for frame in range(1, 31)
         }
         assert not exports.files
+
+
+def test_cards_are_named_by_character_and_unknown_ids_stay_unnamed():
+    recording = watched([(0, 30)])
+    rows = exports_of(recording).rows["soku1-decks.csv"]
+    names = {(row["character"], row["card_id"]): row["card_name"] for row in rows}
+    assert names["Reimu", 1] == names["Marisa", 1] == "Magic Potion"
+    assert (names["Reimu", 100], names["Marisa", 102]) == ("Hakurei Amulet", "Grand Stardust")
+    assert names["Reimu", 200] == ""
+    host = facts_of(recording)["matches"][0]["host"]
+    assert host["deck"] == HOST_DECK
+    assert host["card_names"] == [names["Reimu", card] or None for card in HOST_DECK]
+    tree = [row.text for row in field_tree(messages_of(recording)[0])]
+    assert {"[4]: Hakurei Amulet (100)", "[3]: Grand Stardust (102)", "[11]: 200"} <= set(tree)
+
+
+def test_a_deck_whose_character_is_not_sent_names_only_system_cards():
+    message = decoded(layers.ClientMatch(client_data=layers.OnlyDeck(deck=[1, 100])))
+    assert {"[0]: Magic Potion (1)", "[1]: 100"} <= {row.text for row in field_tree(message)}
+
+
+def test_every_row_of_the_card_table_belongs_to_a_character():
+    system = len(card_names(None))
+    assert system + sum(len(card_names(number)) - system for number in CHARACTERS) == 451
+
+
+@pytest.mark.parametrize(("size", "is_damaged"), [(400, False), (399, True), (401, True)])
+@pytest.mark.parametrize("packet", [Game().match([]), layers.ClientMatch()])
+def test_only_giurolls_whole_buffer_may_follow_a_game_match(packet, size, is_damaged):
+    data = bytes(packet).ljust(size, b"\xcc")
+    message = decoded(data)
+    assert (message.is_damaged, message.fields) == (is_damaged, decoded(packet).fields)
+    assert bool(type(packet)(data).payload) == is_damaged
+
+
+def test_the_rest_of_giurolls_buffer_is_blanked(tmp_path):
+    recording, packet = Recording(), bytes(Game().match())
+    recording.udp(CLIENT, SPECTATOR, packet.ljust(400, b"\xcc"))
+    (message,) = messages_of(anonymised(recording.frames(), tmp_path / "copy.pcapng"))
+    assert message.data == packet.ljust(400, b"\0")
 
 
 def test_the_sample_has_charts_and_strict_facts():

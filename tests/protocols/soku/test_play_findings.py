@@ -182,6 +182,7 @@ def test_who_left(packet, action):
     game.send(CLIENT, HOST, packet)
     assert only(game).id == "soku.player_left"
     assert only(game).text == f"the client 198.51.100.2:54015 {action} during match 1"
+    assert "replay" not in only(game).advice
 
 
 @pytest.mark.parametrize(("seconds", "expected"), [(5, {"peer_silent"}), (2, set())])

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.protocols.soku.support import REAL, facts_of, findings_of, real, renumbered
+from tests.protocols.soku.support import REAL, facts_of, findings_of, joins_of, real, renumbered
 from tests.support.reading import exports_of, frames_of, messages_of
 
 IDLE, INPUTS, PUNCH, INTERNET = REAL
@@ -52,6 +52,13 @@ def test_host_client_and_spectator_are_one_session():
     assert (match["stage_id"], match["random_seed"]) == (12, 0xC09FD8BD)
     assert match["inputs"]["spectator"]["frames"] == 2117
     assert not any(link["lost"] for link in facts["links"])
+
+
+@pytest.mark.parametrize(("name", "port"), [(IDLE, 51390), (INPUTS, 39965)])
+def test_a_spectators_request_to_play_is_part_of_its_join(name, port):
+    player, spectator = joins_of(real(name))
+    assert (player.text, spectator.text) == ("Joined", "Joined")
+    assert spectator.detail == f"127.0.0.1:{port} asks to spectate"
 
 
 def test_the_players_link_gives_the_same_replay_as_the_spectators():

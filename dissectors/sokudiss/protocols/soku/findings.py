@@ -2,7 +2,8 @@
 
 from sokudiss.sessions.findings import FindingType
 
-_SAVE_THE_REPLAY = "`sokudiss extract` rebuilds the replay as far as the capture has it."
+# No .rep is promised: a rollback mod, or a capture that began late, leaves none to build.
+_SAVE_THE_MATCH = "`sokudiss extract` saves what the capture has of the match's decks and inputs."
 
 HOST_UNREACHABLE = FindingType(
     "soku.host_unreachable",
@@ -145,11 +146,11 @@ PLAYER_LEFT = FindingType(
     "soku.player_left",
     "note",
     "A player quits, or presses Escape under Giuroll, during a battle.",
-    f"This was a choice and not a lost connection. {_SAVE_THE_REPLAY}",
+    f"This was a choice and not a lost connection. {_SAVE_THE_MATCH}",
 )
 PEER_SILENT = FindingType(
     "soku.peer_silent",
     "warning",
     "One side sends nothing for three seconds, with no QUIT, while the other keeps sending.",
-    f"Check the silent side for a crash or a dropped connection. {_SAVE_THE_REPLAY}",
+    f"Check the silent side for a crash or a dropped connection. {_SAVE_THE_MATCH}",
 )

@@ -177,7 +177,3 @@ STAGES = {
 
 def build_name(game_id: bytes) -> str:
     return BUILDS.get(game_id) or f"unknown build {game_id.hex()}"
-
-
-def card_kind(card: int) -> str:
-    return "system" if card < 100 else "skill" if card < 200 else "spell"

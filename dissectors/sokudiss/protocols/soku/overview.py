@@ -14,6 +14,7 @@ from sokudiss.transport.addresses import Endpoint
 
 _MAX_PEERS = limit(64, "peers", labels.TITLE, "Peers drawn in the tree", "the rest are counted")
 _SAME_JOIN = 5 * SECOND
+_TIME_TO_ASK_AGAIN = 30 * SECOND
 _MOST_STEPS = 8
 
 
@@ -84,25 +85,46 @@ class Tree:
 
 
 def join_entries(attempts: Sequence[Attempt], tree: Tree) -> Iterator[tuple[Attempt, Node]]:
-    """One entry for each socket's way in, with a line for each node that it tried."""
-    ways: list[list[Attempt]] = []
+    """One timeline entry for each join, with a line for each node that it tried."""
+    routes = _routes(attempts)
+    first_requests: dict[int, list[Attempt]] = {}
+    turned_away: dict[str, int] = {}
+    for index, route in enumerate(routes):
+        machine, last = route[0].path.source.address, route[-1]
+        if last.asks_to_play and last.is_turned_away:
+            turned_away[machine] = index
+        elif any(attempt.asks_to_spectate for attempt in route) and machine in turned_away:
+            earlier = routes[turned_away.pop(machine)]
+            if route[0].first.time - earlier[-1].last.time < _TIME_TO_ASK_AGAIN:
+                first_requests[index] = earlier
+    folded = {route[0] for route in first_requests.values()}
+    for index, route in enumerate(routes):
+        if route[0] not in folded:
+            first_request = first_requests.get(index, [])
+            yield (first_request or route)[0], _join_entry(route, first_request, tree)
+
+
+def _routes(attempts: Sequence[Attempt]) -> list[list[Attempt]]:
+    """Groups the attempts that one socket made as it was redirected from node to node."""
+    routes: list[list[Attempt]] = []
     latest: dict[Endpoint, list[Attempt]] = {}
     for attempt in sorted(attempts, key=lambda attempt: attempt.first.frame):
-        way = latest.get(attempt.path.source)
-        if way and attempt.first.time - way[-1].last.time < _SAME_JOIN and len(way) < _MOST_STEPS:
-            way.append(attempt)
+        route = latest.get(attempt.path.source, [])
+        if 0 < len(route) < _MOST_STEPS and attempt.first.time - route[-1].last.time < _SAME_JOIN:
+            route.append(attempt)
         else:
-            ways.append([attempt])
-            latest[attempt.path.source] = ways[-1]
-    for way in ways:
-        yield way[0], _join_entry(way, tree)
+            routes.append([attempt])
+            latest[attempt.path.source] = routes[-1]
+    return routes
 
 
-def _join_entry(way: list[Attempt], tree: Tree) -> Node:
-    asking = next((attempt for attempt in way if attempt.request), None)
-    joiner, last = way[0].path.source, way[-1]
+def _join_entry(route: list[Attempt], first_request: list[Attempt], tree: Tree) -> Node:
+    asking = next((attempt for attempt in route if attempt.request), None)
+    joiner, last = route[0].path.source, route[-1]
     entry = Node(_outcome(last), f"{joiner} asks to {asking.wish}" if asking else str(joiner))
-    for attempt in way:
+    if first_request:
+        entry.add("first", f"asks to {first_request[-1].wish}, as every spectator does")
+    for attempt in route:
         if (punch := attempt.punch) and punch.requests:
             entry.add(f"via {tree.name(punch.via)}", times("punch request", punch.requests))
         entry.add(f"to {tree.name(attempt.path.destination)}", attempt.steps())
@@ -122,6 +144,6 @@ def _outcome(attempt: Attempt) -> str:
 
 
 def _reason(reason: int, attempt: Attempt) -> str:
-    if reason == labels.WRONG_MOMENT and "profile_name" in attempt.request:
-        return "a game is under way; a spectator always asks to play first"
+    if reason == labels.WRONG_MOMENT and attempt.asks_to_play:
+        return "a game is under way"
     return labels.REASONS.get(reason, str(reason))

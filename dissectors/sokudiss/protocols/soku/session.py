@@ -199,7 +199,7 @@ class SokuSession(Session):
     def _build(self) -> str:
         """That of a player who got in, if there is one."""
         asked = [attempt for attempt in self.attempts if attempt.request]
-        asked.sort(key=lambda a: (not a.is_settled or a.is_turned_away, a.wish == "spectate"))
+        asked.sort(key=lambda a: (not a.is_settled or a.is_turned_away, a.asks_to_spectate))
         return labels.build_name(asked[0].request["game_id"]) if asked else ""
 
     def _mods(self) -> list[str]:

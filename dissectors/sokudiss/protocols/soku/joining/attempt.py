@@ -11,6 +11,7 @@ from sokudiss.protocols.soku.layers import joining
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import quoted
+from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import FlowEvent
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ class Attempt:
     def __init__(self, flow: Flow, first: Message) -> None:
         self.flow, self.path = flow, first.path
         self.first = self.last = mark(first)
+        self.dialled: Endpoint | None = None
+        """The address that its HELLOs name, which a tunnel or a NAT may have changed since."""
         self.hellos = self.requests = 0
         self.is_ping = self.is_reached = self.is_settled = False
         """Reached: its HELLO got through. Settled: its INIT_REQUEST did."""
@@ -57,8 +60,16 @@ class Attempt:
         return self.answer is not None and self.answer.name != "INIT_SUCCESS"
 
     @property
+    def asks_to_play(self) -> bool:
+        return self.request.get("request_type") == labels.PLAY
+
+    @property
+    def asks_to_spectate(self) -> bool:
+        return self.request.get("request_type") == labels.SPECTATE
+
+    @property
     def wish(self) -> str:
-        if "profile_name" in self.request:
+        if self.asks_to_play:
             return f"play as {quoted(self.request['profile_name'])}"
         return "spectate"
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sokudiss.dissection.message import Message
+from sokudiss.dissection.message import Message, Severity
 from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.soku import findings
 from sokudiss.protocols.soku.joining.attempt import Attempt
@@ -81,11 +81,13 @@ class Autopunch:
         elif not lookup.answer and not heard_at and lookup.count >= _FEWEST_LOOKUPS:
             text = (
                 f"Autopunch's relay did not answer {plural(lookup.count, 'lookup')} for {peer}: "
-                "that side is not running Autopunch, or the relay is down"
+                "that side is not hosting or not running Autopunch, or the relay is down"
             )
         else:
             return
-        report = partial(session.report, findings.AUTOPUNCH_FAILED, key=peer)
+        # HELLOs that go unanswered are the error. This only says why Autopunch did not help.
+        severity: Severity = "note" if attempt and not attempt.is_reached else "error"
+        report = partial(session.report, findings.AUTOPUNCH_FAILED, key=peer, severity=severity)
         lookup.finding = lookup.finding or report(text, *evidence)
 
 

@@ -11,7 +11,7 @@ from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.soku import findings, labels
 from sokudiss.protocols.soku.joining.attempt import Attempt
 from sokudiss.protocols.soku.joining.autopunch import Autopunch
-from sokudiss.protocols.soku.joining.punches import Punches
+from sokudiss.protocols.soku.joining.punches import Punches, endpoint
 from sokudiss.protocols.soku.layers import joining
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.findings import Finding, FindingType
@@ -65,7 +65,7 @@ class Joins:
             handler(flow, message)
 
     def rejected(self, event: FlowEvent) -> None:
-        if attempt := self._attempts.get(event.path):
+        if (attempt := self._attempts.get(event.path)) and attempt.path is event.path:
             attempt.rejection = attempt.rejection or event
 
     def in_session(self, path: Path, message: Message) -> None:
@@ -126,7 +126,11 @@ class Joins:
             self._punches.requested(flow, message)
             return
         is_new_flow = message.path not in self._attempts
+        dialled = endpoint(fields["peer_address"])
+        if is_new_flow:
+            self._follow_port_change(message, dialled)
         attempt = self._attempt(flow, message)
+        attempt.dialled = dialled
         attempt.hellos += 1
         if attempt.main:
             attempt.main.extra_hellos += 1
@@ -134,6 +138,20 @@ class Joins:
         if attempt.is_ping and is_new_flow:
             self._pings[message.path.source] += 1
         attempt.punch = self._punches.tried(message) or attempt.punch
+
+    def _follow_port_change(self, hello: Message, dialled: Endpoint) -> None:
+        """Autopunch sends to the host's own port until it learns the NAT's. It is one attempt."""
+        path, attempt = hello.path, self._by_socket.get(hello.path.source)
+        if (
+            attempt
+            and not attempt.requests
+            and attempt.dialled == dialled
+            and attempt.path.destination.address == path.destination.address
+            and hello.time - attempt.last.time < _GIVEN_UP
+        ):
+            attempt.path, attempt.rejection = path, None
+            self._attempts[path] = attempt
+            self._by_machine[path.source.address, path.destination] = attempt.main or attempt
 
     def _olleh(self, flow: Flow, message: Message) -> None:
         path = message.path
@@ -182,7 +200,7 @@ class Joins:
                     "names, unless it was only the capture that lost it"
                 )
                 attempt.finding = report(findings.BLANK_NAMES, text, message)
-        elif "reason" in fields and attempt.request.get("request_type") == labels.SPECTATE:
+        elif "reason" in fields and attempt.asks_to_spectate:
             if fields["reason"] == labels.SPECTATING_OFF:
                 report(findings.SPECTATING_OFF, f"{node} does not let {joiner} spectate", message)
             elif fields["reason"] == labels.WRONG_MOMENT:

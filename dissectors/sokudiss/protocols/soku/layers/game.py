@@ -15,20 +15,25 @@ from sokudiss.layout import (
     Group,
     Layout,
     ListOf,
+    Padding,
     Personal,
+    Reading,
     Values,
     WireField,
     exact_fields,
     label,
 )
+from sokudiss.layout.field import Span
 from sokudiss.limits import limit
 from sokudiss.protocols.soku import labels
+from sokudiss.protocols.soku.cards import card_names
 from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME, HOST_GAME, SELECT
 from sokudiss.protocols.soku.layers.common import packet_type
 from sokudiss.text import plural
 from sokudiss.transport.inflate import InflateError, inflate
 
 MAX_INFLATED = limit(1024, "bytes", labels.TITLE, "An inflated GAME_REPLAY", "it is malformed")
+_GIUROLL_BUFFER = 400
 
 BATTLE_WORD = U16("inputs", flags=labels.BATTLE_BUTTONS, doc="Input words, newest first")
 _SELECT_WORD = U16("inputs", flags=labels.SELECT_BUTTONS, doc=BATTLE_WORD.doc)
@@ -96,13 +101,27 @@ def _setting(kind: type[U8 | U32], name: str, doc: str, unset: Container[str], *
     return kind(name, doc=doc, **look)
 
 
-def deck() -> list[WireField]:
-    return [
-        U8("deck_size", count_of="deck", doc="Number of cards"),
-        ListOf(
-            U16("deck", doc="Card ids: system below 100, skill, spell from 200"), count="deck_size"
-        ),
-    ]
+_CARD = U16("deck", doc="Card ids: system below 100, skill, spell from 200")
+
+
+class _Deck(ListOf):
+    """A card's name depends on whose deck it is in, so the field tree gets it from here."""
+
+    def __init__(self, has_character: bool) -> None:
+        super().__init__(_CARD, count="deck_size")
+        self._has_character = has_character
+
+    def trace(
+        self, data: bytes, position: int, fields: Values, reading: Reading, spans: list[Span]
+    ) -> int:
+        names = card_names(fields["character_id"] if self._has_character else None)
+        named = ListOf(U16(_CARD.name, labels=names), count=self.count)
+        return named.trace(data, position, fields, reading, spans)
+
+
+def deck(cards: ListOf | None = None) -> list[WireField]:
+    size = U8("deck_size", count_of="deck", doc="Number of cards")
+    return [size, cards or ListOf(_CARD, count="deck_size")]
 
 
 def _player(*unset: str) -> list[WireField]:
@@ -110,7 +129,7 @@ def _player(*unset: str) -> list[WireField]:
         _setting(U8, "character_id", "Character", unset, labels=labels.CHARACTERS),
         _setting(U8, "skin_id", "Palette", unset),
         _setting(U8, "deck_id", "Deck slot", unset),
-        *deck(),
+        *deck(_Deck(has_character="character_id" not in unset)),
         _setting(U8, "disabled_simultaneous_buttons", "1 if A+B and B+C are off", unset),
     ]
 
@@ -122,6 +141,17 @@ def match_settings(*unset: str) -> list[WireField]:
         _setting(U32, "random_seed", "Seed of the match's random numbers", unset, hex=True),
         _setting(U8, "match_id", "Counts matches from 1; set only for spectators", unset),
     ]
+
+
+class _RestOfBuffer(Padding):
+    """Giuroll resends a GAME_MATCH as its whole send buffer. Any other tail is malformed."""
+
+    def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
+        end = len(data) if len(data) == _GIUROLL_BUFFER else position
+        return data[position:end], end
+
+    def getfield(self, pkt: Packet, s: bytes) -> tuple[bytes, Any]:
+        return (b"", s) if len(pkt.original) == _GIUROLL_BUFFER else (s, b"")
 
 
 class Player(Layout):
@@ -152,6 +182,7 @@ class GameMatch(Layout):
         Group("host_data", Player, doc="Player 1"),
         Group("client_data", Player, doc="Player 2"),
         *match_settings(),
+        _RestOfBuffer("padding"),
     ]
 
     @staticmethod
@@ -170,6 +201,7 @@ class ClientMatch(Layout):
         Group("host_data", UnsetPlayer, doc="Player 1"),
         Group("client_data", OnlyDeck, doc="Player 2"),
         *match_settings("stage_id", "music_id", "random_seed", "match_id"),
+        _RestOfBuffer("padding"),
     ]
 
 

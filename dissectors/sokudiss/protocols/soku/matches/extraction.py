@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import count, takewhile
 
-from sokudiss.protocols.soku import labels
+from sokudiss.protocols.soku.cards import card_kind, card_names
 from sokudiss.protocols.soku.layers.game import buttons
 from sokudiss.protocols.soku.matches.input_log import MAX_KEPT, InputLog
 from sokudiss.protocols.soku.matches.match import SIDES, SPECTATOR_OFFSET, Match, character
@@ -18,10 +18,11 @@ _SPECTATOR_ALLOWANCE = 120
 def export_match(session: Session, match: Match, name: str) -> None:
     for side in SIDES if match.setup else ():
         player = match.setup[f"{side}_data"]
+        names = card_names(player["character_id"])
         for card, copies in sorted(Counter(player["deck"]).items()):
             owner = {"match": name, "player": side, "character": character(player)}
-            row = {**owner, "card_id": card, "kind": labels.card_kind(card), "copies": copies}
-            session.export_row("decks", row)
+            row = {**owner, "card_id": card, "kind": card_kind(card), "copies": copies}
+            session.export_row("decks", row | {"card_name": names.get(card, "")})
     _export_inputs(session, match, name)
     _export_replay(session, match, name)
     for log in match.logs().values():

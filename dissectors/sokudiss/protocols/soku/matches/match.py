@@ -6,6 +6,7 @@ from typing import Any
 
 from sokudiss.layout import Values, label
 from sokudiss.protocols.soku import labels
+from sokudiss.protocols.soku.cards import card_kind, card_names
 from sokudiss.protocols.soku.layers import game
 from sokudiss.protocols.soku.matches.input_log import InputLog
 from sokudiss.sessions.charts import Bars, ButtonLog, Chart
@@ -101,7 +102,8 @@ class Match:
             "inputs": {source: log.facts() for source, log in self.logs().items()},
         }
         for side, player in self._players():
-            facts[side] = {"character": character(player), **player}
+            names = [card_names(player["character_id"]).get(card) for card in player["deck"]]
+            facts[side] = {"character": character(player), **player, "card_names": names}
         return facts
 
     def charts(self) -> Iterator[Chart]:
@@ -110,7 +112,8 @@ class Match:
                 yield lanes
         for side, player in self._players() if self.buttons else ():
             cards: list[tuple[int, int]] = sorted(Counter(player["deck"]).items())
-            bars = [(f"{labels.card_kind(card)} {card}", count) for card, count in cards]
+            names = card_names(player["character_id"])
+            bars = [(names.get(card, f"{card_kind(card)} {card}"), count) for card, count in cards]
             if bars:
                 yield Bars(f"{self.name}: the {side}'s deck, {character(player)}", "cards", bars)
 
@@ -125,7 +128,7 @@ def _describe_settings(settings: Values) -> str:
 
 
 def _deck_summary(deck: list[int]) -> str:
-    kinds = Counter(map(labels.card_kind, sorted(deck)))
+    kinds = Counter(map(card_kind, sorted(deck)))
     if not kinds:
         return "deck not captured"
     return f"{plural(len(deck), 'card')}: " + ", ".join(f"{n} {kind}" for kind, n in kinds.items())

@@ -2,8 +2,8 @@
 
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
-from sokudiss.protocols.soku.flow import Flow
-from sokudiss.protocols.soku.joining.joins import Joins
+from sokudiss.protocols.soku.flow import FlowObserver
+from sokudiss.protocols.soku.joining.joins import JoinTracker
 from sokudiss.protocols.soku.layers.tunnels import AUTOPUNCH_PORT
 from sokudiss.protocols.soku.session import SokuSession
 from sokudiss.sessions.analysis import Analysis
@@ -14,10 +14,10 @@ from sokudiss.transport.addresses import Endpoint
 class SokuAnalysis(Analysis):
     def __init__(self, protocol: Protocol, context: Context) -> None:
         super().__init__(protocol, context)
-        self._joins = Joins(context)
-        self._flows: dict[Endpoint, Flow] = {}
+        self._joins = JoinTracker(context)
+        self._flows: dict[Endpoint, FlowObserver] = {}
 
-    def observer(self, first: Message) -> Flow:
+    def observer(self, first: Message) -> FlowObserver:
         path = first.path
         ends = [end for end in (path.source, path.destination) if end.port != AUTOPUNCH_PORT]
         known = {self._flows[end].session for end in ends if end in self._flows}
@@ -26,7 +26,7 @@ class SokuAnalysis(Analysis):
         ]
         for other in others:
             session.absorb(other)
-        flow = Flow(session, self._joins, first)
+        flow = FlowObserver(session, self._joins, first)
         session.include(path)
         session.flows.append(flow)
         self._flows |= dict.fromkeys(ends, flow)

@@ -11,7 +11,7 @@ from sokudiss.protocols.soku.layers.tunnels import PROXYPUNCH_DATA
 from sokudiss.transport.path import Payload
 
 _MISFIT, _FITS, _LIKELY, _CERTAIN = -1, 0, 1, 3
-_FEWEST_FITS, _PATIENCE = 3, 24
+_FEWEST_FITS, _MOST_SAMPLES = 3, 24
 _DAYS_OF_FRAMES = 1 << 24
 _DECK = 20
 
@@ -58,7 +58,7 @@ _WEIGHTS: dict[type[Layout], tuple[int, Callable[[Values], bool]]] = {
     rollback.OldGiurollInput: (_LIKELY, _is_giuroll_input),
 }
 # These take any bytes, so that fitting them shows nothing.
-_SHAPELESS = (game.UnknownGame, rollback.GiurollProbe)
+_ANY_BYTES = (game.UnknownGame, rollback.GiurollProbe)
 
 
 def _weight(sample: Payload, samples: Sequence[Payload]) -> int:
@@ -70,7 +70,7 @@ def _weight(sample: Payload, samples: Sequence[Payload]) -> int:
     is_torn = torn.has_replay_size(data)
     if (is_torn or layout is game.GameReplay) and torn.replay_fields(data):
         return _CERTAIN
-    if layout is None or layout in _SHAPELESS:
+    if layout is None or layout in _ANY_BYTES:
         return _MISFIT
     fields = exact_fields(layout, data)
     if fields is None:
@@ -93,4 +93,4 @@ def detect(evidence: Evidence) -> Verdict:
     is_steady = evidence.on_usual_port and not misfits and len(weights) >= _FEWEST_FITS
     if (sum(weights) >= needed or is_steady) and weights[-1] != _MISFIT:
         return Verdict.YES
-    return Verdict.MAYBE if len(weights) < _PATIENCE else Verdict.NO
+    return Verdict.MAYBE if len(weights) < _MOST_SAMPLES else Verdict.NO

@@ -98,14 +98,21 @@ _GIUROLL = {
     b"\x6b": "Giuroll 0.6, 60 fps",
     b"\x6c": "Giuroll 0.6, 62 fps",
 }
+_SOKUROLL_NO_SWR_ID = bytes.fromhex("6f53d529fac96018859c21e27136709f")
 BUILDS = {
     UNMODIFIED_ID: "1.10a, no rollback mod, SWR linked",
     SOKUROLL_ID: "1.10a, Sokuroll, SWR linked",
     NO_SWR_ID: "1.10a, SWR not linked",
-    bytes.fromhex("6f53d529fac96018859c21e27136709f"): "1.10a, Sokuroll, SWR not linked",
+    _SOKUROLL_NO_SWR_ID: "1.10a, Sokuroll, SWR not linked",
     **{first + _WITH_SWR: f"{mod}, SWR linked" for first, mod in _GIUROLL.items()},
     **{first + _WITHOUT_SWR: f"{mod}, SWR not linked" for first, mod in _GIUROLL.items()},
 }
+ROLLBACK_MODS = {
+    SOKUROLL_ID: "Sokuroll",
+    _SOKUROLL_NO_SWR_ID: "Sokuroll",
+    **{first + rest: "Giuroll" for first in _GIUROLL for rest in (_WITH_SWR, _WITHOUT_SWR)},
+}
+"""The mod that a game id gives away."""
 
 CHARACTERS = {
     0: "Reimu",

@@ -5,9 +5,9 @@ from typing import Any
 
 from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.soku import labels
-from sokudiss.protocols.soku.bonds.bond import Bond
-from sokudiss.protocols.soku.bonds.players import Players
-from sokudiss.protocols.soku.joining.attempt import ANSWERS, Attempt, times
+from sokudiss.protocols.soku.joining.attempt import ANSWERS, JoinAttempt, times
+from sokudiss.protocols.soku.links.host_client import HostClientLink
+from sokudiss.protocols.soku.links.peer_link import PeerLink
 from sokudiss.sessions.outline import Node
 from sokudiss.text import plural, quoted
 from sokudiss.transport.addresses import Endpoint
@@ -18,19 +18,21 @@ _TIME_TO_ASK_AGAIN = 30 * SECOND
 _MOST_STEPS = 8
 
 
-class Tree:
-    def __init__(self, bonds: Sequence[Bond]) -> None:
+class PeerTree:
+    def __init__(self, peer_links: Sequence[PeerLink]) -> None:
         self._roles: dict[Endpoint, str] = {}
         self._parents: dict[Endpoint, Endpoint] = {}
         self._profiles: dict[Endpoint, str] = {}
         # A player's role outranks that of being some spectator's parent.
-        for bond in sorted(bonds, key=lambda bond: not isinstance(bond, Players)):
-            parent, child = bond.down.source, bond.down.destination
-            self._roles.setdefault(parent, bond.role(parent))
+        for peer_link in sorted(
+            peer_links, key=lambda peer_link: not isinstance(peer_link, HostClientLink)
+        ):
+            parent, child = peer_link.down.source, peer_link.down.destination
+            self._roles.setdefault(parent, peer_link.role(parent))
             if self._roles.get(child) in (None, "parent"):
-                self._roles[child], self._parents[child] = bond.role(child), parent
-            if isinstance(bond, Players) and bond.flow.profiles:
-                self._profiles |= zip((parent, child), bond.flow.profiles, strict=True)
+                self._roles[child], self._parents[child] = peer_link.role(child), parent
+            if isinstance(peer_link, HostClientLink) and peer_link.flow.profiles:
+                self._profiles |= zip((parent, child), peer_link.flow.profiles, strict=True)
 
     @property
     def root(self) -> Endpoint | None:
@@ -84,10 +86,12 @@ class Tree:
         return ancestor == peer
 
 
-def join_entries(attempts: Sequence[Attempt], tree: Tree) -> Iterator[tuple[Attempt, Node]]:
+def join_entries(
+    attempts: Sequence[JoinAttempt], tree: PeerTree
+) -> Iterator[tuple[JoinAttempt, Node]]:
     """One timeline entry for each join, with a line for each node that it tried."""
     routes = _routes(attempts)
-    first_requests: dict[int, list[Attempt]] = {}
+    first_requests: dict[int, list[JoinAttempt]] = {}
     turned_away: dict[str, int] = {}
     for index, route in enumerate(routes):
         machine, last = route[0].path.source.address, route[-1]
@@ -104,10 +108,10 @@ def join_entries(attempts: Sequence[Attempt], tree: Tree) -> Iterator[tuple[Atte
             yield (first_request or route)[0], _join_entry(route, first_request, tree)
 
 
-def _routes(attempts: Sequence[Attempt]) -> list[list[Attempt]]:
+def _routes(attempts: Sequence[JoinAttempt]) -> list[list[JoinAttempt]]:
     """Groups the attempts that one socket made as it was redirected from node to node."""
-    routes: list[list[Attempt]] = []
-    latest: dict[Endpoint, list[Attempt]] = {}
+    routes: list[list[JoinAttempt]] = []
+    latest: dict[Endpoint, list[JoinAttempt]] = {}
     for attempt in sorted(attempts, key=lambda attempt: attempt.first.frame):
         route = latest.get(attempt.path.source, [])
         if 0 < len(route) < _MOST_STEPS and attempt.first.time - route[-1].last.time < _SAME_JOIN:
@@ -118,12 +122,12 @@ def _routes(attempts: Sequence[Attempt]) -> list[list[Attempt]]:
     return routes
 
 
-def _join_entry(route: list[Attempt], first_request: list[Attempt], tree: Tree) -> Node:
+def _join_entry(route: list[JoinAttempt], first_request: list[JoinAttempt], tree: PeerTree) -> Node:
     asking = next((attempt for attempt in route if attempt.request), None)
     joiner, last = route[0].path.source, route[-1]
-    entry = Node(_outcome(last), f"{joiner} asks to {asking.wish}" if asking else str(joiner))
+    entry = Node(_outcome(last), f"{joiner} asks to {asking.purpose}" if asking else str(joiner))
     if first_request:
-        entry.add("first", f"asks to {first_request[-1].wish}, as every spectator does")
+        entry.add("first", f"asks to {first_request[-1].purpose}, as every spectator does")
     for attempt in route:
         if (punch := attempt.punch) and punch.requests:
             entry.add(f"via {tree.name(punch.via)}", times("punch request", punch.requests))
@@ -135,15 +139,15 @@ def _join_entry(route: list[Attempt], first_request: list[Attempt], tree: Tree) 
     return entry
 
 
-def _outcome(attempt: Attempt) -> str:
+def _outcome(attempt: JoinAttempt) -> str:
     if attempt.answer:
         return ANSWERS[attempt.answer.name]
-    if attempt.is_settled:
+    if attempt.is_answered:
         return "Answered"
     return "Greeted" if attempt.is_reached and not attempt.requests else "No answer"
 
 
-def _reason(reason: int, attempt: Attempt) -> str:
+def _reason(reason: int, attempt: JoinAttempt) -> str:
     if reason == labels.WRONG_MOMENT and attempt.asks_to_play:
         return "a game is under way"
     return labels.REASONS.get(reason, str(reason))

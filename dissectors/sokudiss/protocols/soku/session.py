@@ -10,14 +10,14 @@ from sokudiss.dissection.protocol import Protocol
 from sokudiss.layout import Values
 from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.soku import findings, labels
-from sokudiss.protocols.soku.bonds.bond import Bond
-from sokudiss.protocols.soku.bonds.players import Players
-from sokudiss.protocols.soku.flow import Flow
-from sokudiss.protocols.soku.joining.attempt import Attempt
+from sokudiss.protocols.soku.flow import FlowObserver
+from sokudiss.protocols.soku.joining.attempt import JoinAttempt
 from sokudiss.protocols.soku.labels import TITLE
+from sokudiss.protocols.soku.links.host_client import HostClientLink
+from sokudiss.protocols.soku.links.peer_link import PeerLink
 from sokudiss.protocols.soku.matches.extraction import export_match
 from sokudiss.protocols.soku.matches.match import Match
-from sokudiss.protocols.soku.overview import Tree, join_entries
+from sokudiss.protocols.soku.overview import PeerTree, join_entries
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.outline import Node
@@ -30,8 +30,8 @@ _MAX_CHARTED = limit(10, "matches", TITLE, "Matches with charts", "later ones ha
 _MAX_ATTEMPTS = limit(
     1000, "attempts", TITLE, "Attempts to join reported", "the rest are judged only"
 )
-_MAX_BONDS = limit(200, "links", TITLE, "Links in one session", "the rest have no figures")
-_STILL_THERE = 2 * SECOND
+_MAX_PEER_LINKS = limit(200, "links", TITLE, "Links in one session", "the rest have no figures")
+_ACTIVE_WITHIN = 2 * SECOND
 _PLAYER_CHILDREN, _SPECTATOR_CHILDREN = 1, 4
 
 
@@ -41,19 +41,19 @@ class SokuSession(Session):
         protocol: Protocol,
         context: Context,
         first: Message,
-        is_keepalive: Callable[[Attempt], bool],
+        is_keepalive: Callable[[JoinAttempt], bool],
     ) -> None:
         super().__init__(protocol, context, first.path, first)
-        self.flows: list[Flow] = []
-        self.bonds: list[Bond] = []
+        self.flows: list[FlowObserver] = []
+        self.peer_links: list[PeerLink] = []
         self.matches: list[Match] = []
-        self.attempts: list[Attempt] = []
+        self.attempts: list[JoinAttempt] = []
         self.torn: Counter[bool] = Counter()
-        """By whether they were recovered."""
+        """How many torn packets were recovered (True) and how many were not."""
         self.most_spectators = 0
         self._is_keepalive = is_keepalive
         self._file_names: Counter[int] = Counter()
-        self._tree = Tree([])
+        self._tree = PeerTree([])
 
     def absorb(self, other: Session) -> None:
         assert isinstance(other, SokuSession)
@@ -61,7 +61,7 @@ class SokuSession(Session):
         for flow in other.flows:
             flow.session = self
         self.flows += other.flows
-        self.bonds = (self.bonds + other.bonds)[:_MAX_BONDS]
+        self.peer_links = (self.peer_links + other.peer_links)[:_MAX_PEER_LINKS]
         self.attempts = (self.attempts + other.attempts)[:_MAX_ATTEMPTS]
         self.matches = sorted(self.matches + other.matches, key=lambda match: match.start.frame)
         for before, match in pairwise(self.matches):
@@ -69,11 +69,11 @@ class SokuSession(Session):
         self.torn += other.torn
         self.most_spectators = max(self.most_spectators, other.most_spectators)
 
-    def attach(self, bond: Bond) -> None:
-        if len(self.bonds) < _MAX_BONDS:
-            self.bonds.append(bond)
+    def attach(self, peer_link: PeerLink) -> None:
+        if len(self.peer_links) < _MAX_PEER_LINKS:
+            self.peer_links.append(peer_link)
 
-    def note_attempt(self, attempt: Attempt) -> None:
+    def note_attempt(self, attempt: JoinAttempt) -> None:
         if len(self.attempts) < _MAX_ATTEMPTS:
             self.attempts.append(attempt)
 
@@ -105,32 +105,33 @@ class SokuSession(Session):
             match.setup, match.has_both_decks = dict(setup), True
         return match
 
-    def check_children(self, bond: Bond, message: Message) -> None:
-        parent = bond.down.source
+    def check_children(self, peer_link: PeerLink, message: Message) -> None:
+        parent = peer_link.down.source
         present = [
             other
-            for other in self.bonds
-            if not other.is_ended and message.time - other.flow.latest.time < _STILL_THERE
+            for other in self.peer_links
+            if not other.is_ended and message.time - other.flow.latest.time < _ACTIVE_WITHIN
         ]
         children = {other.down.destination for other in present if other.down.source == parent}
         is_player = any(
-            isinstance(other, Players) and parent in (other.down.source, other.down.destination)
+            isinstance(other, HostClientLink)
+            and parent in (other.down.source, other.down.destination)
             for other in present
         )
         allowed = _PLAYER_CHILDREN if is_player else _SPECTATOR_CHILDREN
         if len(children) > allowed:
             text = f"{parent} serves {len(children)} peers at once, where the game allows {allowed}"
-            self.report(findings.TREE_LIMIT, text, bond.start, key=parent)
+            self.report(findings.TREE_LIMIT, text, peer_link.start, key=parent)
 
     def finish(self) -> None:
-        self._tree = tree = Tree(self.bonds)
+        self._tree = tree = PeerTree(self.peer_links)
         for flow in self.flows:
             flow.check_silence()
-        for bond in self.bonds:
-            for link in bond.links.values():
+        for peer_link in self.peer_links:
+            for link in peer_link.links.values():
                 link.finish()
-            bond.finish()
-            for path, link in bond.links.items():
+            peer_link.finish()
+            for path, link in peer_link.links.items():
                 link.sender, link.receiver = tree.name(path.source), tree.name(path.destination)
                 if link.received or link.frames:
                     self.links.append(link)
@@ -147,8 +148,9 @@ class SokuSession(Session):
     def headline(self) -> list[str]:
         joins = self._joins()
         first = joins[0].path if joins else self.flows[0].path
-        known = [self._build()] if self._build() else []
-        mods = [mod for mod in self._mods() if mod not in "".join(known)]
+        game_id = self._game_id()
+        known = [labels.build_name(game_id)] if game_id else []
+        mods = [mod for mod in self._mods() if mod != labels.ROLLBACK_MODS.get(game_id)]
         return [str(self._tree.root or first.destination), *known, *mods]
 
     def peers(self) -> list[Node]:
@@ -159,13 +161,15 @@ class SokuSession(Session):
 
     def summary(self) -> list[Node]:
         nodes = []
-        players = [bond for bond in self.bonds if isinstance(bond, Players)]
+        players = [
+            peer_link for peer_link in self.peer_links if isinstance(peer_link, HostClientLink)
+        ]
         profiles = next((flow.profiles for flow in self.flows if flow.profiles), ())
-        if profiles and not any(bond.flow.profiles for bond in players):
+        if profiles and not any(peer_link.flow.profiles for peer_link in players):
             nodes.append(Node("Players", " v ".join(map(quoted, profiles))))
         if not all(name.isascii() and "\\x" not in name for name in profiles):
             nodes.append(Node("Names", "if they look garbled, try --encoding gbk or utf-8"))
-        if packets := sum(bond.select_packets for bond in players):
+        if packets := sum(peer_link.select_packets for peer_link in players):
             nodes.append(Node("Character select", plural(packets, "GAME_INPUT packet")))
         if self.most_spectators:
             nodes.append(Node("Spectators", f"up to {self.most_spectators} in the whole tree"))
@@ -180,7 +184,7 @@ class SokuSession(Session):
 
     def facts(self) -> dict[str, Any]:
         return {
-            "build": self._build() or None,
+            "build": labels.build_name(game_id) if (game_id := self._game_id()) else None,
             "mods": self._mods(),
             "peers": self._tree.facts(),
             "most_spectators": self.most_spectators,
@@ -193,18 +197,23 @@ class SokuSession(Session):
     def charts(self) -> list[Chart]:
         return [chart for match in self.matches for chart in match.charts()]
 
-    def _joins(self) -> list[Attempt]:
+    def _joins(self) -> list[JoinAttempt]:
         return [a for a in self.attempts if not a.is_second_socket and not self._is_keepalive(a)]
 
-    def _build(self) -> str:
-        """That of a player who got in, if there is one."""
+    def _game_id(self) -> bytes:
+        """The build that a request names, preferring an accepted player's. Empty if none."""
         asked = [attempt for attempt in self.attempts if attempt.request]
-        asked.sort(key=lambda a: (not a.is_settled or a.is_turned_away, a.asks_to_spectate))
-        return labels.build_name(asked[0].request["game_id"]) if asked else ""
+        asked.sort(key=lambda a: (not a.is_answered or a.is_turned_away, a.asks_to_spectate))
+        return bytes(asked[0].request["game_id"]) if asked else b""
 
     def _mods(self) -> list[str]:
         return sorted(
-            {mod for bond in self.bonds if isinstance(bond, Players) for mod in bond.mods}
+            {
+                mod
+                for peer_link in self.peer_links
+                if isinstance(peer_link, HostClientLink)
+                for mod in peer_link.mods
+            }
         )
 
     def _new_match(self, message: Message) -> Match:

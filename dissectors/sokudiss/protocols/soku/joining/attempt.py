@@ -15,8 +15,8 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import FlowEvent
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import Flow
-    from sokudiss.protocols.soku.joining.punches import Punch
+    from sokudiss.protocols.soku.flow import FlowObserver
+    from sokudiss.protocols.soku.joining.punches import HolePunch
 
 ANSWERS = {
     "INIT_SUCCESS": "Joined",
@@ -31,19 +31,19 @@ def times(name: str, count: int) -> str:
     return name if count == 1 else f"{name} ×{count:,}"
 
 
-class Attempt:
-    def __init__(self, flow: Flow, first: Message) -> None:
+class JoinAttempt:
+    def __init__(self, flow: FlowObserver, first: Message) -> None:
         self.flow, self.path = flow, first.path
         self.first = self.last = mark(first)
         self.dialled: Endpoint | None = None
         """The address that its HELLOs name, which a tunnel or a NAT may have changed since."""
         self.hellos = self.requests = 0
-        self.is_ping = self.is_reached = self.is_settled = False
-        """Reached: its HELLO got through. Settled: its INIT_REQUEST did."""
-        self.main: Attempt | None = None
-        """Set if this is the second socket that a joining game opens."""
+        self.is_ping = self.is_reached = self.is_answered = False
+        """Reached: its HELLO got an answer. Answered: its INIT_REQUEST did."""
+        self.main: JoinAttempt | None = None
+        """A joining game also sends HELLOs from a second socket. If this is it, the main one's."""
         self.extra_hellos = 0
-        self.punch: Punch | None = None
+        self.punch: HolePunch | None = None
         self.rejection: FlowEvent | None = None
         self.request: Values = {}
         self.first_request: Mark | None = None
@@ -68,7 +68,7 @@ class Attempt:
         return self.request.get("request_type") == labels.SPECTATE
 
     @property
-    def wish(self) -> str:
+    def purpose(self) -> str:
         if self.asks_to_play:
             return f"play as {quoted(self.request['profile_name'])}"
         return "spectate"
@@ -79,7 +79,7 @@ class Attempt:
             hellos = times("HELLO", self.hellos + self.extra_hellos)
             steps.append(f"{hellos} → {'OLLEH' if self.is_reached else 'no answer'}")
         if self.requests:
-            unanswered = "answer not captured" if self.is_settled else "no answer"
+            unanswered = "answer not captured" if self.is_answered else "no answer"
             answer = self.answer.name if self.answer else unanswered
             steps.append(f"{times('INIT_REQUEST', self.requests)} → {answer}")
         return ", ".join(steps)

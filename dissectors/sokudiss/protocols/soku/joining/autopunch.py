@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sokudiss.dissection.message import Message, Severity
 from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.soku import findings
-from sokudiss.protocols.soku.joining.attempt import Attempt
+from sokudiss.protocols.soku.joining.attempt import JoinAttempt
 from sokudiss.protocols.soku.labels import TITLE
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.findings import Finding
@@ -18,15 +18,15 @@ from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import Flow
+    from sokudiss.protocols.soku.flow import FlowObserver
 
 _MAX_LOOKUPS = limit(256, "peers", TITLE, "Autopunch lookups followed", "the rest are only listed")
-_PATIENCE = 3 * SECOND
+_TIMEOUT = 3 * SECOND
 _FEWEST_LOOKUPS = 3
 
 
 class _Lookup:
-    def __init__(self, flow: Flow, first: Message, peer: Endpoint) -> None:
+    def __init__(self, flow: FlowObserver, first: Message, peer: Endpoint) -> None:
         self.flow, self.asker, self.peer = flow, first.path.source, peer
         self.first = mark(first)
         self.count = 0
@@ -34,21 +34,21 @@ class _Lookup:
         self.finding: Finding | None = None
 
 
-class Autopunch:
-    def __init__(self, context: Context, attempts: Mapping[Endpoint, Attempt]) -> None:
+class AutopunchTracker:
+    def __init__(self, context: Context, attempts: Mapping[Endpoint, JoinAttempt]) -> None:
         """`attempts` holds each socket's latest."""
         self._context, self._attempts = context, attempts
         self._lookups: dict[tuple[Endpoint, Endpoint], _Lookup] = {}
 
-    def lookup(self, flow: Flow, message: Message) -> None:
+    def lookup(self, flow: FlowObserver, message: Message) -> None:
         key = message.path.source, _peer(message)
         if key not in self._lookups and len(self._lookups) < _MAX_LOOKUPS:
             self._lookups[key] = _Lookup(flow, message, key[1])
-            self._context.at(message.time + _PATIENCE, partial(self._judge, self._lookups[key]))
+            self._context.at(message.time + _TIMEOUT, partial(self._judge, self._lookups[key]))
         if key in self._lookups:
             self._lookups[key].count += 1
 
-    def answer(self, flow: Flow, message: Message) -> None:
+    def answer(self, flow: FlowObserver, message: Message) -> None:
         flow.mention(message)
         if lookup := self._lookups.get((message.path.destination, _peer(message))):
             lookup.answer = message.fields["nat_port"], mark(message)
@@ -60,8 +60,8 @@ class Autopunch:
     def _judge(self, lookup: _Lookup) -> None:
         session, asker, peer = lookup.flow.session, lookup.asker, lookup.peer
         attempt = self._attempts.get(asker)
-        is_playing = any(asker in (b.down.source, b.down.destination) for b in session.bonds)
-        if is_playing or (attempt and attempt.is_settled):
+        is_playing = any(asker in (b.down.source, b.down.destination) for b in session.peer_links)
+        if is_playing or (attempt and attempt.is_answered):
             if lookup.finding:
                 session.withdraw(lookup.finding)
             return

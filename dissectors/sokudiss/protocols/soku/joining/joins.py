@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from sokudiss.dissection.message import Message, Severity
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.soku import findings, labels
-from sokudiss.protocols.soku.joining.attempt import Attempt
-from sokudiss.protocols.soku.joining.autopunch import Autopunch
-from sokudiss.protocols.soku.joining.punches import Punches, endpoint
+from sokudiss.protocols.soku.joining.attempt import JoinAttempt
+from sokudiss.protocols.soku.joining.autopunch import AutopunchTracker
+from sokudiss.protocols.soku.joining.punches import HolePunchTracker, endpoint
 from sokudiss.protocols.soku.layers import joining
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.findings import Finding, FindingType
@@ -21,30 +21,30 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.bonds.spectator import Spectator
-    from sokudiss.protocols.soku.flow import Flow
+    from sokudiss.protocols.soku.flow import FlowObserver
+    from sokudiss.protocols.soku.links.spectator import SpectatorLink
 
-_PATIENCE, _LONG_ENOUGH = 3 * SECOND, SECOND
+_TIMEOUT, _SHORTEST_WAIT = 3 * SECOND, SECOND
 _SAME_BURST = 500 * MILLISECOND
-_GIVEN_UP = 5 * SECOND
+_NEW_ATTEMPT_AFTER = 5 * SECOND
 _BURST, _FEWEST_REQUESTS = 5, 3
 _RELAY_PINGS = 3
 
 
-class Joins:
+class JoinTracker:
     """Its tables are keyed by flows and their endpoints, so the limit on flows bounds them."""
 
     def __init__(self, context: Context) -> None:
-        self.orphans: dict[Endpoint, Spectator] = {}
+        self.orphans: dict[Endpoint, SpectatorLink] = {}
         """Spectators whose link has ended."""
         self._context = context
-        self._attempts: dict[Path, Attempt] = {}
-        self._by_machine: dict[tuple[str, Endpoint], Attempt] = {}
-        self._by_socket: dict[Endpoint, Attempt] = {}
+        self._attempts: dict[Path, JoinAttempt] = {}
+        self._by_machine: dict[tuple[str, Endpoint], JoinAttempt] = {}
+        self._by_socket: dict[Endpoint, JoinAttempt] = {}
         self._pings: Counter[Endpoint] = Counter()
         self._last_heard: dict[str, int] = {}
-        self._punches = Punches()
-        self._autopunch = Autopunch(context, self._by_socket)
+        self._punches = HolePunchTracker()
+        self._autopunch = AutopunchTracker(context, self._by_socket)
         self._handlers = {
             "HELLO": self._hello,
             "IPV6MAP_HELLO": self._hello,
@@ -59,7 +59,7 @@ class Joins:
             "AUTOPUNCH_ANSWER": self._autopunch.answer,
         }
 
-    def message(self, flow: Flow, message: Message) -> None:
+    def message(self, flow: FlowObserver, message: Message) -> None:
         self._last_heard[message.path.source.address] = message.time
         if handler := self._handlers.get(message.name):
             handler(flow, message)
@@ -71,7 +71,7 @@ class Joins:
     def in_session(self, path: Path, message: Message) -> None:
         """The sender on `path` is behaving as one that has joined."""
         attempt = self._attempts.get(path)
-        if attempt is None or (attempt.is_settled and not attempt.is_turned_away):
+        if attempt is None or (attempt.is_answered and not attempt.is_turned_away):
             return
         if attempt.answer and attempt.is_turned_away:
             text = f"{path.source} is in a game with {path.destination}, which had turned it away"
@@ -79,13 +79,13 @@ class Joins:
             report(findings.HANDSHAKE_ORDER, text, attempt.answer, message, key=path)
             del self._attempts[path]
         else:
-            self._settle(attempt)
+            self._mark_answered(attempt)
 
-    def answered_illegibly(self, message: Message) -> None:
+    def damaged_answer(self, message: Message) -> None:
         if attempt := self._attempts.get(message.path.reverse):
-            self._settle(attempt)
+            self._mark_answered(attempt)
 
-    def is_keepalive(self, attempt: Attempt) -> bool:
+    def is_keepalive(self, attempt: JoinAttempt) -> bool:
         """A relay pings every port that ever used it, and most of them are closed by now."""
         is_relay = self._pings[attempt.path.source] >= _RELAY_PINGS
         return attempt.is_ping and not attempt.requests and is_relay
@@ -96,14 +96,14 @@ class Joins:
         self._punches.finish()
         self._autopunch.finish()
 
-    def _attempt(self, flow: Flow, message: Message) -> Attempt:
+    def _attempt(self, flow: FlowObserver, message: Message) -> JoinAttempt:
         path, time = message.path, message.time
         attempt = self._attempts.get(path)
-        pause = _SAME_BURST if attempt and attempt.is_settled else _GIVEN_UP
+        pause = _SAME_BURST if attempt and attempt.is_answered else _NEW_ATTEMPT_AFTER
         if attempt is None or time - attempt.last.time > pause:
             if attempt:
                 self._judge(attempt)
-            self._attempts[path] = attempt = Attempt(flow, message)
+            self._attempts[path] = attempt = JoinAttempt(flow, message)
             flow.session.note_attempt(attempt)
             other = self._by_machine.get((path.source.address, path.destination))
             if other and other.path is not path and time - other.last.time < _SAME_BURST:
@@ -114,13 +114,13 @@ class Joins:
                 )
                 self._by_machine[path.source.address, path.destination] = attempt
             self._by_socket[path.source] = attempt
-            self._context.at(time + _PATIENCE, partial(self._judge, attempt))
+            self._context.at(time + _TIMEOUT, partial(self._judge, attempt))
             if orphan := self.orphans.pop(path.source, None):
                 orphan.rejoins(message)
         attempt.last = mark(message)
         return attempt
 
-    def _hello(self, flow: Flow, message: Message) -> None:
+    def _hello(self, flow: FlowObserver, message: Message) -> None:
         fields = message.fields
         if fields["peer_address"] != fields["target_address"]:
             self._punches.requested(flow, message)
@@ -147,32 +147,32 @@ class Joins:
             and not attempt.requests
             and attempt.dialled == dialled
             and attempt.path.destination.address == path.destination.address
-            and hello.time - attempt.last.time < _GIVEN_UP
+            and hello.time - attempt.last.time < _NEW_ATTEMPT_AFTER
         ):
             attempt.path, attempt.rejection = path, None
             self._attempts[path] = attempt
             self._by_machine[path.source.address, path.destination] = attempt.main or attempt
 
-    def _olleh(self, flow: Flow, message: Message) -> None:
+    def _olleh(self, flow: FlowObserver, message: Message) -> None:
         path = message.path
         if attempt := self._attempts.get(path.reverse):
             if attempt.is_ping:
                 self._pings[path.destination] = _RELAY_PINGS
-            self._reach(attempt)
+            self._mark_reached(attempt)
         elif (
             (attempt := self._by_socket.get(path.destination))
             and not (attempt.is_reached or attempt.punch or attempt.is_ping)
-            and message.time - attempt.last.time < _GIVEN_UP
+            and message.time - attempt.last.time < _NEW_ATTEMPT_AFTER
         ):
-            self._reach(attempt)
+            self._mark_reached(attempt)
             if (greeted := attempt.path.destination).address != path.source.address:
                 text = f"{path.destination} sent HELLO to {greeted}, but {path.source} answered"
                 key = path.source
                 flow.session.report(findings.WRONG_HOST, text, attempt.first, message, key=key)
 
-    def _request(self, flow: Flow, message: Message) -> None:
+    def _request(self, flow: FlowObserver, message: Message) -> None:
         attempt = self._attempt(flow, message)
-        self._reach(attempt)
+        self._mark_reached(attempt)
         self._punches.joined(message)
         if attempt.main and not attempt.requests:
             attempt.main.extra_hellos -= attempt.hellos
@@ -180,9 +180,9 @@ class Joins:
         attempt.request = message.fields
         if attempt.first_request is None:
             attempt.first_request = mark(message)
-            self._context.at(message.time + _PATIENCE, partial(self._judge, attempt))
+            self._context.at(message.time + _TIMEOUT, partial(self._judge, attempt))
 
-    def _answer(self, flow: Flow, message: Message) -> None:
+    def _answer(self, flow: FlowObserver, message: Message) -> None:
         attempt, fields = self._attempts.get(message.path.reverse), message.fields
         if attempt is None:
             flow.mention(message)
@@ -190,7 +190,7 @@ class Joins:
         if attempt.answer and attempt.answer.name == message.name and not fields.get("data_size"):
             return
         attempt.answer = message
-        self._settle(attempt)
+        self._mark_answered(attempt)
         joiner, node = attempt.path.source, attempt.path.destination
         report = partial(flow.session.report, key=(joiner.address, node))
         if message.layout is joining.InitSuccess and not fields["data_size"]:
@@ -207,11 +207,11 @@ class Joins:
                 text = f"{joiner} asked to spectate before anyone had joined {node}"
                 report(findings.NOTHING_TO_WATCH, text, message)
 
-    def _redirect(self, flow: Flow, message: Message) -> None:
+    def _redirect(self, flow: FlowObserver, message: Message) -> None:
         self._answer(flow, message)
         self._punches.redirected(flow, message)
 
-    def _reach(self, attempt: Attempt) -> None:
+    def _mark_reached(self, attempt: JoinAttempt) -> None:
         for reached in filter(None, (attempt, attempt.main)):
             if not reached.is_reached:
                 reached.is_reached = True
@@ -220,9 +220,9 @@ class Joins:
                 if reached.punch:
                     reached.punch.succeed()
 
-    def _settle(self, attempt: Attempt) -> None:
-        self._reach(attempt)
-        attempt.is_settled = True
+    def _mark_answered(self, attempt: JoinAttempt) -> None:
+        self._mark_reached(attempt)
+        attempt.is_answered = True
         self._withdraw(attempt)
 
     def _soften(self, failure: Finding | None) -> None:
@@ -230,13 +230,13 @@ class Joins:
             failure.severity = "warning"
             failure.text += "; a later try got through"
 
-    def _withdraw(self, attempt: Attempt) -> None:
+    def _withdraw(self, attempt: JoinAttempt) -> None:
         if attempt.finding:
             attempt.flow.session.withdraw(attempt.finding)
             attempt.finding = None
 
-    def _judge(self, attempt: Attempt) -> None:
-        if attempt.is_settled or attempt.is_second_socket:
+    def _judge(self, attempt: JoinAttempt) -> None:
+        if attempt.is_answered or attempt.is_second_socket:
             return
         if first := attempt.first_request:
             waited = self._context.now - first.time
@@ -245,27 +245,27 @@ class Joins:
                 attempt.requests == 1
                 and self._last_heard.get(attempt.path.source.address, 0) > attempt.last.time
             )
-            if attempt.requests >= _FEWEST_REQUESTS or (waited >= _LONG_ENOUGH and not moved_on):
+            if attempt.requests >= _FEWEST_REQUESTS or (waited >= _SHORTEST_WAIT and not moved_on):
                 self._init_unanswered(attempt)
         elif not (attempt.is_reached or attempt.punch or self.is_keepalive(attempt)):
             self._unreachable(attempt)
 
-    def _init_unanswered(self, attempt: Attempt) -> None:
+    def _init_unanswered(self, attempt: JoinAttempt) -> None:
         path = attempt.path
         text = (
             f"{path.destination} did not answer {plural(attempt.requests, 'request')} to "
-            f"{attempt.wish} from {path.source}, whose game is "
+            f"{attempt.purpose} from {path.source}, whose game is "
             f"{labels.build_name(attempt.request['game_id'])}. It ignores a build that differs "
             "from its own; a relay with no game behind it looks the same"
         )
         self._raise(attempt, findings.INIT_UNANSWERED, text, attempt.last, "error")
 
-    def _unreachable(self, attempt: Attempt) -> None:
+    def _unreachable(self, attempt: JoinAttempt) -> None:
         path, rejection, session = attempt.path, attempt.rejection, attempt.flow.session
         hellos = attempt.hellos + attempt.extra_hellos
-        has_waited = self._context.now - attempt.first.time >= _LONG_ENOUGH
+        has_waited = self._context.now - attempt.first.time >= _SHORTEST_WAIT
         is_sure = has_waited or rejection is not None
-        if not is_sure and session.bonds:
+        if not is_sure and session.peer_links:
             return
         if rejection and rejection.kind is FlowEventKind.PORT_CLOSED:
             cause = "ICMP says that nothing listens on that port"
@@ -281,7 +281,7 @@ class Joins:
         self._raise(attempt, findings.HOST_UNREACHABLE, f"{text}; {cause}", last, severity)
 
     def _raise(
-        self, attempt: Attempt, kind: FindingType, text: str, last: Moment, severity: Severity
+        self, attempt: JoinAttempt, kind: FindingType, text: str, last: Moment, severity: Severity
     ) -> None:
         """An attempt is judged again at its end, when its counts are final."""
         if attempt.finding:

@@ -15,11 +15,11 @@ from sokudiss.text import duration
 from sokudiss.transport.addresses import Endpoint, reach
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import Flow
+    from sokudiss.protocols.soku.flow import FlowObserver
 
 _MAX_PUNCHES = limit(1000, "punches", TITLE, "Hole punches followed", "the oldest are forgotten")
 # The game retries every 129 ms, and a punch that works takes one round trip or two.
-_PAUSE, _HOPELESS = 600 * MILLISECOND, 2 * SECOND
+_PAUSE, _TIMEOUT = 600 * MILLISECOND, 2 * SECOND
 _FEWEST_HELLOS = 3
 _WIDTH = {"special": 0, "loopback": 0, "private": 1, "public": 2}
 
@@ -28,9 +28,9 @@ def endpoint(address: Values) -> Endpoint:
     return Endpoint(address["address"], address["port"])
 
 
-class Punch:
+class HolePunch:
     def __init__(
-        self, flow: Flow, first: Message, joiner: Endpoint, target: Endpoint, via: Endpoint
+        self, flow: FlowObserver, first: Message, joiner: Endpoint, target: Endpoint, via: Endpoint
     ) -> None:
         self.flow, self.joiner, self.target, self.via = flow, joiner, target, via
         self.first = self.last = mark(first)
@@ -40,7 +40,7 @@ class Punch:
 
     def retried(self, message: Message) -> None:
         self.last = mark(message)
-        if self.last.time - self.first.time >= _HOPELESS:
+        if self.last.time - self.first.time >= _TIMEOUT:
             self.fail()
 
     def succeed(self) -> None:
@@ -62,31 +62,33 @@ class Punch:
             self._finding = report(findings.PUNCH_FAILED, text, self.first, self.last, key=key)
 
 
-class Punches:
+class HolePunchTracker:
     """Keyed by the two machines, since the ports are what a punch keeps changing."""
 
     def __init__(self) -> None:
-        self._punches: dict[tuple[str, str], Punch] = {}
+        self._punches: dict[tuple[str, str], HolePunch] = {}
 
-    def redirected(self, flow: Flow, message: Message) -> None:
+    def redirected(self, flow: FlowObserver, message: Message) -> None:
         via, joiner = message.path.source, message.path.destination
         target = endpoint(message.fields["target_address"])
-        self._begin(Punch(flow, message, joiner, target, via))
+        self._begin(HolePunch(flow, message, joiner, target, via))
         kind = reach(target.address)
         if _WIDTH[kind] < max(_WIDTH[reach(end.address)] for end in (via, joiner)):
             text = f"{via} sent {joiner} on to {target}, a {kind} address that it cannot reach"
             flow.session.report(findings.USELESS_REDIRECT, text, message, key=target)
 
-    def requested(self, flow: Flow, message: Message) -> None:
+    def requested(self, flow: FlowObserver, message: Message) -> None:
         path, target = message.path, endpoint(message.fields["target_address"])
-        punch = self._retried(Punch(flow, message, path.source, target, path.destination), message)
+        punch = self._retried(
+            HolePunch(flow, message, path.source, target, path.destination), message
+        )
         punch.requests += punch.flow is flow
 
-    def relayed(self, flow: Flow, message: Message) -> None:
+    def relayed(self, flow: FlowObserver, message: Message) -> None:
         path, joiner = message.path, endpoint(message.fields["address"])
-        self._retried(Punch(flow, message, joiner, path.destination, path.source), message)
+        self._retried(HolePunch(flow, message, joiner, path.destination, path.source), message)
 
-    def tried(self, message: Message) -> Punch | None:
+    def tried(self, message: Message) -> HolePunch | None:
         """The punch that a direct HELLO belongs to, if any."""
         punch = self._under_way(message.path.source, message.path.destination, message)
         if punch is None or punch.target != message.path.destination:
@@ -106,18 +108,18 @@ class Punches:
             if punch.hellos >= _FEWEST_HELLOS:
                 punch.fail()
 
-    def _under_way(self, joiner: Endpoint, target: Endpoint, message: Message) -> Punch | None:
+    def _under_way(self, joiner: Endpoint, target: Endpoint, message: Message) -> HolePunch | None:
         punch = self._punches.get((joiner.address, target.address))
         is_first_try = punch is not None and punch.last == punch.first
-        pause = _HOPELESS if is_first_try else _PAUSE
+        pause = _TIMEOUT if is_first_try else _PAUSE
         return punch if punch and message.time - punch.last.time < pause else None
 
-    def _retried(self, new: Punch, message: Message) -> Punch:
+    def _retried(self, new: HolePunch, message: Message) -> HolePunch:
         punch = self._under_way(new.joiner, new.target, message) or self._begin(new)
         punch.retried(message)
         return punch
 
-    def _begin(self, punch: Punch) -> Punch:
+    def _begin(self, punch: HolePunch) -> HolePunch:
         forget_oldest(self._punches, _MAX_PUNCHES - 1)
         self._punches[punch.joiner.address, punch.target.address] = punch
         return punch

@@ -29,7 +29,7 @@ class Match:
     def __init__(self, first: Moment, keeps_words: bool, has_charts: bool) -> None:
         self.start = mark(first)
         self.number = 0
-        """Its place in the session, for when the wire gives no id."""
+        """Counts the session's matches. Used when no spectator's link gives the match id."""
         self.id: int | None = None
         self.host: Endpoint | None = None
         self.setup: dict[str, Any] = {}
@@ -69,7 +69,7 @@ class Match:
             log.add(time, word)
 
     def logs(self) -> dict[str, InputLog]:
-        """Those that hold anything, by where their inputs came from."""
+        """The input logs that are not empty, by the source of their inputs."""
         own = dict(zip(SIDES, self.own, strict=True))
         every = {"players": self.played, "spectator": self.watched, **own}
         return {source: log for source, log in every.items() if log}

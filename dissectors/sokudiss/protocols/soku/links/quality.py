@@ -11,12 +11,12 @@ from sokudiss.sessions.link import Link
 from sokudiss.text import duration
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.bonds.players import Players
+    from sokudiss.protocols.soku.links.host_client import HostClientLink
 
 FRAME = SECOND // 60
 LONG_STALL = 500 * MILLISECOND
 SLOW_RATE = 54
-FAR = 256
+MAX_FRAME_STEP = 256
 """A frame id further than this from the last one is damaged, or belongs to a new run."""
 MAX_AWAITED = limit(
     1024, "packets", TITLE, "Packets awaiting their answer", "they give no round trip"
@@ -29,8 +29,8 @@ _FEWEST_SAMPLES = 30
 _ONLY_WAITING = 2 * FRAME
 
 
-def is_dropout(frames: int, silence: int) -> bool:
-    """The game ran on while nothing at all was recorded: the capture lost that stretch."""
+def is_capture_gap(frames: int, silence: int) -> bool:
+    """Whether the game ran at full speed through a silence, so that only the capture missed it."""
     return frames >= _SHORTEST_DROPOUT and 0.6 < silence / (frames * FRAME) < 1.5
 
 
@@ -41,7 +41,7 @@ def count_as_delivered(link: Link, number: int) -> None:
     link.reordered = reordered
 
 
-def judge(players: Players) -> None:
+def judge(players: HostClientLink) -> None:
     links = players.links
     medians = {path: link.round_trips.quantile(0.5) for path, link in links.items()}
     near = max(medians, key=medians.__getitem__)

@@ -10,14 +10,14 @@ from sokudiss.dissection.message import Message, Severity
 from sokudiss.layout import Layout, Values
 from sokudiss.limits import MILLISECOND
 from sokudiss.protocols.soku import findings
-from sokudiss.protocols.soku.bonds import quality
-from sokudiss.protocols.soku.bonds.bond import Bond, Handler
-from sokudiss.protocols.soku.bonds.desync import Difference, StateWatch
-from sokudiss.protocols.soku.bonds.lockstep import Lockstep
-from sokudiss.protocols.soku.bonds.match_start import StartWatch
-from sokudiss.protocols.soku.bonds.rollback import RollbackBattle, SokurollClock
 from sokudiss.protocols.soku.labels import BATTLE, HOST_GAME, SCENES, SELECT
 from sokudiss.protocols.soku.layers import game, mods, rollback
+from sokudiss.protocols.soku.links import quality
+from sokudiss.protocols.soku.links.desync import Difference, StateComparer
+from sokudiss.protocols.soku.links.lockstep import LockstepMeter
+from sokudiss.protocols.soku.links.match_start import MatchStartTracker
+from sokudiss.protocols.soku.links.peer_link import Handler, PeerLink
+from sokudiss.protocols.soku.links.rollback import RollbackMeter, SokurollPings
 from sokudiss.protocols.soku.matches.match import Match
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, mark
@@ -25,7 +25,7 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import Flow
+    from sokudiss.protocols.soku.flow import FlowObserver
 
 _LOCKSTEP_INPUTS = (game.GameInput, game.SelectInput)
 _SOKUROLL_INPUTS = (rollback.SokurollHostInput, rollback.SokurollClientInput)
@@ -44,7 +44,7 @@ _STATE_KEYS = {
     "Giuroll": ("frame", 64),
     "DesyncDetector": ("weather counter", 64),
 }
-_STRAGGLERS = 500 * MILLISECOND
+_LATE_PACKETS = 500 * MILLISECOND
 
 
 def host_side(message: Message) -> Path | None:
@@ -57,10 +57,10 @@ def host_side(message: Message) -> Path | None:
     return path if message.layout is rollback.SokurollSettings else None
 
 
-class Players(Bond):
+class HostClientLink(PeerLink):
     lag_severity = "warning"
 
-    def __init__(self, flow: Flow, down: Path, first: Message) -> None:
+    def __init__(self, flow: FlowObserver, down: Path, first: Message) -> None:
         super().__init__(flow, down, first)
         self.scene: int | None = None
         self.match: Match | None = None
@@ -68,12 +68,12 @@ class Players(Bond):
         self.input_packets = self.select_packets = 0
         self.first_loss: dict[Path, Mark] = {}
         self._open_links()
-        self._clock: SokurollClock | None = None
-        self._watches: dict[str, StateWatch] = {}
+        self._pings: SokurollPings | None = None
+        self._watches: dict[str, StateComparer] = {}
         self._entered: Mark | None = None
         self._left: tuple[int | None, int] = (None, 0)
         self._client_data: Values | None = None
-        self._start_watch = StartWatch(self)
+        self._match_start = MatchStartTracker(self)
 
     def role(self, endpoint: Endpoint) -> str:
         return "host" if endpoint == self.down.source else "client"
@@ -96,8 +96,8 @@ class Players(Bond):
     def first_input(self, message: Message) -> None:
         layout, scene = message.layout, message.fields.get("scene_id", BATTLE)
         left_scene, left_at = self._left
-        is_straggler = scene == left_scene and 0 <= message.time - left_at < _STRAGGLERS
-        if scene not in SCENES or (is_straggler and not self._start_watch.is_waiting):
+        is_late = scene == left_scene and 0 <= message.time - left_at < _LATE_PACKETS
+        if scene not in SCENES or (is_late and not self._match_start.is_waiting):
             return
         if layout in _SOKUROLL_INPUTS:
             self._start_sokuroll()
@@ -107,12 +107,12 @@ class Players(Bond):
         family: tuple[type[Layout], ...] = _LOCKSTEP_INPUTS
         if layout in _GIUROLL_INPUTS and self.match:
             self.mods["Giuroll"], self.match.input_name = None, message.name
-            meter, family = RollbackBattle(self, self.match).giuroll_input, _GIUROLL_INPUTS
+            meter, family = RollbackMeter(self, self.match).giuroll_input, _GIUROLL_INPUTS
         elif layout in _SOKUROLL_INPUTS and self.match:
-            meter, family = RollbackBattle(self, self.match).sokuroll_input, _SOKUROLL_INPUTS
-        elif not self._clock:
-            meter = Lockstep(self).input
-        self.flow.shortcuts |= dict.fromkeys(family, meter)
+            meter, family = RollbackMeter(self, self.match).sokuroll_input, _SOKUROLL_INPUTS
+        elif not self._pings:
+            meter = LockstepMeter(self).input
+        self.flow.input_handlers |= dict.fromkeys(family, meter)
         meter(message)
 
     def leave_scene(self, time: int | None = None, is_finished: bool = False) -> None:
@@ -128,7 +128,7 @@ class Players(Bond):
             watch.finish()
         self._left = (None, 0) if time is None else (self.scene, time)
         self.scene, self.input_packets, self._watches = None, 0, {}
-        self.flow.shortcuts.clear()
+        self.flow.input_handlers.clear()
         self.rest()
 
     def rest(self) -> None:
@@ -143,7 +143,7 @@ class Players(Bond):
         if mod not in self._watches:
             self.mods[mod] = None
             report = partial(self._desynced, mod, self.match)
-            self._watches[mod] = StateWatch(_STATE_KEYS[mod][1], report)
+            self._watches[mod] = StateComparer(_STATE_KEYS[mod][1], report)
         self._watches[mod].add(message, key, state)
 
     def quit(self, message: Message) -> None:
@@ -152,8 +152,8 @@ class Players(Bond):
 
     def finish(self) -> None:
         self.leave_scene()
-        if self._clock:
-            self._clock.finish()
+        if self._pings:
+            self._pings.finish()
         quality.judge(self)
 
     def _open_links(self) -> None:
@@ -172,7 +172,7 @@ class Players(Bond):
         if scene == BATTLE:
             self.match = self.match or self.flow.session.played_match(message, None)
             self.match.host = self.down.source
-            self._start_watch.battle_began()
+            self._match_start.battle_began()
         self.scene, self._entered = scene, mark(message)
 
     def _leave(self, message: Message, action: str) -> None:
@@ -190,7 +190,7 @@ class Players(Bond):
         if scene == self.scene and not is_new_seed:
             # One side's loading repeats for a moment after the other's inputs have begun.
             is_loading = layout in (game.GameLoaded, game.GameLoadedAck)
-            if is_loading or (self._entered and message.time - self._entered.time < _STRAGGLERS):
+            if is_loading or (self._entered and message.time - self._entered.time < _LATE_PACKETS):
                 return
         if layout is game.GameLoaded and self.scene == BATTLE and self.match:
             # The other player may still be on the result screen.
@@ -204,30 +204,30 @@ class Players(Bond):
         if self.match and self._client_data and self.match.setup:
             self.match.add_client_deck(self._client_data)
         if scene != SELECT:
-            self._start_watch.set_up(message)
+            self._match_start.set_up(message)
 
-    def _start_sokuroll(self) -> SokurollClock:
-        if not self._clock:
+    def _start_sokuroll(self) -> SokurollPings:
+        if not self._pings:
             # Any inputs so far were Sokuroll's too, and were misread as the game's own.
             self._open_links()
-            self.flow.shortcuts.clear()
+            self.flow.input_handlers.clear()
             if self.match:
                 self.match.played.clear()
-            self._clock, self.mods["Sokuroll"] = SokurollClock(self), None
-        return self._clock
+            self._pings, self.mods["Sokuroll"] = SokurollPings(self), None
+        return self._pings
 
     def _sokuroll(self, message: Message) -> None:
-        layout, fields, clock = message.layout, message.fields, self._start_sokuroll()
+        layout, fields, pings = message.layout, message.fields, self._start_sokuroll()
         if layout is rollback.SokurollTime:
-            clock.time(message)
+            pings.time(message)
         elif layout is rollback.SokurollTimeAck:
-            clock.time_ack(message)
+            pings.time_ack(message)
         elif layout is rollback.SokurollState:
             state = tuple(fields[name] for name in _POSITIONS)
             self.compare("Sokuroll", message, fields["frame_id"], state)
         elif layout is rollback.SokurollSettings:
             self.flow.mention(message)
-        clock.heard(message)
+        pings.heard(message)
 
     def _desynced(
         self, mod: str, match: Match | None, difference: Difference, severity: Severity

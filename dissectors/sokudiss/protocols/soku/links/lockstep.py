@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.soku import findings
-from sokudiss.protocols.soku.bonds import quality
-from sokudiss.protocols.soku.bonds.quality import FAR, LONG_STALL, MAX_AWAITED, SLOW_RATE
 from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME
+from sokudiss.protocols.soku.links import quality
+from sokudiss.protocols.soku.links.quality import LONG_STALL, MAX_AWAITED, MAX_FRAME_STEP, SLOW_RATE
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import duration
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.bonds.players import Players
+    from sokudiss.protocols.soku.links.host_client import HostClientLink
 
 _WINDOW, _SLOW_WINDOWS = 60, 3
 # Fifteen round trips a second show as much as sixty, at a quarter of the cost.
@@ -39,10 +39,10 @@ class _Window(NamedTuple):
     stalls: int
 
 
-class Lockstep:
+class LockstepMeter:
     """One instance serves one scene."""
 
-    def __init__(self, players: Players) -> None:
+    def __init__(self, players: HostClientLink) -> None:
         self._players = players
         self._scene = players.scene
         self._match = players.match if players.scene == BATTLE else None
@@ -103,9 +103,9 @@ class Lockstep:
         return time - max(self._host_time, self._client_time)
 
     def _unseen_frame(self, frame: int, time: int) -> None:
-        if self._frame and quality.is_dropout(frame - self._ack, self._silence(time)):
+        if self._frame and quality.is_capture_gap(frame - self._ack, self._silence(time)):
             self._start_afresh()
-        elif self._frame and abs(frame - self._frame) < FAR:
+        elif self._frame and abs(frame - self._frame) < MAX_FRAME_STEP:
             quality.count_as_delivered(self._down, frame)
             if frame <= self._frame + 1:
                 self._ack, self._ack_times[frame] = frame, time
@@ -118,18 +118,18 @@ class Lockstep:
     def _accepts(self, message: Message, frame: int) -> bool:
         """Whether a frame that is not the next one moves the game on."""
         step, silence = frame - self._frame, self._silence(message.time)
-        if self._frame and not quality.is_dropout(step, silence):
-            if 0 < step < FAR:
+        if self._frame and not quality.is_capture_gap(step, silence):
+            if 0 < step < MAX_FRAME_STEP:
                 self._players.note_loss(message)
                 return True
-            if step < -FAR and silence > _TIME_FOR_A_NEW_MATCH:
+            if step < -MAX_FRAME_STEP and silence > _TIME_FOR_A_NEW_MATCH:
                 self._players.leave_scene()
                 self._players.first_input(message)
                 return False
             self._strays = self._strays + 1 if frame == self._stray + 1 else 1
             self._stray = frame
             if self._strays < _STRAYS_FOR_A_RUN or abs(step) < _STRAYS_FOR_A_RUN:
-                if -FAR < step <= 0:
+                if -MAX_FRAME_STEP < step <= 0:
                     self._late(message, frame)
                 return False
             text = f"the host's frame number jumped from {self._frame:,} to about {frame:,}"

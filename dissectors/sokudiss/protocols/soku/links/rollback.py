@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from sokudiss.dissection.message import Message
 from sokudiss.limits import SECOND
 from sokudiss.protocols.soku import findings
-from sokudiss.protocols.soku.bonds import quality
-from sokudiss.protocols.soku.bonds.quality import FAR, LONG_STALL, MAX_AWAITED, SLOW_RATE
+from sokudiss.protocols.soku.links import quality
+from sokudiss.protocols.soku.links.quality import LONG_STALL, MAX_AWAITED, MAX_FRAME_STEP, SLOW_RATE
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import duration
 from sokudiss.transport.path import Path
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.bonds.players import Players
+    from sokudiss.protocols.soku.links.host_client import HostClientLink
     from sokudiss.protocols.soku.matches.match import Match
 
 _WINDOW = 180
@@ -36,8 +36,8 @@ class _Side:
         self.window: tuple[Mark, int, int] | None = None
 
 
-class RollbackBattle:
-    def __init__(self, players: Players, match: Match) -> None:
+class RollbackMeter:
+    def __init__(self, players: HostClientLink, match: Match) -> None:
         self._players, self._match = players, match
         self._sides = {path: _Side() for path in players.links}
         self._last_time = 0
@@ -59,7 +59,7 @@ class RollbackBattle:
         else:
             side.repeats += 1
         ack = fields.get("ack_frame_id", 0)
-        if ack > side.ack and peer.frame is not None and abs(ack - peer.frame) < FAR:
+        if ack > side.ack and peer.frame is not None and abs(ack - peer.frame) < MAX_FRAME_STEP:
             side.ack = ack
             if (sent := peer.frame_times.pop(ack, None)) is not None:
                 links[path.reverse].round_trip(message, message.time - sent)
@@ -75,12 +75,12 @@ class RollbackBattle:
         frame, side = message.fields["frame_id"], self._sides[message.path]
         silence, self._last_time = message.time - self._last_time, message.time
         step = 1 if side.frame is None else frame - side.frame
-        is_new_run = abs(step) >= FAR and frame == side.stray + 1
-        if is_new_run or quality.is_dropout(step, silence):
+        is_new_run = abs(step) >= MAX_FRAME_STEP and frame == side.stray + 1
+        if is_new_run or quality.is_capture_gap(step, silence):
             self._players.rest()
             self._sides = {path: _Side() for path in self._sides}
             return 1
-        if abs(step) >= FAR:
+        if abs(step) >= MAX_FRAME_STEP:
             side.stray = frame
             return None
         return step
@@ -124,10 +124,10 @@ class RollbackBattle:
             self._players.report(findings.SLOW_GAME, text, start, message)
 
 
-class SokurollClock:
+class SokurollPings:
     """Sokuroll's numbered pings, which give round trip and loss in every scene."""
 
-    def __init__(self, players: Players) -> None:
+    def __init__(self, players: HostClientLink) -> None:
         self._players = players
         self._awaited: dict[Path, dict[int, int]] = {path: {} for path in players.links}
         self._first: dict[Path, Mark] = {}

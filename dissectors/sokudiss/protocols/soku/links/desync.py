@@ -14,7 +14,7 @@ class Difference(NamedTuple):
     marks: list[Mark]
 
 
-class StateWatch:
+class StateComparer:
     """A rollback can send a key's state again, and a weather counter can last several frames.
 
     So a key is judged only after `depth` newer ones, and differs if the sides share no state.

@@ -1,11 +1,11 @@
-"""Noticing a match whose set-up goes round and round."""
+"""Detecting a match whose set-up messages repeat while no battle starts."""
 
 from collections import Counter
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import SECOND
 from sokudiss.protocols.soku import findings
-from sokudiss.protocols.soku.bonds.bond import Bond
+from sokudiss.protocols.soku.links.peer_link import PeerLink
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import mark
 from sokudiss.text import duration
@@ -13,8 +13,8 @@ from sokudiss.text import duration
 _FROZEN, _FEWEST_REPEATS = 5 * SECOND, 10
 
 
-class StartWatch:
-    def __init__(self, players: Bond) -> None:
+class MatchStartTracker:
+    def __init__(self, players: PeerLink) -> None:
         self._players = players
         self._first = self._last = players.start
         self._repeats: Counter[str] = Counter()

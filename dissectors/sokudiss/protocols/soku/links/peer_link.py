@@ -14,17 +14,17 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import Flow
+    from sokudiss.protocols.soku.flow import FlowObserver
 
 Handler = Callable[[Message], None]
 
 
-class Bond:
+class PeerLink:
     """A child attached to its parent."""
 
     lag_severity: ClassVar[Severity]
 
-    def __init__(self, flow: Flow, down: Path, first: Moment) -> None:
+    def __init__(self, flow: FlowObserver, down: Path, first: Moment) -> None:
         self.flow = flow
         self.down = down
         """From the parent to the child."""

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from sokudiss.dissection.message import Message
 from sokudiss.limits import SECOND
 from sokudiss.protocols.soku import findings
-from sokudiss.protocols.soku.bonds.bond import Bond
-from sokudiss.protocols.soku.bonds.quality import FRAME
 from sokudiss.protocols.soku.layers import game
+from sokudiss.protocols.soku.links.peer_link import PeerLink
+from sokudiss.protocols.soku.links.quality import FRAME
 from sokudiss.protocols.soku.matches.match import SPECTATOR_OFFSET, Match
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, mark
@@ -19,7 +19,7 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 
 if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import Flow
+    from sokudiss.protocols.soku.flow import FlowObserver
 
 LAYOUTS = frozenset((game.GameReplay, game.TornReplay, game.GameReplayRequest))
 """What passes only between a spectator and its parent."""
@@ -37,16 +37,16 @@ class _Request(NamedTuple):
     is_repeat: bool
 
 
-class _Standing(NamedTuple):
+class _Backlog(NamedTuple):
     at: Mark
     played: int
     behind: int
 
 
-class Spectator(Bond):
+class SpectatorLink(PeerLink):
     lag_severity = "note"
 
-    def __init__(self, flow: Flow, down: Path, first: Message) -> None:
+    def __init__(self, flow: FlowObserver, down: Path, first: Message) -> None:
         super().__init__(flow, down, first)
         self._replies = Link("", "", stall_after=SECOND)
         self._requests = Link("", "", on_lag=self._lagged)
@@ -59,7 +59,7 @@ class Spectator(Bond):
         self._awaited: deque[_Request] = deque(maxlen=_MOST_REQUESTS)
         self._asked = self._given = (0, 0)
         self._asked_at = 0
-        self._standing: _Standing | None = None
+        self._backlog: _Backlog | None = None
         self._quit: Mark | None = None
 
     def role(self, endpoint: Endpoint) -> str:
@@ -110,7 +110,7 @@ class Spectator(Bond):
         self._asked, self._asked_at = position, message.time
         self._requests.arrived(message, frames=0)
         if match := self._matches.get(position[0]):
-            self._check_standing(message, match, position[1] // 2)
+            self._check_backlog(message, match, position[1] // 2)
 
     def _replay(self, message: Message) -> None:
         fields = message.fields
@@ -145,12 +145,12 @@ class Spectator(Bond):
             if not request.is_repeat and position >= self._given:
                 self._requests.round_trip(message, message.time - request.time)
 
-    def _check_standing(self, message: Message, match: Match, held: int) -> None:
-        before = self._standing
+    def _check_backlog(self, message: Message, match: Match, held: int) -> None:
+        before = self._backlog
         if before and message.time - before.at.time < _CHECK_EVERY:
             return
         played = match.played.newest
-        self._standing = now = _Standing(mark(message), played, played - SPECTATOR_OFFSET - held)
+        self._backlog = now = _Backlog(mark(message), played, played - SPECTATOR_OFFSET - held)
         if (
             before
             and before.played < played

@@ -1,1 +1,0 @@
-"""What passes between a node and its child once that has joined."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sokudiss.pipeline.tcp_conversation import TcpConversation
 from sokudiss.protocols.retroarch.dissector import NetplayDissector
 from sokudiss.protocols.retroarch.layers.commands import Nick
 from sokudiss.protocols.retroarch.layers.inputs import Input
@@ -167,3 +168,18 @@ def test_a_syn_that_icmp_answers_fails_at_once():
     answer = build.unreachable("tcp", client, host, port_closed=False)
     recording.add(build.ethernet_frame(host, client, answer, 9))
     assert finding_ids(recording) == {"retroarch.host_unreachable"}
+
+
+def test_each_segment_is_received_once_by_its_own_connection(monkeypatch):
+    def receive(self, segment):
+        received.append((segment.frame, segment.path.flow))
+        return original(self, segment)
+
+    received, original = [], TcpConversation.receive
+    monkeypatch.setattr(TcpConversation, "receive", receive)
+    recording, _ = started()
+    opening = len(recording.frames())
+    for n in range(6):
+        recording.tcp(CLIENT, HOST, 2**31 + 20 * n, 0, ACK, inputs(n))
+    messages_of(recording)
+    assert received == list(enumerate([1] * opening + [2] * 6, start=1))

@@ -131,7 +131,7 @@ def test_the_anonymiser_counts_the_flows_that_it_leaves_out(load, monkeypatch, t
 
 def test_a_wild_clock_does_not_cost_a_look_at_every_flow_for_each_packet(load, monkeypatch):
     looks = Counter()
-    monkeypatch.setattr(router.Connection, "expire", lambda *_: looks.update("x") or ())
+    monkeypatch.setattr(router.TcpConversation, "expire", lambda *_: looks.update("x") or ())
     report_of(load("waiting_flows_and_a_wild_clock", 1000))
     assert 0 < looks["x"] < 30 * 1000
 

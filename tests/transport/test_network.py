@@ -15,7 +15,7 @@ from scapy.layers.ppp import PPPoE
 
 from sokudiss.capture.frame import Frame
 from sokudiss.transport.network import Network
-from sokudiss.transport.path import Rejection
+from sokudiss.transport.path import IcmpError
 from tests.support import touhou
 from tests.support.command import sokudiss
 from tests.support.paths import shared
@@ -138,7 +138,7 @@ def test_an_icmp_error_is_evidence_and_not_a_message():
     sent = V4 / UDP(sport=1, dport=10800) / touhou.hello()
     error = IP(src="192.0.2.2", dst="192.0.2.1") / ICMP(type=3, code=3) / sent
     first, second = payloads([sent, error])
-    assert isinstance(second, Rejection)
+    assert isinstance(second, IcmpError)
     assert (second.path, second.port_closed) == (first.path, True)
     assert len(messages_of([first.record, second.record])) == 1
 
@@ -169,3 +169,9 @@ def test_a_real_match_reads_the_same_under_another_link_type(link):
     moved = [f._replace(data=header + f.data[14:], length=0, link_type=link_type) for f in frames]
     assert [m.fields for m in messages_of(moved)] == [m.fields for m in messages_of(frames)]
     assert [m.frame for m in messages_of(moved)] == list(range(1, 6287))
+
+
+@pytest.mark.parametrize("ip", [V4, V6], ids=["IPv4", "IPv6"])
+def test_a_segment_keeps_its_options(ip):
+    plain, offering = payloads([ip / TCP() / b"a", ip / TCP(options=[("MSS", 1460)]) / b"b"])
+    assert (plain.options, offering.options, offering.data) == (b"", b"\2\4\x05\xb4", b"b")

@@ -76,7 +76,6 @@ def test_without_a_syn_the_stream_starts_at_the_lowest_early_segment():
     assert side.add(segment(502, b"cd")) == side.add(segment(500, b"ab")) == []
     delivered = side.expire(SECOND)
     assert [(d.start, d.data) for d in delivered] == [(0, b"ab"), (2, b"cd")]
-    assert not side.saw_syn
 
 
 def test_a_syn_that_was_overtaken_still_marks_the_start():
@@ -85,7 +84,6 @@ def test_a_syn_that_was_overtaken_still_marks_the_start():
     assert side.begins_with(syn)
     assert side.add(syn) == []
     assert shown(side.add(segment(100, b"ab")))[1:] == [b"ab", b"cd"]
-    assert side.saw_syn
 
 
 @pytest.mark.parametrize(

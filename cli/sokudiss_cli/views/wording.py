@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sokudiss.limits import SECOND, limit
-from sokudiss.pipeline.census import TLS, VPN
+from sokudiss.pipeline.capture_stats import TLS, VPN
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.link import Link

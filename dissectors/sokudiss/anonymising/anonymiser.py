@@ -11,10 +11,10 @@ from sokudiss.anonymising.patches import CleanStream, Store
 from sokudiss.anonymising.rebuild import Rebuilder, Side
 from sokudiss.capture.frame import Frame, Source
 from sokudiss.capture.writer import PcapngWriter
-from sokudiss.dissection.dissector import Patch
+from sokudiss.dissection.dissector import Dissector
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.scrubber import Scrubber
-from sokudiss.pipeline.census import TLS
+from sokudiss.pipeline.capture_stats import TLS
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
@@ -57,7 +57,7 @@ class Anonymiser:
             self._games.setdefault(message.path.flow, message.path)
             if not message.path.encrypted:
                 try:
-                    self._clean(message)
+                    self._clean(message, pipeline.dissector_of(message))
                 except Exception as error:
                     pipeline.faults.record(message.protocol, error, message.frame)
         report = pipeline.report()
@@ -85,11 +85,9 @@ class Anonymiser:
         replaced["stream bytes that could not be decoded"] = rebuilder.blanked
         return Outcome(rebuilder.count, replaced, self._dropped)
 
-    def _clean(self, message: Message) -> None:
-        patches: list[Patch] = list(
-            message.path.conversation.dissector.rewrite(message, self._scrubber)
-        )
-        for payload, data in patches:
+    def _clean(self, message: Message, dissector: Dissector) -> None:
+        # All patches first, so that an exception leaves none of the message behind.
+        for payload, data in list(dissector.rewrite(message, self._scrubber)):
             side = self._side(payload.path)
             if side.transport == "tcp":
                 side.stream.add(payload.start, payload.start + len(payload.data), data)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import limit
 from sokudiss.transport.network import Network
-from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment
+from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment
 
 # A packet is outlined only some time after it went by, when its connection is settled.
 _DELAY = 2048
@@ -78,7 +78,7 @@ class OutliningNetwork(Network):
     def _outline(self, payload: Payload) -> Outline:
         path = payload.path
         shape = (payload.frame, payload.time, side_of(path), len(payload.data), payload.missing)
-        if isinstance(payload, Rejection):
+        if isinstance(payload, IcmpError):
             return Outline(*shape, rejection=(payload.reporter, payload.port_closed))
         if not isinstance(payload, Segment):
             return Outline(*shape)

@@ -1,4 +1,4 @@
-"""What an undecided TCP connection has delivered so far."""
+"""What a TCP connection has delivered before its protocol is known, kept to be replayed."""
 
 from collections import Counter, deque
 
@@ -25,7 +25,7 @@ def _stream_bytes(delivery: Delivery) -> int:
 
 class Backlog:
     def __init__(self) -> None:
-        self.deliveries: deque[tuple[Path, Delivery]] = deque()
+        self.deliveries: deque[Delivery] = deque()
         self.recent: dict[Path, bytearray] = {}
         """The bytes since the last hole, by direction."""
         self.broken: set[Path] = set()
@@ -34,8 +34,9 @@ class Backlog:
         """Stream bytes that came before `deliveries`."""
         self.size = 0
 
-    def add(self, path: Path, delivery: Delivery) -> None:
-        self.deliveries.append((path, delivery))
+    def add(self, delivery: Delivery) -> None:
+        path = delivery.path
+        self.deliveries.append(delivery)
         self.size += _cost(delivery)
         if isinstance(delivery, Payload):
             recent = self.recent.setdefault(path, bytearray())
@@ -47,7 +48,7 @@ class Backlog:
             self.recent.pop(path, None)
             self.broken.add(path)
         while self.size > _MAX_BYTES and len(self.deliveries) > 1:
-            path, oldest = self.deliveries.popleft()
+            oldest = self.deliveries.popleft()
             self.size -= _cost(oldest)
-            self.dropped[path] += _stream_bytes(oldest)
-            self.broken.add(path)
+            self.dropped[oldest.path] += _stream_bytes(oldest)
+            self.broken.add(oldest.path)

@@ -4,12 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from sokudiss.capture.frame import RawFrame, Source
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.pipeline.analyst import Analyst
-from sokudiss.pipeline.census import Census
+from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.pipeline.detection import Detector
 from sokudiss.pipeline.encryption import Secrets
 from sokudiss.pipeline.faults import Faults
@@ -24,6 +25,9 @@ from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.session import Session
 from sokudiss.transport.network import Network
 from sokudiss.transport.path import Payload
+
+if TYPE_CHECKING:
+    from sokudiss.dissection.dissector import Dissector
 
 _TICK = 250 * MILLISECOND
 _SWEEP_TIME, _SWEEP_FRAMES = 60 * SECOND, 50_000
@@ -45,7 +49,7 @@ class Pipeline:
     ) -> None:
         """Without `analyse` there are messages but no sessions or findings, which is faster."""
         check_encoding(options.encoding)
-        self.census = Census()
+        self.stats = CaptureStats()
         self.network = network or Network()
         self._source = source
         self.faults = Faults()
@@ -54,7 +58,7 @@ class Pipeline:
         self._analyst = Analyst(self._context, self.faults) if analyse else None
         announce = self._analyst.event if self._analyst else lambda _: None
         services = Services(Detector(options, self.faults), self.faults, self._secrets, announce)
-        self._router = Router(self.network.flows, services, self.census)
+        self._router = Router(self.network.flows, services, self.stats)
         self._ticked = self._swept = self._swept_frame = -(1 << 62)
 
     def batches(self) -> Iterator[Iterator[Message]]:
@@ -66,7 +70,7 @@ class Pipeline:
                 secrets_taken += 1
             if frames:
                 heard_at = time.monotonic_ns()
-                self.census.count_frames(frames)
+                self.stats.count_frames(frames)
                 yield self._watched(self._dissect(frames))
             else:
                 yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
@@ -86,12 +90,18 @@ class Pipeline:
         """Those found so far, in order of appearance."""
         return list(self._context.sessions.values())
 
+    def dissector_of(self, message: Message) -> "Dissector":
+        """The dissector that made the message. Ask before taking the next one."""
+        dissector = self._router.dissector_of(message.path)
+        assert dissector
+        return dissector
+
     def report(self) -> Report:
         """Call it once the messages have run out."""
         return Report(
             self.sessions,
             list(self._context.findings),
-            self.census,
+            self.stats,
             self.network.skipped,
             self.network.recorded_twice,
             self.network.fragments.incomplete,
@@ -105,7 +115,7 @@ class Pipeline:
         )
 
     def _crowding(self) -> list[str]:
-        count = self.census.crowded_out
+        count = self.stats.evicted_flows
         text = f"over {MAX_FLOWS:,} flows were open at once, so the idlest {count:,} were forgotten"
         return [text] if count else []
 
@@ -113,14 +123,14 @@ class Pipeline:
         return self._analyst.watch(messages) if self._analyst else messages
 
     def _dissect(self, frames: list[RawFrame]) -> Iterator[Message]:
-        route, queue = self._router.route, self._router.queue
+        route, queue, fast_path = self._router.route, self._router.queue, self._router.fast_path
         # The early bound catches a clock that was set back, or one damaged timestamp.
         early, late = self._ticked - SECOND, self._ticked + _TICK
         for payload in self.network.payloads(frames):
             if payload.time >= late or payload.time <= early:
                 yield from self._tick(payload.time, payload.frame)
                 early, late = self._ticked - SECOND, self._ticked + _TICK
-            dissect = payload.path.dissect
+            dissect = fast_path.get(payload.path)
             if dissect is None or queue or type(payload) is not Payload:
                 yield from route(payload)
                 continue
@@ -128,17 +138,17 @@ class Pipeline:
                 yield from dissect(payload)
             except Exception as error:
                 yield self.faults.message(payload, error)
-        if self.census.last_frame - self._swept_frame > _SWEEP_FRAMES:
-            yield from self._sweep(self.network.clock, self.census.last_frame)
+        if self.stats.last_frame - self._swept_frame > _SWEEP_FRAMES:
+            yield from self._sweep(self.network.clock, self.stats.last_frame)
 
     def _quiet(self, silence: int) -> Iterator[Message]:
         """Time passes on a live link. An old capture that is slow to arrive says nothing by it."""
-        now = (self.census.last_time or 0) + silence
+        now = (self.stats.last_time or 0) + silence
         if abs(now - time.time_ns()) < _CLOCK_SKEW:
             self.network.clock = now
-            yield from self._tick(now, self.census.last_frame)
+            yield from self._tick(now, self.stats.last_frame)
         else:
-            yield from self._router.release(None)
+            yield from self._router.drain_queue(None)
 
     def _tick(self, now: int, frame: int) -> Iterator[Message]:
         self._ticked = now

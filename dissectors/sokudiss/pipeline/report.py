@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from sokudiss.pipeline.census import Census
+from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.session import Session
 from sokudiss.text import epoch
@@ -12,7 +12,7 @@ from sokudiss.text import epoch
 class Report(NamedTuple):
     sessions: list[Session]
     findings: list[Finding]
-    census: Census
+    census: CaptureStats
     skipped: Counter[str]
     """Frames that held neither UDP nor TCP, by what they were."""
     recorded_twice: int

@@ -1,32 +1,42 @@
-"""Handing each payload to its flow's conversation, in capture order, and retiring flows."""
+"""Handing each packet to its flow's conversation, in capture order, and expiring flows."""
+
+from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MIB, SECOND, limit
-from sokudiss.pipeline.census import Census
-from sokudiss.pipeline.connection import Connection
-from sokudiss.pipeline.exchange import Exchange
+from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.pipeline.services import Services
+from sokudiss.pipeline.tcp_conversation import TcpConversation
+from sokudiss.pipeline.udp_conversation import UdpConversation
 from sokudiss.transport.flows import FlowTable
-from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Rejection, Segment
+from sokudiss.transport.path import FlowEvent, FlowEventKind, IcmpError, Path, Payload, Segment
+from sokudiss.transport.tcp_connection import Membership
+
+if TYPE_CHECKING:
+    from sokudiss.dissection.dissector import Dissector
 
 _FORGOTTEN = "it is forgotten"
 _OUT_OF_ORDER = "they go on, and that flow's messages may be listed late"
 MAX_FLOWS = limit(20_000, "flows", "Flows", "Flows at once", "the idlest go, other programs' first")
 _MAX_HELD = limit(512 * MIB, "bytes", "Flows", "Buffers of all flows", "the largest flows go")
-_IDLE_GAME = {
+_GAME_IDLE_TIMEOUT = {
     "udp": limit(600 * SECOND, "ns", "Flows", "Silence on a game's UDP flow", _FORGOTTEN),
     "tcp": limit(7200 * SECOND, "ns", "Flows", "Silence on a game's TCP connection", _FORGOTTEN),
 }
-_IDLE_OTHER = limit(120 * SECOND, "ns", "Flows", "Silence on a closed or foreign flow", _FORGOTTEN)
+_OTHER_IDLE_TIMEOUT = limit(
+    120 * SECOND, "ns", "Flows", "Silence on a closed or foreign flow", _FORGOTTEN
+)
 _MAX_QUEUE = limit(
     512, "packets", "Flows", "Packets that wait for a flow's detection", _OUT_OF_ORDER
 )
 _MAX_DELAY = limit(
     SECOND, "ns", "Flows", "Time that packets wait for a flow's detection", _OUT_OF_ORDER
 )
+_THIS = Membership.THIS
 
 
 def _last_time(path: Path) -> int:
@@ -34,144 +44,178 @@ def _last_time(path: Path) -> int:
 
 
 class Router:
-    def __init__(self, flows: FlowTable, services: Services, census: Census) -> None:
+    def __init__(self, flows: FlowTable, services: Services, stats: CaptureStats) -> None:
         self.queue: deque[Payload] = deque()
-        """Payloads wait here while a flow is under suspicion, so that messages stay in order."""
-        self._suspects: deque[tuple[Exchange, Payload]] = deque()
+        """All packets wait here while a UDP flow is being detected, to keep messages in order."""
+        self.fast_path: dict[Path, Callable[[Payload], Iterable[Message]]] = {}
+        """The dissectors of claimed UDP flows. While the queue is empty, they replace `route`."""
         self._flows = flows
         self._services = services
-        self._census = census
-        self._waiting: dict[Connection, None] = {}
-        self._latest = self._expired_at_frame = 0
+        self._stats = stats
+        self._udp: dict[int, UdpConversation] = {}
+        self._tcp: dict[int, TcpConversation] = {}
+        self._undecided: deque[tuple[UdpConversation, Payload]] = deque()
+        """The flows that hold up the queue, each with its first queued datagram."""
+        self._with_timers: dict[TcpConversation, None] = {}
+        self._latest_tick = self._last_tick_frame = 0
 
     def route(self, payload: Payload) -> Iterable[Message]:
-        path = payload.path
         # Nearly every packet belongs to a known flow, and nothing is waiting.
-        if path.conversation and not self.queue:
+        if not self.queue:
+            flow = payload.path.flow
             if type(payload) is Segment:
-                return self._segment(payload)
-            if type(payload) is Payload and path.conversation.passes_over():
+                if flow in self._tcp:
+                    return self._route_segment(payload)
+            elif type(payload) is Payload and flow in self._udp and self._udp[flow].skip_datagram():
                 return ()
-        return self._admit(payload)
+        return self._route_slowly(payload)
 
-    def _admit(self, payload: Payload) -> Iterator[Message]:
-        path = payload.path
-        if type(payload) is Payload and not path.protocol:
-            exchange = path.conversation or Exchange(path, self._services)
-            was_suspected = exchange.is_suspected
-            if not exchange.dissector:
-                exchange.examine(payload)
-            if exchange.is_suspected and not was_suspected:
-                self._suspects.append((exchange, payload))
-        if self._suspects or self.queue:
-            self.queue.append(payload)
-            yield from self.release(payload.time)
-        else:
-            yield from self._deliver(payload)
-        if len(self._flows) > MAX_FLOWS:
-            idlest = sorted(self._flows, key=lambda p: (bool(p.protocol), _last_time(p)))
-            self._census.crowded_out += MAX_FLOWS // 4
-            yield from self._retire(idlest[: MAX_FLOWS // 4], payload.time)
+    def dissector_of(self, path: Path) -> Dissector | None:
+        if tcp := self._tcp.get(path.flow):
+            return tcp.reader.dissector
+        return udp.dissector if (udp := self._udp.get(path.flow)) else None
 
     def tick(self, now: int, frame: int) -> Iterator[Message]:
+        """Run the timeouts of the queue and of TCP connections."""
         if self.queue:
-            yield from self.release(now)
-        # A clock that jumps back and forth must not cost a look at each of them for each packet.
-        if now <= self._latest and frame - self._expired_at_frame < len(self._waiting) // 16:
+            yield from self.drain_queue(now)
+        # A clock that jumps back and forth must not cost a visit to every connection per packet.
+        is_too_soon = frame - self._last_tick_frame < len(self._with_timers) // 16
+        if now <= self._latest_tick and is_too_soon:
             return
-        self._latest, self._expired_at_frame = max(now, self._latest), frame
-        for connection in list(self._waiting):
-            yield from connection.expire(now)
-            if not connection.is_waiting:
-                del self._waiting[connection]
+        self._latest_tick, self._last_tick_frame = max(now, self._latest_tick), frame
+        for conversation in list(self._with_timers):
+            yield from conversation.expire(now)
+            if not conversation.connection.has_timers:
+                del self._with_timers[conversation]
 
     def sweep(self, now: int) -> Iterator[Message]:
-        yield from self._retire([p for p in self._flows if self._is_idle(p, now)], now)
-        held = [(p.conversation.held_bytes, p) for p in self._flows if p.conversation]
+        """Evict idle flows, and then the largest if together they buffer too much."""
+        yield from self._evict([p for p in self._flows if self._is_idle(p, now)], now)
+        held = [(c.held_bytes, p) for p in self._flows if (c := self._conversation(p))]
         excess = sum(size for size, _ in held) - _MAX_HELD
         for size, path in sorted(held, key=lambda entry: -entry[0]) if excess > 0 else ():
-            yield from self._retire([path], now)
+            yield from self._evict([path], now)
             if (excess := excess - size) <= 0:
                 break
 
     def close(self, now: int) -> Iterator[Message]:
-        yield from self.release(None)
+        yield from self.drain_queue(None)
         for path in self._flows:
             yield from self._close(path, now)
 
-    def _is_idle(self, path: Path, now: int) -> bool:
-        is_live_game = path.protocol and not getattr(path.conversation, "is_closed", False)
-        return now - _last_time(path) > (
-            _IDLE_GAME[path.transport] if is_live_game else _IDLE_OTHER
-        )
+    def drain_queue(self, now: int | None) -> Iterator[Message]:
+        """Deliver packets up to a flow whose detection still has time; with None, all of them."""
+        queue, undecided = self.queue, self._undecided
+        while queue:
+            if undecided and undecided[0][1] is queue[0]:
+                conversation, first = undecided[0]
+                has_time = now is not None and abs(now - first.time) <= _MAX_DELAY
+                if conversation.has_candidates and has_time and len(queue) <= _MAX_QUEUE:
+                    return
+                # Meanwhile another flow may have shown that one of its ends is a game's.
+                conversation.retry_detection()
+                undecided.popleft()
+            yield from self._deliver(queue.popleft())
 
-    def _retire(self, paths: list[Path], now: int) -> Iterator[Message]:
+    def _route_slowly(self, payload: Payload) -> Iterator[Message]:
+        if type(payload) is Payload and not payload.path.protocol:
+            self._detect(payload)
+        if self._undecided or self.queue:
+            self.queue.append(payload)
+            yield from self.drain_queue(payload.time)
+        else:
+            yield from self._deliver(payload)
+        if len(self._flows) > MAX_FLOWS:
+            idlest = sorted(self._flows, key=lambda p: (bool(p.protocol), _last_time(p)))
+            self._stats.evicted_flows += MAX_FLOWS // 4
+            yield from self._evict(idlest[: MAX_FLOWS // 4], payload.time)
+
+    def _detect(self, datagram: Payload) -> None:
+        conversation = self._udp.get(datagram.path.flow)
+        if conversation is None:
+            path = datagram.path = self._flows.current(datagram.path)
+            conversation = self._udp[path.flow] = UdpConversation(path, self._services)
+        had_candidates = conversation.has_candidates
+        if not conversation.dissector:
+            conversation.detect(datagram)
+        if conversation.has_candidates and not had_candidates:
+            self._undecided.append((conversation, datagram))
+
+    def _deliver(self, payload: Payload) -> Iterator[Message]:
+        path = payload.path
+        if isinstance(payload, Segment):
+            yield from self._route_segment(payload)
+        elif isinstance(payload, IcmpError):
+            event = FlowEvent.at(payload, payload.kind)
+            if tcp := self._tcp.get(path.flow):
+                yield from tcp.receive_icmp_error(event)
+            self._services.emit_event(event)
+        elif udp := self._udp.get(path.flow):
+            yield from udp.receive(payload)
+            if udp.dissector:
+                self.fast_path[path] = udp.dissector.datagram
+
+    def _route_segment(self, segment: Segment) -> Iterable[Message]:
+        conversation = self._tcp.get(segment.path.flow) or self._open_tcp(segment)
+        connection = conversation.connection
+        membership = connection.classify(segment)
+        if membership is not _THIS:
+            is_stray = membership is Membership.STRAY
+            return () if is_stray else self._reopen_tcp([*connection.strays, segment])
+        messages = conversation.receive(segment)
+        if connection.has_timers:
+            self._with_timers[conversation] = None
+        return messages
+
+    def _open_tcp(self, segment: Segment) -> TcpConversation:
+        # A segment that waited in the queue may have outlived its flow.
+        path = segment.path = self._flows.current(segment.path)
+        if path.flow not in self._tcp:
+            self._tcp[path.flow] = TcpConversation(path, self._services)
+        return self._tcp[path.flow]
+
+    def _reopen_tcp(self, segments: list[Segment]) -> Iterator[Message]:
+        """Close a connection whose ports are reused, and start the next with these segments."""
+        old = segments[-1].path
+        yield from self._close(old, segments[-1].time)
+        new = self._flows.renew(old)
+        self._tcp[new.flow] = TcpConversation(new, self._services)
+        for segment in segments:
+            segment.path = new if segment.path is old else new.reverse
+            segment.path.packets += 1
+            segment.path.last_time = segment.time
+        for segment in segments:
+            yield from self._route_segment(segment)
+
+    def _conversation(self, path: Path) -> UdpConversation | TcpConversation | None:
+        return self._udp.get(path.flow) or self._tcp.get(path.flow)
+
+    def _is_idle(self, path: Path, now: int) -> bool:
+        tcp = self._tcp.get(path.flow)
+        is_open_game = path.protocol and not (tcp and tcp.connection.is_closed)
+        timeout = _GAME_IDLE_TIMEOUT[path.transport] if is_open_game else _OTHER_IDLE_TIMEOUT
+        return now - _last_time(path) > timeout
+
+    def _evict(self, paths: list[Path], now: int) -> Iterator[Message]:
         if paths:
-            yield from self.release(None)
+            yield from self.drain_queue(None)
         for path in paths:
             if path in self._flows:
                 yield from self._close(path, now)
-                self._services.announce(
-                    FlowEvent(FlowEventKind.EXPIRED, path, self._census.last_frame, now)
-                )
+                expiry = FlowEvent(FlowEventKind.EXPIRED, path, self._stats.last_frame, now)
+                self._services.emit_event(expiry)
                 self._flows.remove(path)
-                # Nothing refers to these any more; unlinked, they go without the cycle collector.
+                # Break the pair's reference cycle, so that it is freed without the collector.
                 if path.transport == "udp" and not path.protocol:
                     del path.reverse.reverse, path.reverse
 
     def _close(self, path: Path, now: int) -> Iterator[Message]:
-        if path.conversation:
-            yield from path.conversation.close(now)
-            self._waiting.pop(path.conversation, None)
-        self._census.count_flow(path)
-        for side in (path, path.reverse):
-            side.conversation = side.dissect = None
-
-    def release(self, now: int | None) -> Iterator[Message]:
-        """Let the queue go as far as the suspects allow, or with None all the way."""
-        queue, suspects = self.queue, self._suspects
-        while queue:
-            if suspects and suspects[0][1] is queue[0]:
-                exchange, first = suspects[0]
-                is_in_time = now is not None and abs(now - first.time) <= _MAX_DELAY
-                if exchange.is_suspected and is_in_time and len(queue) <= _MAX_QUEUE:
-                    return
-                # Meanwhile another flow may have shown that one of its ends is a game's.
-                exchange.reconsider()
-                suspects.popleft()
-            yield from self._deliver(queue.popleft())
-
-    def _deliver(self, payload: Payload) -> Iterator[Message]:
-        if isinstance(payload, Segment):
-            yield from self._segment(payload)
-        elif isinstance(payload, Rejection):
-            kind = (
-                FlowEventKind.PORT_CLOSED if payload.port_closed else FlowEventKind.HOST_UNREACHABLE
-            )
-            event = FlowEvent(kind, payload.path, payload.frame, payload.time)
-            if isinstance(payload.path.conversation, Connection):
-                payload.path.conversation.rejected(event)
-            self._services.announce(event)
-        elif payload.path.conversation:
-            yield from payload.path.conversation.deliver(payload)
-
-    def _segment(self, segment: Segment) -> Iterator[Message]:
-        # A segment that waited in the queue may have outlived its connection.
-        path = segment.path
-        if not path.conversation:
-            segment.path = path = self._flows.current(path)
-        connection = path.conversation or Connection(path, self._services)
-        segments = [segment]
-        if connection.is_replaced_by(segment):
-            yield from self._close(path, segment.time)
-            renewed = self._flows.renew(path)
-            segments = [*connection.strays, segment]
-            for moved in segments:
-                moved.path = renewed if moved.path is path else renewed.reverse
-                moved.path.packets += 1
-                moved.path.last_time = moved.time
-            connection = Connection(renewed, self._services)
-        for next_segment in segments:
-            yield from connection.deliver(next_segment)
-        if connection not in self._waiting and connection.is_waiting:
-            self._waiting[connection] = None
+        if conversation := self._conversation(path):
+            yield from conversation.close(now)
+        self._stats.count_flow(path, conversation.first_bytes if conversation else b"")
+        if tcp := self._tcp.pop(path.flow, None):
+            self._with_timers.pop(tcp, None)
+        elif self._udp.pop(path.flow, None):
+            self.fast_path.pop(path, None)
+            self.fast_path.pop(path.reverse, None)

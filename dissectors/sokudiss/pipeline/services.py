@@ -13,4 +13,4 @@ class Services(NamedTuple):
     detector: Detector
     faults: Faults
     secrets: Secrets
-    announce: Callable[[FlowEvent], None]
+    emit_event: Callable[[FlowEvent], None]

@@ -1,8 +1,8 @@
-"""A connection's ordered bytes: perhaps decrypted, undecided at first, then a dissector's."""
+"""From a TCP connection's ordered bytes to messages: decrypt, detect the protocol, dissect."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,32 +12,36 @@ from sokudiss.dissection.protocol import Protocol
 from sokudiss.pipeline.backlog import Backlog
 from sokudiss.pipeline.encryption import HELLO_SIZE, Decryption, is_client_hello
 from sokudiss.pipeline.services import Services
-from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Segment
 from sokudiss.transport.stream import Stream
-from sokudiss.transport.tcp import Delivery, Hole, Reassembler
+from sokudiss.transport.tcp import Delivery, Hole
+from sokudiss.transport.tcp_connection import StreamEnd, StreamItem, StreamStart
 
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import StreamDissector
 
-# Every protocol shows itself within this many bytes of a stream's start.
-_OPENING = 32
+# Every protocol can be recognised within this many bytes of a stream's start.
+_SIGNATURE_SIZE = 32
 # A download joined in the middle must stay cheap, yet it may be a game sending its state.
-_BULK_SIZE, _BULK_PATIENCE, _BULK_STRIDE = 1000, 64, 16
-# Each look starts over, so one for every tiny segment of a long opening would be quadratic.
-_EAGER_LOOKS = 128
+# So after the first few large segments, detection sees only a sample of them.
+_BULK_SIZE, _BULK_SAMPLED_AFTER, _BULK_SAMPLE_EVERY = 1000, 64, 16
+# Each attempt at detection rereads the backlog, so after this many they are spaced out.
+_ATTEMPTS_BEFORE_BACKOFF = 128
+_FAILED_TO_OPEN = (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED)
 
 
 class StreamReader:
-    def __init__(self, path: Path, sides: Mapping[Path, Reassembler], services: Services) -> None:
+    def __init__(self, path: Path, services: Services) -> None:
         self.dissector: StreamDissector | None = None
         self.first_bytes = b""
-        self._path, self._sides, self._services = path, sides, services
-        self._streams = {side: Stream(side) for side in sides}
+        self._path, self._services = path, services
+        self._streams = {side: Stream(side) for side in (path, path.reverse)}
         self._backlog = Backlog()
         self._candidates: list[Protocol] = []
         self._decryption: Decryption | None = None
+        self._has_sent: set[Path] = set()
         self._closed: set[Path] = set()
-        self._bulk_segments = self._undecided = self._next_look = 0
+        self._bulk_segments = self._undecided_segments = self._next_attempt = 0
 
     @property
     def held_bytes(self) -> int:
@@ -45,47 +49,61 @@ class StreamReader:
         unread = sum(stream.held_bytes for stream in self._streams.values())
         return encrypted + self._backlog.size + unread
 
-    def read(self, path: Path, delivery: Delivery) -> Iterable[Message]:
-        if self._decryption and not isinstance(delivery, FlowEvent):
-            plain = self._decryption.feed(path, delivery)
-            return (message for piece in plain for message in self._read_plain(path, piece))
-        return self._read_plain(path, delivery)
+    def read(self, items: Iterable[StreamItem]) -> Iterator[Message]:
+        for item in items:
+            if type(item) is Segment and self.dissector and not self._decryption:
+                # The fast path, which is what `_read_plain` would come to.
+                stream = self._streams[item.path]
+                stream.append(item)
+                yield from self._dissect(stream, self.dissector.stream)
+            elif isinstance(item, (Payload, Hole)):
+                self._has_sent.add(item.path)
+                if self._decryption:
+                    for plain in self._decryption.feed(item.path, item):
+                        yield from self._read_plain(plain)
+                else:
+                    yield from self._read_plain(item)
+            elif isinstance(item, StreamStart):
+                self._streams[item.path].from_start = True
+            elif isinstance(item, StreamEnd):
+                yield from self._close(item.path)
+            elif item.kind in _FAILED_TO_OPEN:
+                # No protocol will claim this flow, so the event must not wait in the backlog.
+                self._services.emit_event(item)
+            else:
+                yield from self._read_plain(item)
 
-    def read_all(self, path: Path, deliveries: Iterable[Delivery]) -> Iterator[Message]:
-        for delivery in deliveries:
-            yield from self.read(path, delivery)
-
-    def close(self, path: Path) -> Iterator[Message]:
-        # Bytes can still come after a reset, so a direction may have to be closed again.
-        if self.dissector and (path not in self._closed or self._streams[path]):
-            self._closed.add(path)
-            yield from self._guarded(self._streams[path], self.dissector.close)
-
-    def _read_plain(self, path: Path, delivery: Delivery) -> Iterable[Message]:
+    def _read_plain(self, delivery: Delivery) -> Iterable[Message]:
         if self.dissector is None:
-            return () if path.ignored else self._examine(path, delivery)
-        stream = self._streams[path]
+            return () if delivery.path.ignored else self._detect(delivery)
+        stream = self._streams[delivery.path]
         if isinstance(delivery, Payload):
             stream.append(delivery)
-            return self._guarded(stream, self.dissector.stream)
+            return self._dissect(stream, self.dissector.stream)
         if isinstance(delivery, Hole):
             return self._hole(self.dissector, stream, delivery)
         return self._event(delivery)
 
     def _hole(self, dissector: StreamDissector, stream: Stream, hole: Hole) -> Iterator[Message]:
-        yield from self._guarded(stream, lambda unread: dissector.hole(unread, hole.size))
+        yield from self._dissect(stream, lambda unread: dissector.hole(unread, hole.size))
         stream.skip_hole(hole.size)
-        near = hole.near
-        self._services.announce(FlowEvent(FlowEventKind.HOLE, stream.path, near.frame, near.time))
+        self._services.emit_event(FlowEvent.at(hole.near, FlowEventKind.HOLE))
 
     def _event(self, event: FlowEvent) -> Iterator[Message]:
         if event.kind is FlowEventKind.FINISHED:
-            yield from self.close(event.path)
-        self._services.announce(event)
+            yield from self._close(event.path)
+        self._services.emit_event(event)
 
-    def _guarded(
+    def _close(self, path: Path) -> Iterator[Message]:
+        # Bytes can still come after a reset, so a direction may have to be closed again.
+        if self.dissector and (path not in self._closed or self._streams[path]):
+            self._closed.add(path)
+            yield from self._dissect(self._streams[path], self.dissector.close)
+
+    def _dissect(
         self, stream: Stream, step: Callable[[Stream], Iterable[Message]]
     ) -> Iterator[Message]:
+        """Run one of the dissector's methods. An exception in it costs one message."""
         while True:
             offset = stream.offset
             try:
@@ -94,7 +112,7 @@ class StreamReader:
                     yield message
                 return
             except Exception as error:
-                # If the dissector had taken the message, the stream is still in step.
+                # If the dissector had taken the message, the stream is still at a boundary.
                 lost = stream.last_taken if stream.offset > offset else None
                 if lost is None and not stream:
                     self._services.faults.record(stream.path.protocol, error)
@@ -103,10 +121,10 @@ class StreamReader:
                 if not stream:
                     return
 
-    def _examine(self, path: Path, delivery: Delivery) -> Iterable[Message]:
-        backlog, detector = self._backlog, self._services.detector
-        backlog.add(path, delivery)
-        if not isinstance(delivery, Payload) or self._passes_over(delivery):
+    def _detect(self, delivery: Delivery) -> Iterable[Message]:
+        path, backlog, detector = delivery.path, self._backlog, self._services.detector
+        backlog.add(delivery)
+        if not isinstance(delivery, Payload) or self._skips_detection(delivery):
             return ()
         recent = backlog.recent[path]
         if len(self.first_bytes) < HELLO_SIZE:
@@ -116,29 +134,32 @@ class StreamReader:
         if protocol := detector.forced(path):
             return self._claim(protocol)
         from_start = frozenset(
-            p for p, side in self._sides.items() if side.saw_syn and p not in backlog.broken
+            p
+            for p, stream in self._streams.items()
+            if stream.from_start and p not in backlog.broken
         )
-        looked_at = recent if path in from_start else recent[-len(delivery.data) - _OPENING :]
+        sample = recent if path in from_start else recent[-len(delivery.data) - _SIGNATURE_SIZE :]
         evidence = partial(Evidence, streams=backlog.recent, from_start=from_start)
-        if protocol := detector.decide(path, bytes(looked_at), self._candidates, evidence):
+        if protocol := detector.decide(path, bytes(sample), self._candidates, evidence):
             return self._claim(protocol)
-        is_foreign = path in from_start and len(recent) >= _OPENING and not self._candidates
-        # Unless the other side spoke first, and its opening is what the capture lacks.
-        if is_foreign and (self._sides[path.reverse].next == 0 or path.reverse in from_start):
+        is_foreign = path in from_start and len(recent) >= _SIGNATURE_SIZE and not self._candidates
+        # The signature may also have been in bytes of the other side that the capture lacks.
+        if is_foreign and (path.reverse not in self._has_sent or path.reverse in from_start):
             self._ignore()
         return ()
 
-    def _passes_over(self, payload: Payload) -> bool:
+    def _skips_detection(self, payload: Payload) -> bool:
+        """Whether to buffer this payload without an attempt at detection, to save time."""
         if self._candidates:
-            self._undecided += 1
-            if self._undecided < self._next_look:
+            count = self._undecided_segments = self._undecided_segments + 1
+            if count < self._next_attempt:
                 return True
-            self._next_look = self._undecided + max(self._undecided - _EAGER_LOOKS, 0) // 4
+            self._next_attempt = count + max(count - _ATTEMPTS_BEFORE_BACKOFF, 0) // 4
             return False
         if len(payload.data) < _BULK_SIZE:
             return False
-        self._bulk_segments += 1
-        return self._bulk_segments > _BULK_PATIENCE and self._bulk_segments % _BULK_STRIDE > 0
+        count = self._bulk_segments = self._bulk_segments + 1
+        return count > _BULK_SAMPLED_AFTER and count % _BULK_SAMPLE_EVERY > 0
 
     def _start_tls(self, client: Path) -> Iterator[Message]:
         client.encrypted = client.reverse.encrypted = True
@@ -147,21 +168,17 @@ class StreamReader:
         self._decryption = self._services.secrets.decryption(client)
         if self._decryption is None:
             self._ignore()
-            return
-        for path, delivery in held.deliveries:
-            yield from self.read(path, delivery)
+        else:
+            yield from self.read(held.deliveries)
 
     def _claim(self, protocol: Protocol) -> Iterator[Message]:
         self.dissector = self._services.detector.claim(protocol, self._path)
         held, self._backlog = self._backlog, Backlog()
         for path, stream in self._streams.items():
             stream.offset = held.dropped[path]
-            stream.from_start = self._sides[path].saw_syn
-        for path, delivery in held.deliveries:
-            yield from self._read_plain(path, delivery)
+        for delivery in held.deliveries:
+            yield from self._read_plain(delivery)
 
     def _ignore(self) -> None:
         self._path.ignored = self._path.reverse.ignored = True
         self._backlog = Backlog()
-        for side in self._sides.values():
-            side.flush()

@@ -12,7 +12,7 @@ from sokudiss.transport import ip
 from sokudiss.transport.flows import FlowTable, address_text
 from sokudiss.transport.fragments import Defragmenter
 from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
-from sokudiss.transport.path import SYN, Path, Payload, Rejection, Segment, Transport
+from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment, Transport
 
 _TWICE = "an equal packet counts as sent twice"
 _TWIN_WINDOW = limit(5_000_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
@@ -29,7 +29,7 @@ _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50
 # ICMP type of "destination unreachable", and its code for a closed port.
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
-_tcp_header = Struct("!4xIIBBH").unpack_from
+_tcp_header = Struct("!4xIIxBH").unpack_from
 _blank = object.__new__
 
 NOT_IP = "not IP"
@@ -161,22 +161,21 @@ class Network:
     def _segment(
         self, frame: RawFrame, time: int, key: bytes, body: bytes, missing: int
     ) -> Segment | None:
-        if len(body) < 16 or not 20 <= body[12] >> 4 << 2 <= len(body) + missing:
+        if len(body) < 16 or not 20 <= (start := body[12] >> 4 << 2) <= len(body) + missing:
             self.skipped["damaged or cut TCP header"] += 1
             return None
-        sequence, acknowledgement, words, flags, window = _tcp_header(body)
         path = self._path("tcp", key, time)
-        if path.ignored and not flags & SYN:
+        if path.ignored and not body[13] & SYN:
             return None
-        start = words >> 4 << 2
-        segment = Segment(frame, time, path, body[start:])
-        segment.sequence, segment.acknowledgement = sequence, acknowledgement
-        segment.flags, segment.window, segment.options = flags, window, body[20:start]
-        if missing:
-            segment.missing = missing - max(start - len(body), 0)
+        segment = _blank(Segment)
+        segment.raw, segment.time, segment.path = frame, time, path
+        segment.sequence, segment.acknowledgement, segment.flags, segment.window = _tcp_header(body)
+        segment.options, segment.data = body[20:start], body[start:]
+        segment.earlier, segment.start = (), 0
+        segment.missing = missing and missing - max(start - len(body), 0)
         return segment
 
-    def _rejection(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> Rejection | None:
+    def _rejection(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> IcmpError | None:
         if packet.protocol not in _UNREACHABLE or len(packet.body) < 8:
             return None
         unreachable, port_closed = _UNREACHABLE[packet.protocol]
@@ -191,7 +190,7 @@ class Network:
         path = paths.get(quoted.addresses + quoted.body[:4])
         if path is None:
             return None
-        rejection = Rejection(frame, time, path, quoted.body[8:])
+        rejection = IcmpError(frame, time, path, quoted.body[8:])
         rejection.reporter = address_text(packet.addresses[: len(packet.addresses) // 2])
         rejection.port_closed = code == port_closed
         return rejection

@@ -36,9 +36,7 @@ class Path:
         self.needs_history = False
         """A message cannot be read without all that came before, as under TLS or deflate."""
         self.ignored = False
-        # The pipeline hangs its per-flow state here, to save a lookup for every packet.
-        self.conversation: Any = None
-        self.dissect: Callable[[Payload], Any] | None = None
+        """TCP: the flow is another program's, so its segments are only counted."""
         self.observe: Callable[[Any], None] | None = None
 
     @classmethod
@@ -104,14 +102,19 @@ class Segment(Payload):
     """The header's options, unparsed. A short snap length can cut them."""
 
 
-class Rejection(Payload):
+class IcmpError(Payload):
     """An ICMP "destination unreachable". `path` and `data` are those of the packet it quotes."""
 
     __slots__ = ("port_closed", "reporter")
 
     reporter: str
+    """The address that sent the error."""
     port_closed: bool
     """As opposed to the host or its network being out of reach."""
+
+    @property
+    def kind(self) -> "FlowEventKind":
+        return FlowEventKind.PORT_CLOSED if self.port_closed else FlowEventKind.HOST_UNREACHABLE
 
 
 class FlowEventKind(Enum):
@@ -138,3 +141,8 @@ class FlowEvent(NamedTuple):
     path: Path
     frame: int
     time: int
+
+    @classmethod
+    def at(cls, packet: Payload, kind: FlowEventKind) -> "FlowEvent":
+        """An event with the packet's path, frame and time."""
+        return cls(kind, packet.path, packet.frame, packet.time)

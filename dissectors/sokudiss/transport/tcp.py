@@ -4,7 +4,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from sokudiss.limits import KIB, MIB, MILLISECOND, SECOND, limit
-from sokudiss.transport.path import FIN, SYN, FlowEvent, FlowEventKind, Payload, Segment
+from sokudiss.transport.path import FIN, SYN, FlowEvent, FlowEventKind, Path, Payload, Segment
 from sokudiss.transport.sequence import unwrap
 
 _A_HOLE = "the gap is announced as a hole"
@@ -34,6 +34,10 @@ class Hole(NamedTuple):
     near: Payload
     """A packet beside the hole, for its frame number and time."""
 
+    @property
+    def path(self) -> Path:
+        return self.near.path
+
 
 Delivery = Payload | Hole | FlowEvent
 
@@ -42,7 +46,6 @@ class Reassembler:
     def __init__(self) -> None:
         self.origin: int | None = None
         """The sequence number of stream offset 0."""
-        self.saw_syn = False
         self.next = 0
         self.expected: int | None = None
         """The sequence number that `advance` takes. None while segments are held, or after FIN."""
@@ -94,11 +97,9 @@ class Reassembler:
         is_empty = not size and not segment.flags & FIN
         if self.origin is None and (segment.flags & SYN or not is_empty):
             self.origin = sequence
-        if segment.flags & SYN:
-            self.saw_syn = True
-            if not self._settled:
-                self._settle(self.offset(sequence))
-                self._release(deliveries, segment.time)
+        if segment.flags & SYN and not self._settled:
+            self._settle(self.offset(sequence))
+            self._release(deliveries, segment.time)
         if is_empty:
             return deliveries
         start = self.offset(sequence)
@@ -109,12 +110,11 @@ class Reassembler:
             return deliveries
         # A keep-alive repeats the last byte.
         if size and start < self.next and (size, start) != (1, self.next - 1):
-            deliveries.append(_event(FlowEventKind.RESENT, segment))
+            deliveries.append(FlowEvent.at(segment, FlowEventKind.RESENT))
         elif size and self._held and start == self.next:
             late = segment.time - self._held[0][2].time > _OVERTAKEN
-            deliveries.append(
-                _event(FlowEventKind.RESENT if late else FlowEventKind.REORDERED, segment)
-            )
+            kind = FlowEventKind.RESENT if late else FlowEventKind.REORDERED
+            deliveries.append(FlowEvent.at(segment, kind))
         before = self.next
         self._deliver(start, segment, deliveries)
         if self.next > before or self.is_finished:
@@ -215,8 +215,4 @@ class Reassembler:
             self.next = end
         if segment.flags & FIN and not self.is_finished and end == self.next:
             self.is_finished = True
-            deliveries.append(_event(FlowEventKind.FINISHED, segment))
-
-
-def _event(kind: FlowEventKind, segment: Segment) -> FlowEvent:
-    return FlowEvent(kind, segment.path, segment.frame, segment.time)
+            deliveries.append(FlowEvent.at(segment, FlowEventKind.FINISHED))

@@ -240,6 +240,7 @@ def test_damaged_bytes_end_in_notes(name, share):
     json.dumps(report_of(frames, decode_as=rules).as_dict(), allow_nan=False)
     exports_of(frames, decode_as=rules)
     scrubber = Scrubber()
-    for message in Pipeline(FrameList(frames), Options(rules)):
+    pipeline = Pipeline(FrameList(frames), Options(rules))
+    for message in pipeline:
         assert isinstance(SUMMARIES[message.layout](message.fields), str)
-        assert list(message.path.conversation.dissector.rewrite(message, scrubber))
+        assert list(pipeline.dissector_of(message).rewrite(message, scrubber))

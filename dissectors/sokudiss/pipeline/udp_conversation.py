@@ -1,4 +1,4 @@
-"""A UDP flow: undecided at first, then a dissector's."""
+"""A UDP flow in the pipeline: detect its protocol, then dissect its datagrams."""
 
 from __future__ import annotations
 
@@ -19,59 +19,60 @@ if TYPE_CHECKING:
 _MAX_SAMPLES = limit(
     64, "datagrams", "Flows", "Held while deciding whose a UDP flow is", "detection starts afresh"
 )
-_PATIENCE, _LONGEST_REST = 16, 256
+# Other programs' traffic must stay cheap, yet a game may take the port over later. So once
+# detection has failed this often, it skips ever more datagrams between attempts.
+_FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF = 16, 256
 
 
-class Exchange:
+class UdpConversation:
     def __init__(self, path: Path, services: Services) -> None:
-        path.conversation = path.reverse.conversation = self
         self.path = path
         self.dissector: DatagramDissector | None = None
         self.first_bytes = b""
         self._services = services
         self._candidates: list[Protocol] = []
         self._samples: list[Payload] = []
-        self._passed = 0
-        self._refusals = self._rest = 0
+        self._samples_received = 0
+        self._failures = self._to_skip = 0
         if protocol := services.detector.forced(path):
             self._claim(protocol)
 
     @property
-    def is_suspected(self) -> bool:
+    def has_candidates(self) -> bool:
+        """Whether some protocol has answered MAYBE and waits for more datagrams."""
         return bool(self._candidates)
 
     @property
     def held_bytes(self) -> int:
         return sum(len(sample.raw[2]) for sample in self._samples)
 
-    def passes_over(self) -> bool:
-        """Whether to let a datagram go by unseen, as a flow that was refused many times earns."""
-        if self._rest:
-            self._rest -= 1
+    def skip_datagram(self) -> bool:
+        """Count a datagram against the backoff. True if detection is to skip it."""
+        if self._to_skip:
+            self._to_skip -= 1
             return True
         return False
 
-    def examine(self, payload: Payload) -> None:
-        """Look at a datagram of the undecided flow, ahead of its delivery."""
+    def detect(self, payload: Payload) -> None:
+        """Try to identify the protocol with one more datagram. `receive` gets it afterwards."""
         self.first_bytes = self.first_bytes or payload.data[:8]
-        if self.passes_over():
+        if self.skip_datagram():
             return
-        was_suspected = bool(self._candidates)
+        had_candidates = bool(self._candidates)
         self._samples.append(payload)
-        self.reconsider()
+        self.retry_detection()
         if self.dissector or (self._candidates and len(self._samples) < _MAX_SAMPLES):
             return
-        self._samples, self._passed = [], 0
+        self._samples, self._samples_received = [], 0
         self._candidates.clear()
-        self._refusals += 1
-        if self._refusals > _PATIENCE:
-            # Other programs' traffic must stay cheap, yet a game may take the port over later.
-            self._rest = min(self._refusals - _PATIENCE, _LONGEST_REST)
-        elif was_suspected:
-            # The refusal may have been for the earlier datagrams only.
-            self.examine(payload)
+        self._failures += 1
+        if self._failures > _FAILURES_BEFORE_BACKOFF:
+            self._to_skip = min(self._failures - _FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF)
+        elif had_candidates:
+            # The earlier datagrams may have been what failed, so try this one alone.
+            self.detect(payload)
 
-    def reconsider(self) -> None:
+    def retry_detection(self) -> None:
         if self._samples and not self.dissector:
             evidence = partial(Evidence, datagrams=self._samples)
             latest = self._samples[-1].data
@@ -80,23 +81,23 @@ class Exchange:
             ):
                 self._claim(found)
 
-    def deliver(self, payload: Payload) -> Iterator[Message]:
+    def receive(self, payload: Payload) -> Iterator[Message]:
         if self.dissector:
-            yield from self.catch_up()
+            yield from self._dissect_samples()
             yield from self._dissect(payload)
         elif self._samples and payload.frame >= self._samples[0].frame:
-            self._passed += 1
+            self._samples_received += 1
 
-    def catch_up(self) -> Iterator[Message]:
+    def _dissect_samples(self) -> Iterator[Message]:
         """Dissect the datagrams that went by before the flow was claimed."""
         if self.dissector and self._samples:
-            late, self._samples = self._samples[: self._passed], []
+            late, self._samples = self._samples[: self._samples_received], []
             for payload in late:
                 yield from self._dissect(payload)
 
     def close(self, now: int) -> Iterator[Message]:
-        self.reconsider()
-        yield from self.catch_up()
+        self.retry_detection()
+        yield from self._dissect_samples()
         try:
             yield from self.dissector.close() if self.dissector else ()
         except Exception as error:
@@ -104,8 +105,7 @@ class Exchange:
 
     def _claim(self, protocol: Protocol) -> None:
         self._candidates.clear()
-        self.dissector = dissector = self._services.detector.claim(protocol, self.path)
-        self.path.dissect = self.path.reverse.dissect = dissector.datagram
+        self.dissector = self._services.detector.claim(protocol, self.path)
 
     def _dissect(self, payload: Payload) -> Iterator[Message]:
         assert self.dissector

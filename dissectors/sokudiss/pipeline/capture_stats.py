@@ -1,4 +1,4 @@
-"""What a capture holds apart from games, so that an empty result can name its cause."""
+"""Counts of a capture's frames and flows, which also explain why no game was found."""
 
 from collections import Counter
 from heapq import nlargest
@@ -21,21 +21,21 @@ class OtherFlow(NamedTuple):
     looks_like: str
 
 
-def _looks_like(path: Path) -> str:
-    start = getattr(path.conversation, "first_bytes", b"")
+def _guess_traffic(path: Path, start: bytes) -> tuple[str, str]:
+    """The kind of traffic and, for a VPN, the product. Empty where unknown."""
     if path.encrypted or (path.transport == "tcp" and start[:3] == b"\x17\x03\x03"):
-        return TLS
+        return TLS, ""
     if path.transport == "udp" and start[:4] in (b"\1\0\0\0", b"\2\0\0\0", b"\4\0\0\0"):
-        return f"{VPN} (WireGuard)"
+        return VPN, "WireGuard"
     for port in (path.destination.port, path.source.port):
         if path.transport == "udp" and port in _VPN_PORTS:
-            return f"{VPN} ({_VPN_PORTS[port]})"
+            return VPN, _VPN_PORTS[port]
         if (path.transport, port) in _WELL_KNOWN:
-            return _WELL_KNOWN[path.transport, port]
-    return ""
+            return _WELL_KNOWN[path.transport, port], ""
+    return "", ""
 
 
-class Census:
+class CaptureStats:
     def __init__(self) -> None:
         self.frames = 0
         self.last_frame = 0
@@ -43,7 +43,7 @@ class Census:
         """Relative times count from it. Simple packet blocks have no time, and are passed over."""
         self.last_time: int | None = None
         self.game_packets = 0
-        self.crowded_out = 0
+        self.evicted_flows = 0
         """Flows forgotten early, because there were too many at once."""
         self.other_packets: Counter[str] = Counter()
         """UDP and TCP packets that no game claimed, by what their flow looks like."""
@@ -61,14 +61,15 @@ class Census:
         self.frames += len(frames)
         self.last_frame = frames[-1][0]
 
-    def count_flow(self, path: Path) -> None:
+    def count_flow(self, path: Path, first_bytes: bytes) -> None:
         packets = path.packets + path.reverse.packets
         if path.protocol:
             self.game_packets += packets
             return
-        kind = _looks_like(path)
-        self.other_packets[kind.partition(" ")[0]] += packets
-        flow = OtherFlow(packets, path.transport, str(path.source), str(path.destination), kind)
+        kind, product = _guess_traffic(path, first_bytes)
+        self.other_packets[kind] += packets
+        guess = f"{kind} ({product})" if product else kind
+        flow = OtherFlow(packets, path.transport, str(path.source), str(path.destination), guess)
         self._other_flows.append(flow)
         if len(self._other_flows) > 100 * _BUSIEST:
             self._other_flows = self.busiest

@@ -1,0 +1,40 @@
+"""A TCP flow in the pipeline. Data moves one way, and no stage calls back into the one before:
+
+Router -> TcpConversation.receive -> TcpConnection (reassembly) -> StreamReader -> messages
+"""
+
+from collections.abc import Iterable
+
+from sokudiss.dissection.message import Message
+from sokudiss.pipeline.services import Services
+from sokudiss.pipeline.stream_reader import StreamReader
+from sokudiss.transport.path import FlowEvent, Path, Segment
+from sokudiss.transport.tcp_connection import TcpConnection
+
+
+class TcpConversation:
+    def __init__(self, path: Path, services: Services) -> None:
+        self.connection = TcpConnection(path)
+        self.reader = StreamReader(path, services)
+
+    @property
+    def first_bytes(self) -> bytes:
+        return self.reader.first_bytes
+
+    @property
+    def held_bytes(self) -> int:
+        return self.connection.held_bytes + self.reader.held_bytes
+
+    def receive(self, segment: Segment) -> Iterable[Message]:
+        """Every segment of the connection passes here once, in capture order, bare ACKs too."""
+        items = self.connection.add(segment)
+        return self.reader.read(items) if items else ()
+
+    def receive_icmp_error(self, error: FlowEvent) -> Iterable[Message]:
+        return self.reader.read(self.connection.add_icmp_error(error))
+
+    def expire(self, now: int) -> Iterable[Message]:
+        return self.reader.read(self.connection.expire(now))
+
+    def close(self, now: int) -> Iterable[Message]:
+        return self.reader.read(self.connection.close(now))

@@ -26,7 +26,7 @@ def _dispatcher(protocol: Protocol, transport: str, port: int) -> type[Packet]:
 def bind_layers(ports: Mapping[str, Sequence[int]]) -> None:
     for name in ports:
         registry.named(name)
-    for protocol in registry.loadable():
+    for protocol in registry.load_all().protocols:
         for layer, transport, usual, dissector in (
             (UDP, "udp", protocol.udp_ports, protocol.parts.datagrams),
             (TCP, "tcp", protocol.tcp_ports, protocol.parts.streams),

@@ -21,5 +21,5 @@ def fields(protocol: str | None) -> None:
         found = list(catalog)
     lines = (f"{f.name:<38} {'/'.join(sorted(f.kinds)):<8} {f.doc}".rstrip() for f in found)
     Output(sys.stdout).write("\n".join(lines) + "\n")
-    for problem in registry.plugin_problems:
+    for problem in () if protocol else registry.load_all().problems:
         complain(f"warning: {problem}")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sokudiss.dissection.message import Message
+from sokudiss.protocols import registry
 from sokudiss.text import printable
 from sokudiss.transport.path import Path
 from sokudiss_cli.views.hexdump import Dumper
@@ -62,6 +63,8 @@ class Listing(Printer):
         # An arrow in ASCII: one wider character would slow down every line.
         ends = f"{path.source} -> {path.destination}"
         middle = f"{off} {ends} {game}{path.protocol}{off} {bold}{layout.message_name}{off} "
-        kind = (middle, SUMMARIES[layout], not holds_only_numbers(layout))
+        # A plugin's dissector may add text that its layout does not declare.
+        is_safe = registry.is_built_in(path.protocol) and holds_only_numbers(layout)
+        kind = (middle, SUMMARIES[layout], not is_safe)
         self._kinds.setdefault(path, {})[layout] = kind
         return kind

@@ -27,7 +27,7 @@ class Catalog:
 
     def __iter__(self) -> Iterator[FilterField]:
         yield from self.common.values()
-        for protocol in registry.loadable():
+        for protocol in registry.load_all().protocols:
             yield from self.of(protocol).values()
 
     def of(self, protocol: Protocol) -> dict[str, FilterField]:

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from struct import Struct, error
 from typing import Any
 
+from sokudiss.layout.binary import Bytes, IPv4
 from sokudiss.layout.conditions import Flag, IfMore, When
 from sokudiss.layout.field import LayoutError, Reading, WireField
 from sokudiss.layout.layout import Layout, members
 from sokudiss.layout.lists import ListOf
-from sokudiss.layout.numbers import Masked
+from sokudiss.layout.numbers import Masked, Number
 
 Decoder = Callable[[bytes, int, Reading], tuple[dict[str, Any], int]]
 """Given data and a position, returns the fields and where they end."""
@@ -123,8 +124,8 @@ class _Compiler:
 
 
 def _is_fixed(field: WireField) -> bool:
-    """A subclass with a `read` of its own is not read as its parent is."""
-    return bool(field.struct_code) and type(field).read.__module__.startswith(__package__ or "")
+    """Whether struct can read the field. Not if a subclass has overridden `read`."""
+    return bool(field.struct_code) and type(field).read in (Number.read, Bytes.read, IPv4.read)
 
 
 class _Decoders(dict[type[Layout], Decoder]):

@@ -20,9 +20,7 @@ def label(layout: type[Layout], name: str, value: Any) -> str:
 
 
 def holds_only_numbers(layout: type[Layout]) -> bool:
-    """Then its summary has no text from the wire in it. What a plugin adds is not known."""
-    if not layout.__module__.startswith("sokudiss.protocols."):
-        return False
+    """Whether every field that the layout declares is a number or a list of numbers."""
     fields = named_fields(layout).values()
     return all(isinstance(getattr(field, "item", field), Labelled) for field in fields)
 

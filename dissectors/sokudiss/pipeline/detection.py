@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +30,8 @@ def uses_usual_port(protocol: Protocol, path: Path) -> bool:
 
 class Detector:
     def __init__(self, options: Options, faults: Faults) -> None:
+        self.plugin_problems: Sequence[str] = ()
+        """Why plugins that might have claimed a flow were left out."""
         self._rules = [parse_decode_as(rule) for rule in options.decode_as]
         self._encoding = options.encoding
         self._faults = faults
@@ -68,7 +70,7 @@ class Detector:
         if related and related not in candidates:
             candidates.insert(0, related)
         asked: list[Protocol] = []
-        for group in (registry.built_in, registry.plugins):
+        for group in (registry.built_in, self._plugins):
             candidates += [p for p in self.suspects(group(), path, data) if p not in candidates]
             for protocol in [p for p in candidates if p not in asked]:
                 asked.append(protocol)
@@ -95,6 +97,10 @@ class Detector:
 
             self._faults.record(protocol.name, error)
             return Undecoding(path, self._encoding, expect)
+
+    def _plugins(self) -> Sequence[Protocol]:
+        protocols, self.plugin_problems = registry.plugins()
+        return protocols
 
     def _ask(self, protocol: Protocol, path: Path, evidence: Evidence) -> Verdict:
         try:

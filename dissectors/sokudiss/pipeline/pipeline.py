@@ -18,7 +18,6 @@ from sokudiss.pipeline.options import Options, check_encoding
 from sokudiss.pipeline.report import Report
 from sokudiss.pipeline.router import MAX_FLOWS, Router
 from sokudiss.pipeline.services import Services
-from sokudiss.protocols import registry
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
@@ -57,7 +56,8 @@ class Pipeline:
         self._context = Context(Findings(on_finding), exports, charts)
         self._analyst = Analyst(self._context, self.faults) if analyse else None
         announce = self._analyst.event if self._analyst else lambda _: None
-        services = Services(Detector(options, self.faults), self.faults, self._secrets, announce)
+        self._detector = Detector(options, self.faults)
+        services = Services(self._detector, self.faults, self._secrets, announce)
         self._router = Router(self.network.flows, services, self.stats)
         self._ticked = self._swept = self._swept_frame = -(1 << 62)
 
@@ -109,7 +109,7 @@ class Pipeline:
             [
                 *self._source.warnings,
                 *self._crowding(),
-                *registry.plugin_problems,
+                *self._detector.plugin_problems,
                 *self.faults.warnings(),
             ],
         )

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from typing import NamedTuple
 
 from sokudiss.dissection.protocol import Protocol
 from sokudiss.errors import SokudissError
@@ -9,8 +10,15 @@ from sokudiss.errors import SokudissError
 ENTRY_POINT_GROUP = "sokudiss.protocols"
 _BUILT_IN = ("soku", "retroarch", "ogar", "aoe2", "rtype")
 
-plugin_problems: dict[str, None] = {}
-"""Why plugins were left out. One broken package must not stop the other games."""
+
+class Loaded(NamedTuple):
+    protocols: tuple[Protocol, ...]
+    problems: tuple[str, ...]
+    """Why others were left out. One broken package must not stop the other games."""
+
+
+def is_built_in(name: str) -> bool:
+    return name in _BUILT_IN
 
 
 @cache
@@ -19,11 +27,12 @@ def built_in() -> list[Protocol]:
 
 
 @cache
-def plugins() -> list[Protocol]:
+def plugins() -> Loaded:
     """Looked up only when needed: scanning the installed packages is slow."""
     from importlib.metadata import entry_points
 
     found: dict[str, Protocol] = {}
+    problems = []
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         try:
             protocol = entry.load()
@@ -33,27 +42,27 @@ def plugins() -> list[Protocol]:
                 raise ValueError(f"the name {protocol.name} is taken")
             found[protocol.name] = protocol
         except Exception as error:
-            plugin_problems[f"the plugin {entry.name} was left out: {error}"] = None
-    return list(found.values())
+            problems.append(f"the plugin {entry.name} was left out: {error}")
+    return Loaded(tuple(found.values()), tuple(problems))
 
 
 def every_protocol() -> list[Protocol]:
-    return built_in() + plugins()
+    return [*built_in(), *plugins().protocols]
 
 
-def loadable() -> list[Protocol]:
-    """Every protocol whose code loads. This imports them all."""
-    working = []
+def load_all() -> Loaded:
+    """Import the layouts and dissectors of every protocol."""
+    working, problems = [], list(plugins().problems)
     for protocol in every_protocol():
         try:
             working += [protocol] if protocol.parts else []
         except SokudissError as error:
-            plugin_problems[str(error)] = None
-    return working
+            problems.append(str(error))
+    return Loaded(tuple(working), tuple(problems))
 
 
 def find(name: str) -> Protocol | None:
-    protocols = built_in() if name in _BUILT_IN else plugins()
+    protocols = built_in() if is_built_in(name) else plugins().protocols
     return next((protocol for protocol in protocols if protocol.name == name), None)
 
 
@@ -62,4 +71,4 @@ def named(name: str) -> Protocol:
         return protocol
     names = ", ".join(protocol.name for protocol in every_protocol())
     complaint = f"there is no protocol {name!r}; choose from {names}"
-    raise SokudissError("; ".join([complaint, *plugin_problems]))
+    raise SokudissError("; ".join([complaint, *plugins().problems]))

@@ -1,0 +1,101 @@
+"""The parts of the lab that need neither root nor RetroArch."""
+
+import dpkt
+import pytest
+from click.testing import CliRunner
+
+from tools.lab.__main__ import main
+from tools.lab.forwarder import Lane
+from tools.lab.measure import measure_path
+from tools.lab.rom import build_rom
+from tools.lab.scenario import FAULTS, Scenario
+
+
+def test_the_rom_passes_the_boot_roms_header_check():
+    rom = build_rom()
+    assert len(rom) == 32768
+    assert (0x19 + sum(rom[0x134:0x14E])) % 256 == 0
+
+
+def test_a_lane_keeps_order_when_its_delay_falls():
+    lane = Lane(delay_ms=500)
+    lane.accept(b"first", 0)
+    lane.delay_ms = 125
+    lane.accept(b"second", 0.25)
+    lane.accept(b"third", 1)
+    assert list(lane.in_flight) == [(0.5, b"first"), (0.5, b"second"), (1.125, b"third")]
+
+
+def test_a_slow_lane_queues_and_then_overflows():
+    lane = Lane(rate_kbit=32, queue_ms=600)  # 1000 bytes take a quarter of a second
+    for _ in range(5):
+        lane.accept(bytes(1000), 0)
+    assert ([due for due, _ in lane.in_flight], lane.overflow) == ([0.25, 0.5, 0.75], 2)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [
+        (Scenario("none"), (None, [], None, None, {})),
+        (Scenario("loss", direction="up"), ("loss", [], None, "up", {})),
+        (Scenario("loss", round_trip_ms=200), ("loss", ["delay"], None, None, {})),
+        (Scenario("loss", "host", "down", clients=2), ("loss", [], "host", "down", {})),
+        (
+            Scenario("freeze", "client2", clients=2),
+            ("frozen", [], "client2", None, {"client": "blind"}),
+        ),
+        (Scenario("mtu"), ("mtu", [], None, "down", {"client": "partial"})),
+        (Scenario("firewall"), ("unreachable", [], None, None, {"host": "blind"})),
+        (Scenario("upload", upload_to="host"), ("congestion", ["delay"], "client", "up", {})),
+        (
+            Scenario("upload", "host"),
+            ("congestion", ["delay"], "host", "down", {"client": "partial"}),
+        ),
+    ],
+)
+def test_the_expected_diagnosis_follows_from_the_fault(scenario, expected):
+    keys = ("cause", "also", "culprit", "direction", "views", "from")
+    assert scenario.expected(5.0) == dict(zip(keys, (*expected, 5.0), strict=True))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_every_fault_is_described(fault):
+    assert "base round trip 30 ms" in Scenario(fault, extra_ms=200).describe()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("loss --who client2", "needs --clients 2"),
+        ("none --round-trip-ms 250", "not healthy"),
+        ("delay", "needs --extra-ms"),
+        ("desync --buttons", "turns off the state checks"),
+        ("freeze --at 0", "needs a running game"),
+        ("kill --at 40", "before the fault begins"),
+        ("outage --at 0", "use cut"),
+        ("outage --lasts 40", "use cut"),
+    ],
+)
+def test_options_that_would_give_a_false_label_are_refused(arguments, complaint, tmp_path):
+    result = CliRunner().invoke(main, [*arguments.split(), str(tmp_path / "game")])
+    assert (result.exit_code, complaint in result.output) == (2, True)
+
+
+def test_a_path_is_measured_from_its_two_ends(tmp_path):
+    def capture(name, times):
+        with (tmp_path / name).open("wb") as file:
+            writer = dpkt.pcap.Writer(file)
+            for number, at in times.items():
+                tcp = dpkt.tcp.TCP(seq=number, data=b"x")
+                ip = dpkt.ip.IP(src=b"\1\1\1\1", dst=b"\2\2\2\2", p=6, id=number, data=tcp)
+                writer.writepkt(dpkt.ethernet.Ethernet(data=ip), at)
+        return tmp_path / name
+
+    sent = capture("sent", {1: 0, 2: 4, 3: 4.5, 4: 4.6})
+    received = capture("received", {1: 0.01, 2: 4.02, 4: 4.66})
+    assert measure_path(sent, received, "1.1.1.1", "2.2.2.2") == {
+        "sent": 4,
+        "received": 3,
+        "one_way_ms": {"min": 10, "median": 20, "max": 60},
+        "longest_send_gap_ms": 500,
+    }

@@ -20,7 +20,7 @@ from sokudiss.sessions.findings import Finding
 from sokudiss.text import plural
 from sokudiss_cli.options import refuse_to_overwrite
 from sokudiss_cli.reading import explain_if_empty, on_interrupt, open_capture, warn
-from sokudiss_cli.terminal import Output, ReaderGone, complain
+from sokudiss_cli.terminal import Output, OutputClosed, complain
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
 
 
@@ -29,7 +29,7 @@ def _open_for_saving(path: str) -> AbstractContextManager[IO[bytes]]:
 
 
 class Dissection:
-    """Everything that can be refused is refused here, before reading starts."""
+    """One run of the main command. The constructor rejects bad flags before reading starts."""
 
     def __init__(
         self, flags: ViewFlags, options: Options, display_filter: str | None, save_to: str | None
@@ -75,25 +75,25 @@ class Dissection:
         from sokudiss.capture.live import LiveCapture
         from sokudiss_cli.views.overview import finding_text, print_overview
 
-        aside = Output(sys.stderr) if self._flags.is_for_scripts else self._output
-        arisen: list[Finding] = []
+        overview_output = Output(sys.stderr) if self._flags.is_for_scripts else self._output
+        new_findings: list[Finding] = []
         with ExitStack() as stack:
             saved = stack.enter_context(ExitStack())
             capture = stack.enter_context(LiveCapture(interface, bpf, seconds, count))
             source = Tapped(capture, self._clock.tap)
-            pipeline = Pipeline(source, self._options, on_finding=arisen.append)
+            pipeline = Pipeline(source, self._options, on_finding=new_findings.append)
             if self._save_to:
                 capture.writer = PcapngWriter(saved.enter_context(_open_for_saving(self._save_to)))
             stack.enter_context(on_interrupt(capture.stop))
             complain(f"capturing on {interface}; Ctrl-C ends with the overview")
             for messages in pipeline.batches():
                 self._printer.print(self._selected(messages), self._output)
-                while arisen:
-                    aside.console.print(finding_text(arisen.pop(0)))
+                while new_findings:
+                    overview_output.console.print(finding_text(new_findings.pop(0)))
         self._printer.finish(self._output)
-        aside.write("\n")
-        print_overview(pipeline.report(), aside.console)
-        aside.write(
+        overview_output.write("\n")
+        print_overview(pipeline.report(), overview_output.console)
+        overview_output.write(
             f"{plural(capture.captured, 'packet')} captured, "
             f"{capture.dropped:,} dropped by the kernel\n"
         )
@@ -109,25 +109,25 @@ class Dissection:
         return pipeline.report()
 
     def _save(self, source: Tapped, path: str) -> Report:
-        from sokudiss.capture.selection import Selection
+        from sokudiss.capture.spool import FrameSpool
         from sokudiss.saving import FrameChooser
 
-        selection, chooser = Selection(), FrameChooser()
-        source = Tapped(source, selection.tap)
+        spool, chooser = FrameSpool(), FrameChooser()
+        source = Tapped(source, spool.tap)
         pipeline = Pipeline(source, self._options, analyse=False, network=chooser)
         with _open_for_saving(path) as file:
             for messages in pipeline.batches():
                 chosen = chooser.choose(self._selected(chooser.watch(messages)))
                 # The file is still wanted when nobody reads the listing any more.
-                with suppress(ReaderGone):
+                with suppress(OutputClosed):
                     if self._is_listing:
                         self._printer.print(chosen, self._output)
                 deque(chosen, maxlen=0)
             writer = PcapngWriter(file)
             for key_log in source.secrets:
                 writer.write_secrets(key_log)
-            selection.choose(chooser.frames(whole_flows=self._filter is None))
-            count = selection.save(writer)
+            spool.choose(chooser.frames(whole_flows=self._filter is None))
+            count = spool.save(writer)
         if self._is_listing:
             self._printer.finish(self._output)
         elif path != STDIN:

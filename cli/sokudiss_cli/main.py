@@ -17,7 +17,7 @@ from sokudiss_cli.commands.dissect import cli
 from sokudiss_cli.commands.extract import extract
 from sokudiss_cli.commands.fields import fields
 from sokudiss_cli.commands.report import report
-from sokudiss_cli.terminal import ReaderGone, complain
+from sokudiss_cli.terminal import OutputClosed, complain
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -28,7 +28,7 @@ for command in (check, report, extract, browse, anonymize, fields, completion):
 def run(arguments: list[str] | None = None) -> int:
     try:
         return int(cli.main(arguments, prog_name="sokudiss", standalone_mode=False) or 0)
-    except ReaderGone:
+    except OutputClosed:
         # Otherwise Python's own last flush would fail, loudly.
         with suppress(OSError, ValueError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -15,7 +15,7 @@ PATH = click.Path(readable=False, allow_dash=True)
 
 
 def decoding_options(command: _Command) -> _Command:
-    """They arrive under the names of the fields of `Options`."""
+    """Add --keylog, --encoding and -d. Their parameters are named as the fields of `Options`."""
     options = (
         click.option(
             "--keylog", metavar="FILE", type=PATH, help="TLS secrets, as SSLKEYLOGFILE writes."

@@ -17,8 +17,8 @@ from sokudiss.pipeline.report import Report
 from sokudiss_cli.terminal import complain
 from sokudiss_cli.views import wording
 
-_PATIENCE = 0.5
-_QUIET = 0.25
+_PROGRESS_DELAY = 0.5
+_IDLE_TIMEOUT = 0.25
 
 
 @contextmanager
@@ -48,13 +48,13 @@ class _Pipe:
 
     def stop(self) -> None:
         # The writer has had the Ctrl-C too, and is sending its last packets.
-        self._deadline = time.monotonic() + _QUIET
+        self._deadline = time.monotonic() + _IDLE_TIMEOUT
 
     def tap(self, batches: Batches) -> Batches:
         threading.Thread(target=self._pump, args=[batches, sys.stdin], daemon=True).start()
         while time.monotonic() < self._deadline:
             try:
-                read = self._read.get(timeout=_QUIET)
+                read = self._read.get(timeout=_IDLE_TIMEOUT)
             except Empty:
                 read = []
             if read is None:
@@ -64,7 +64,7 @@ class _Pipe:
             yield read
 
     def _pump(self, batches: Batches, _held: object) -> None:
-        """Holds on to sys.stdin, which Python would otherwise close at exit, under the read."""
+        """`_held` keeps sys.stdin alive, or Python would close it at exit during the read."""
         try:
             for frames in batches:
                 self._read.put(frames)
@@ -74,10 +74,10 @@ class _Pipe:
 
 
 def _with_progress(capture: CaptureFile, stack: ExitStack, batches: Batches) -> Batches:
-    patience_ends = time.monotonic() + _PATIENCE
+    show_at = time.monotonic() + _PROGRESS_DELAY
     for frames in batches:
         yield frames
-        if time.monotonic() > patience_ends:
+        if time.monotonic() > show_at:
             break
     else:
         return
@@ -95,7 +95,7 @@ def _with_progress(capture: CaptureFile, stack: ExitStack, batches: Batches) -> 
 
 @contextmanager
 def open_capture(path: str, is_listing: bool = False) -> Iterator[Source]:
-    """A listing on a terminal is its own sign of progress, and gets no bar."""
+    """Shows a progress bar for a long file, unless a listing is going to the terminal."""
     if path == STDIN and sys.stdin.isatty():
         raise CaptureError("standard input is a terminal; pipe a capture in, or name a file")
     capture = CaptureFile(path)
@@ -114,7 +114,7 @@ def open_capture(path: str, is_listing: bool = False) -> Iterator[Source]:
 
 
 def explain_if_empty(report: Report) -> None:
-    """For commands other than the overview, whose output would be empty without a word."""
+    """Say on standard error that no game was found. The overview says so itself."""
     if not report.census.game_packets and not report.warnings:
         hints = wording.tls_hints(report)
         for hint in hints or ["no game was recognised; the overview shows what the capture holds"]:

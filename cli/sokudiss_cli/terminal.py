@@ -1,4 +1,4 @@
-"""Standard output and error: UTF-8 when redirected, and quiet when the reader has gone."""
+"""Standard output and error: UTF-8 when redirected, and no error when a pipe closes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _UNWRAPPED = 2000
 
 
-class ReaderGone(Exception):
+class OutputClosed(Exception):
     """The other end of the pipe has closed, as `head` does."""
 
 
@@ -38,7 +38,7 @@ class Output:
             # Windows reports a closed pipe as EINVAL.
             if error.errno not in (errno.EPIPE, errno.EINVAL):
                 raise
-            raise ReaderGone from None
+            raise OutputClosed from None
 
     def flush(self) -> None:
         """Every write flushes; rich calls this all the same."""

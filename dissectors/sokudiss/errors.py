@@ -1,4 +1,4 @@
-"""The errors a user can act on. Each text is one line: the cause, then the way out."""
+"""The errors a user can act on. Each text is one line: the cause, then the remedy."""
 
 import os
 
@@ -7,7 +7,7 @@ STRICT_VARIABLE = "SOKUDISS_STRICT"
 
 
 def describe_fault(error: Exception) -> str:
-    """Words for a bug in a protocol's code. Tests and fuzzers get the exception itself."""
+    """One line about an exception in a protocol's code. In strict mode it is raised instead."""
     if os.environ.get(STRICT_VARIABLE):
         raise error
     return f"{type(error).__name__}: {error}"[:200]

@@ -1,4 +1,4 @@
-"""Writing what sessions export into a folder: all of it, or nothing if a file is in the way."""
+"""Writing what sessions export into a folder: all of it, or nothing if a file already exists."""
 
 import csv
 import os
@@ -99,7 +99,7 @@ class Extraction:
         return False
 
     def _reserve(self, wanted: str) -> str:
-        """A name of its own that is harmless on every system, whatever a plugin asked for."""
+        """Reserve a unique file name that is safe on every system, whatever was asked for."""
         stem, suffix = os.path.splitext(
             re.sub(r"[^a-z0-9_.-]", "_", wanted.lower())[-100:].strip(".")
         )

@@ -1,4 +1,4 @@
-"""Caps on what a capture can make us hold. Each is declared where it applies.
+"""Caps on the memory and time that a capture can cost. Each is declared where it applies.
 
 The table in docs/limits.md is made from these declarations.
 """

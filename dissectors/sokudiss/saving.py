@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator
 
 from sokudiss.capture.frame import RawFrame
 from sokudiss.dissection.message import Message
-from sokudiss.transport.network import Network
+from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import FIN, RST, SYN, Path, Payload, Segment
 
 # Enough for each game's greeting, by which a saved connection is recognised again.
 _OPENING_MESSAGES = 3
 
 
-class FrameChooser(Network):
-    """Given to the pipeline as its network, so that it learns each frame's flow."""
+class FrameChooser(NetworkDecoder):
+    """Takes the place of the pipeline's NetworkDecoder, so as to learn each frame's flow."""
 
     def __init__(self) -> None:
         super().__init__()
         self._flow_of_frame = array("q")
-        """Negative for a segment that opens or closes its connection."""
+        """The flow number of each frame; negated for a SYN, FIN or RST."""
         self._chosen = array("q")
         self._openings: dict[int, list[int]] = {}
         self._messages: Counter[int] = Counter()
@@ -34,7 +34,7 @@ class FrameChooser(Network):
             flows[payload.frame] = -payload.path.flow if is_control else payload.path.flow
 
     def watch(self, messages: Iterable[Message]) -> Iterator[Message]:
-        """All messages pass here, ahead of the filter."""
+        """Note each connection's first messages. Call it before the filter."""
         for message in messages:
             flow = message.path.flow
             if message.path.transport == "tcp" and self._messages[flow] < _OPENING_MESSAGES:
@@ -49,7 +49,7 @@ class FrameChooser(Network):
             yield message
 
     def frames(self, whole_flows: bool) -> Iterator[int]:
-        """With `whole_flows`, also the ACKs, resends and ICMP errors that findings rest on."""
+        """The numbers of the frames to save. `whole_flows` adds ACKs, resends and ICMP errors."""
         yield from self._chosen
         for flow in self._last_chosen:
             yield from self._openings.get(flow, ())

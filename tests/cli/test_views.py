@@ -7,7 +7,7 @@ from io import StringIO
 
 import pytest
 
-from sokudiss_cli.terminal import Output, ReaderGone
+from sokudiss_cli.terminal import Output, OutputClosed
 from tests.support import touhou
 from tests.support.command import COMMAND, in_subprocess, needs_tshark, refusal, sokudiss, tshark
 from tests.support.paths import SAMPLES, shared
@@ -149,7 +149,7 @@ def test_windows_reports_a_closed_pipe_as_einval():
         def flush(self):
             raise OSError(errno.EINVAL, "Invalid argument")
 
-    with pytest.raises(ReaderGone):
+    with pytest.raises(OutputClosed):
         Output(Closed()).write("text")
 
 

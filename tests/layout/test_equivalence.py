@@ -7,7 +7,7 @@ import pytest
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.layout import LayoutError, Reading
 from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
-from sokudiss.layout.stock import plain
+from sokudiss.layout.scapy_fields import plain
 from sokudiss.layout.summary import SUMMARIES
 from sokudiss.layout.trace import trace
 from sokudiss.protocols import registry

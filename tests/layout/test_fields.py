@@ -27,7 +27,7 @@ from sokudiss.layout import (
 )
 from sokudiss.layout.compiler import DECODERS
 from sokudiss.layout.groups import MAX_NESTING
-from sokudiss.layout.stock import plain
+from sokudiss.layout.scapy_fields import plain
 from sokudiss.layout.summary import SUMMARIES
 from sokudiss.layout.trace import trace
 

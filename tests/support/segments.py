@@ -1,13 +1,15 @@
 """Taking the TCP segments of a capture apart and sending them again in other shapes."""
 
 from sokudiss.capture.frame import Frame
-from sokudiss.transport.network import Network
+from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import ACK, Segment
 from tools.synthetic import Recording
 
 
 def segments_of(frames):
-    return [payload for payload in Network().payloads(frames) if isinstance(payload, Segment)]
+    return [
+        payload for payload in NetworkDecoder().payloads(frames) if isinstance(payload, Segment)
+    ]
 
 
 def resegmented(frames, random, largest=9):

@@ -14,7 +14,7 @@ from scapy.layers.l2 import ARP, LLC, SNAP, CookedLinux, CookedLinuxV2, Dot1AD, 
 from scapy.layers.ppp import PPPoE
 
 from sokudiss.capture.frame import Frame
-from sokudiss.transport.network import Network
+from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import IcmpError
 from tests.support import touhou
 from tests.support.command import sokudiss
@@ -45,7 +45,7 @@ def payloads(packets, link_type=101, gap=1_000_000, snap=None, network=None):
     frames = [
         Frame(n, n * gap, bytes(p)[:snap], len(p), link_type) for n, p in enumerate(packets, 1)
     ]
-    return list((network or Network()).payloads(frames))
+    return list((network or NetworkDecoder()).payloads(frames))
 
 
 @pytest.mark.parametrize("ip", [V4, V6], ids=["ipv4", "ipv6"])
@@ -96,7 +96,7 @@ def test_fragments_in_any_order_with_repeats(version):
 
 def test_endless_fragments_are_dropped_and_counted():
     first = bytes(IP(flags="MF", proto=17) / bytes(16))
-    network = Network()
+    network = NetworkDecoder()
     assert not payloads(
         [first[:4] + n.to_bytes(2) + first[6:] for n in range(10_000)], network=network
     )

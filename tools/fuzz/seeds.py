@@ -12,7 +12,7 @@ from sokudiss.capture.frame import Frame
 from sokudiss.capture.writer import PcapngWriter
 from sokudiss.dissection.message import Message
 from sokudiss.pipeline.pipeline import Pipeline
-from sokudiss.transport.network import Network
+from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import SYN, Payload, Segment
 from tools.fuzz.script import ADDRESSES, Mishap, Step, script_of
 from tools.synthetic import pcap_bytes
@@ -76,7 +76,7 @@ def _steps(carried: Iterable[tuple[Payload, bytes | None]], port: int) -> Iterat
 
 def packet_scripts(captures: Iterable[Path], port: int) -> Iterator[bytes]:
     for capture in captures:
-        for run in _runs(list(Network().payloads(sample_frames(capture)))):
+        for run in _runs(list(NetworkDecoder().payloads(sample_frames(capture)))):
             yield script_of(_steps(((payload, None) for payload in run), port))
 
 

@@ -70,7 +70,7 @@ class Browser(App[None]):
         self._wanted_index: int | None = None
         self._wanted_text = self._remark = self._status_text = ""
         self._first_filter = display_filter
-        # A wrong one is refused here, before the screen is taken over.
+        # A wrong filter is refused here, before the screen is taken over.
         self._compiled(display_filter)
 
     def compose(self) -> ComposeResult:

@@ -1,4 +1,4 @@
-"""The bytes, with the chosen field's lit. Each source of bytes is a tab in the border."""
+"""The hex dump, with the chosen field highlighted. Each source of bytes is a tab in the border."""
 
 from rich.text import Text
 from textual.content import Content

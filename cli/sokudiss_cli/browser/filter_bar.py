@@ -48,7 +48,7 @@ class FilterBar(Input):
         )
 
     async def on_key(self, event: Key) -> None:
-        """Not a binding, which would act only after the keys typed next."""
+        """Handled here because a key binding would run only after the keys typed next."""
         assert self.suggester
         if event.key == "tab" and (suggestion := await self.suggester.get_suggestion(self.value)):
             event.stop()

@@ -1,4 +1,4 @@
-"""The findings. Choosing one jumps to its evidence, and again to the next frame of it."""
+"""The findings. Choosing one jumps to its first frame, and choosing it again to the next."""
 
 from rich.text import Text
 from textual.message import Message

@@ -1,4 +1,4 @@
-"""The keys, on ?."""
+"""The help screen, which the ? key opens."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding

@@ -15,11 +15,11 @@ from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss_cli.browser.store import Store
 
-SLICE = 128
-"""Messages that background work handles before it lets the screen have the interpreter."""
+BATCH_SIZE = 128
+"""Messages that background work handles before it releases the GIL to the UI thread."""
 
 
-def give_way() -> None:
+def yield_to_ui() -> None:
     time.sleep(0)
 
 
@@ -31,7 +31,7 @@ class Loader:
         self.clock = Clock()
         self.clock.keep_gaps(of_all_frames=True)
         self.findings: list[Finding] = []
-        """As they arise, until there is a report."""
+        """The findings so far, for use until the report is ready."""
         self.report: Report | None = None
         self.problem = ""
         self.progress = 0.0
@@ -43,7 +43,7 @@ class Loader:
         # Read here, so that a file that is no capture is refused before the screen is taken over,
         # and the first screen does not compete with the thread.
         first = next(batches)
-        self.store.extend(islice(first, SLICE))
+        self.store.extend(islice(first, BATCH_SIZE))
         self._batches = chain([first], batches)
         self._thread = threading.Thread(target=self._load, name="load", daemon=True)
 
@@ -76,9 +76,9 @@ class Loader:
     def _load(self) -> None:
         try:
             for messages in self._batches:
-                while some := list(islice(messages, SLICE)):
+                while some := list(islice(messages, BATCH_SIZE)):
                     self.store.extend(some)
-                    give_way()
+                    yield_to_ui()
         except (SokudissError, OSError) as error:
             self.problem = f"loading stopped: {error}"
         finally:

@@ -38,7 +38,7 @@ class MessageList(Rows):
     def row_text(self, row: int) -> Text:
         message = self._loader.store[self.selection.indices[row]]
         path, seconds = message.path, (message.time - self._loader.clock.start) / 1e9
-        # At 80 columns the addresses would leave no room for what was said.
+        # At 80 columns the addresses would leave no room for the summary.
         if self.size.width >= _WIDE:
             ends = f"{path.source!s:>21} → {path.destination!s:<21} {path.protocol:<9}"
         else:

@@ -1,4 +1,4 @@
-"""What / looks for."""
+"""The text or hex search behind the / key."""
 
 from contextlib import suppress
 

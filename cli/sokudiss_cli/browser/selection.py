@@ -7,11 +7,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from sokudiss.dissection.message import Message
-from sokudiss_cli.browser.loader import SLICE, Loader, give_way
+from sokudiss_cli.browser.loader import BATCH_SIZE, Loader, yield_to_ui
 
 Test = Callable[[Message], bool]
 # Frame numbers are nearly in order: a retransmission can complete earlier messages late.
-_DISORDER = 2000
+_MAX_REORDERING = 2000
 
 
 class Selection:
@@ -45,13 +45,13 @@ class Selection:
         """That frame's first message, or else the nearest."""
         indices, frames = self.indices, self._store.frames
         guess = bisect_left(indices, frame, key=frames.__getitem__)
-        nearby = range(max(guess - _DISORDER, 0), min(guess + _DISORDER, len(indices)))
+        nearby = range(max(guess - _MAX_REORDERING, 0), min(guess + _MAX_REORDERING, len(indices)))
         return min(nearby, key=lambda row: abs(frames[indices[row]] - frame), default=0)
 
     def search(
         self, test: Test, row: int, step: int, is_cancelled: Callable[[], bool]
     ) -> int | None:
-        """The next row that passes, going round the end."""
+        """The next row that passes, wrapping around at the end."""
         indices = self.indices
         count = len(indices)
         for distance in range(1, count + 1):
@@ -66,12 +66,12 @@ class Selection:
         assert self._matches is not None
         while not self._is_cancelled:
             is_loaded = self._loader.report is not None
-            end = min(len(self._store), self.scanned + SLICE)
+            end = min(len(self._store), self.scanned + BATCH_SIZE)
             if end > self.scanned:
                 messages = enumerate(self._store.between(self.scanned, end), self.scanned)
                 self._matches.extend([index for index, message in messages if test(message)])
                 self.scanned = end
-                give_way()
+                yield_to_ui()
             elif is_loaded:
                 return
             else:

@@ -17,7 +17,7 @@ from sokudiss.transport.path import Payload
 
 
 class _Numbering:
-    """Stands in for objects that are shared between messages: paths and layouts."""
+    """Numbers the paths and layouts that messages share, so that only a number is stored."""
 
     def __init__(self) -> None:
         self.objects: list[Any] = []

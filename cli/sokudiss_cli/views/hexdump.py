@@ -8,7 +8,7 @@ AS_TEXT = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256)
 
 
 def byte_sources(message: Message) -> list[tuple[str, bytes]]:
-    """The frame, the message's own bytes, then each part: titled, and in Row.source order + 1."""
+    """Titled bytes: the frame, the message, then each part. A Row's are at `source` + 1."""
     payload = message.payload
     title = "Reassembled" if payload.earlier or message.pieces else "Message"
     title = "Decrypted" if message.path.encrypted else title

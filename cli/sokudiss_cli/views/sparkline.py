@@ -10,7 +10,7 @@ _WIDTH = 10
 
 
 def sparkline(points: Sequence[Point], at_least: float = 0, dips_matter: bool = False) -> str:
-    """The scale starts at zero and reaches `at_least`, so that noise does not look like drama."""
+    """The scale starts at zero and reaches `at_least`, so that small changes look small."""
     values = [value for _, value in points]
     top = max(at_least, *values, 0)
     if len(values) < 2 or not top:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, Self
 
-from sokudiss.anonymising.outlines import MAX_FLOWS, Outline, OutliningNetwork, side_of
+from sokudiss.anonymising.metadata import MAX_FLOWS, MetadataRecorder, PacketMetadata, direction_id
 from sokudiss.anonymising.patches import CleanStream, Store
-from sokudiss.anonymising.rebuild import Rebuilder, Side
+from sokudiss.anonymising.rebuild import Direction, Rebuilder
 from sokudiss.capture.frame import Frame, Source
 from sokudiss.capture.writer import PcapngWriter
 from sokudiss.dissection.dissector import Dissector
@@ -32,10 +32,10 @@ class Anonymiser:
     def __init__(self, options: Options, keep_states: bool = False) -> None:
         self._options = options
         self._scrubber = Scrubber(options.encoding, keep_states)
-        self._network = OutliningNetwork()
+        self._network = MetadataRecorder()
         self._store = Store()
-        self._datagram_tickets = array("q")
-        self._sides: dict[int, Side] = {}
+        self._datagram_handles = array("q")
+        self._sides: dict[int, Direction] = {}
         self._games: dict[int, Path] = {}
         self._evidence: set[int] = set()
         self._end = 0
@@ -71,14 +71,12 @@ class Anonymiser:
         for number, side in self._sides.items():
             side.origin = self._network.origins.get(number)
         rebuilder = Rebuilder()
-        frames = (
-            f for outline in self._network.outlines() for f in self._frames(outline, rebuilder)
-        )
+        frames = (f for packet in self._network.packets() for f in self._frames(packet, rebuilder))
         last_time = self._end
         while batch := list(islice(frames, 1024)):
             writer.write(batch)
             last_time = batch[-1].time or 0
-        # A finding that rests on silence needs the time that other traffic showed to have passed.
+        # A finding about silence needs the copy to last as long as the original did.
         if self._evidence and self._end > last_time:
             writer.write([rebuilder.blank(self._end)])
         replaced = {kind.value: count for kind, count in self._scrubber.replaced.items()}
@@ -92,25 +90,25 @@ class Anonymiser:
             if side.transport == "tcp":
                 side.stream.add(payload.start, payload.start + len(payload.data), data)
             else:
-                tickets = self._datagram_tickets
-                tickets.frombytes(bytes(8 * max(payload.frame + 1 - len(tickets), 0)))
-                tickets[payload.frame] = self._store.put(data)
+                handles = self._datagram_handles
+                handles.frombytes(bytes(8 * max(payload.frame + 1 - len(handles), 0)))
+                handles[payload.frame] = self._store.put(data)
 
-    def _side(self, path: Path) -> Side:
-        if side_of(path) not in self._sides:
+    def _side(self, path: Path) -> Direction:
+        if direction_id(path) not in self._sides:
             ends = [
                 Endpoint(self._scrubber.address(e.address), e.port)
                 for e in (path.source, path.destination)
             ]
-            side = Side(path.transport, ends[0], ends[1], CleanStream(self._store))
-            side.reverse = Side(path.transport, ends[1], ends[0], CleanStream(self._store))
+            side = Direction(path.transport, ends[0], ends[1], CleanStream(self._store))
+            side.reverse = Direction(path.transport, ends[1], ends[0], CleanStream(self._store))
             side.reverse.reverse = side
-            self._sides |= {side_of(path.reverse): side.reverse, side_of(path): side}
-        return self._sides[side_of(path)]
+            self._sides |= {direction_id(path.reverse): side.reverse, direction_id(path): side}
+        return self._sides[direction_id(path)]
 
     def _keep_failed_connections(self) -> None:
-        """They hold no message, but a finding may rest on them."""
-        flows = {o.side // 2 for o in self._network.outlines() if o.frame in self._evidence}
+        """Keep connections that carried no message but are the evidence of a finding."""
+        flows = {o.side // 2 for o in self._network.packets() if o.frame in self._evidence}
         for flow in flows & self._network.empty_connections.keys():
             path = self._network.empty_connections[flow]
             self._side(path)
@@ -124,24 +122,24 @@ class Anonymiser:
         self._dropped["second records of one packet"] = report.recorded_twice
         self._dropped["datagrams with fragments missing"] = report.incomplete_datagrams
         for path in self._games.values():
-            if side_of(path) not in self._sides:
+            if direction_id(path) not in self._sides:
                 why = "is encrypted with TLS" if path.encrypted else "could not be cleaned"
                 self._dropped[f"packets of {path.protocol} flow {path}, which {why}"] = (
                     path.packets + path.reverse.packets
                 )
 
-    def _frames(self, outline: Outline, rebuilder: Rebuilder) -> Iterator[Frame]:
-        side = self._sides.get(outline.side)
+    def _frames(self, packet: PacketMetadata, rebuilder: Rebuilder) -> Iterator[Frame]:
+        side = self._sides.get(packet.side)
         if side is None:
             return
-        if outline.rejection:
+        if packet.icmp_error:
             self._dropped["frames that are neither UDP nor TCP"] -= 1
-            yield from rebuilder.rejection(
-                outline, side, self._scrubber.address(outline.rejection[0])
+            yield from rebuilder.icmp_error(
+                packet, side, self._scrubber.address(packet.icmp_error[0])
             )
-        elif outline.tcp:
-            yield from rebuilder.segment(outline, side)
-        elif ticket := sum(self._datagram_tickets[outline.frame : outline.frame + 1]):
-            yield from rebuilder.datagram(outline, side, self._store.get(ticket))
+        elif packet.tcp:
+            yield from rebuilder.segment(packet, side)
+        elif handle := sum(self._datagram_handles[packet.frame : packet.frame + 1]):
+            yield from rebuilder.datagram(packet, side, self._store.get(handle))
         else:
             self._dropped["game datagrams that could not be cleaned"] += 1

@@ -11,16 +11,16 @@ class Store:
         self._ends = array("q", [0])
 
     def put(self, data: bytes) -> int:
-        """Return a ticket, which is never 0. All puts come before the first get."""
+        """Store the bytes and return their handle, never 0. All puts come before the first get."""
         self._ends.append(self._ends[-1] + self._file.write(data))
         return len(self._ends) - 1
 
-    def size(self, ticket: int) -> int:
-        return self._ends[ticket] - self._ends[ticket - 1]
+    def size(self, handle: int) -> int:
+        return self._ends[handle] - self._ends[handle - 1]
 
-    def get(self, ticket: int, start: int = 0, end: int | None = None) -> bytes:
-        self._file.seek(self._ends[ticket - 1] + start)
-        return self._file.read((self.size(ticket) if end is None else end) - start)
+    def get(self, handle: int, start: int = 0, end: int | None = None) -> bytes:
+        self._file.seek(self._ends[handle - 1] + start)
+        return self._file.read((self.size(handle) if end is None else end) - start)
 
     def close(self) -> None:
         self._file.close()
@@ -31,43 +31,42 @@ class CleanStream:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._starts, self._ends, self._tickets = array("q"), array("q"), array("q")
+        self._starts, self._ends, self._handles = array("q"), array("q"), array("q")
         self._new_starts = array("q")
 
     def add(self, start: int, end: int, data: bytes) -> None:
         index = bisect_right(self._starts, start)
         self._starts.insert(index, start)
         self._ends.insert(index, end)
-        self._tickets.insert(index, self._store.put(data))
+        self._handles.insert(index, self._store.put(data))
 
     def moved(self, offset: int) -> int:
         """Where an offset in the original stream is in the clean one."""
         index = bisect_right(self._starts, offset) - 1
         if index < 0:
             return offset
-        size, new_start = self._store.size(self._tickets[index]), self._placed()[index]
+        size, new_start = self._store.size(self._handles[index]), self._placed()[index]
         start, end = self._starts[index], self._ends[index]
         if offset >= end:
             return new_start + size + offset - end
-        # In proportion, so that each segment of a message still carries some of it.
+        # Scaled to the new length, so that each segment of a message still carries some of it.
         return new_start + (offset - start) * size // (end - start)
 
     def between(self, start: int, end: int) -> tuple[bytes, int]:
-        """The clean stream between two of its own offsets, and how much of that no patch covers
-        and so is blank."""
+        """A range of the clean stream, and how many of its bytes are zeros that no patch covers."""
         data, blank, placed = bytearray(end - start), end - start, self._placed()
         for index in range(max(bisect_right(placed, start) - 1, 0), bisect_left(placed, end)):
-            ticket, at = self._tickets[index], placed[index]
-            low, high = max(start, at), min(end, at + self._store.size(ticket))
+            handle, at = self._handles[index], placed[index]
+            low, high = max(start, at), min(end, at + self._store.size(handle))
             if low < high:
-                data[low - start : high - start] = self._store.get(ticket, low - at, high - at)
+                data[low - start : high - start] = self._store.get(handle, low - at, high - at)
                 blank -= high - low
         return bytes(data), blank
 
     def _placed(self) -> "array[int]":
         if not self._new_starts:
             shift = 0
-            for start, end, ticket in zip(self._starts, self._ends, self._tickets, strict=True):
+            for start, end, handle in zip(self._starts, self._ends, self._handles, strict=True):
                 self._new_starts.append(start + shift)
-                shift += self._store.size(ticket) - (end - start)
+                shift += self._store.size(handle) - (end - start)
         return self._new_starts

@@ -1,9 +1,9 @@
-"""Making the copy's frames from outlines and clean bytes."""
+"""Making the copy's frames from packet metadata and cleaned bytes."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from sokudiss.anonymising.outlines import Outline
+from sokudiss.anonymising.metadata import PacketMetadata
 from sokudiss.anonymising.patches import CleanStream
 from sokudiss.capture.frame import Frame
 from sokudiss.transport import build
@@ -18,10 +18,10 @@ _LARGEST_BODY = 65_507
 _LARGEST_SEGMENT = 65_000
 
 
-class Side:
+class Direction:
     """One direction of a flow in the copy."""
 
-    reverse: "Side"
+    reverse: "Direction"
 
     def __init__(
         self, transport: Transport, source: Endpoint, destination: Endpoint, stream: CleanStream
@@ -42,7 +42,7 @@ class Side:
         )
 
     def advance(self, offset: int) -> None:
-        # Only as far as a real window goes, so that a damaged number does not derail the rest.
+        # A jump beyond any real TCP window is a damaged number, and is not followed.
         if 0 < offset - self._reached < 1 << 28:
             self._reached = offset
 
@@ -53,21 +53,21 @@ class Rebuilder:
         self.blanked = 0
         """Stream bytes that no message accounted for."""
 
-    def datagram(self, outline: Outline, side: Side, data: bytes) -> Iterator[Frame]:
-        whole = (data + bytes(min(outline.missing, _LARGEST_BODY)))[:_LARGEST_BODY]
+    def datagram(self, packet: PacketMetadata, side: Direction, data: bytes) -> Iterator[Frame]:
+        whole = (data + bytes(min(packet.missing, _LARGEST_BODY)))[:_LARGEST_BODY]
         body = build.udp_datagram(*side.ends, whole)
-        yield self._frame(outline, side.ends, body, max(len(whole) - len(data), 0))
+        yield self._frame(packet, side.ends, body, max(len(whole) - len(data), 0))
 
-    def segment(self, outline: Outline, side: Side) -> Iterator[Frame]:
-        assert outline.tcp
-        sequence, acknowledgement, flags, window = outline.tcp
+    def segment(self, packet: PacketMetadata, side: Direction) -> Iterator[Frame]:
+        assert packet.tcp
+        sequence, acknowledgement, flags, window = packet.tcp
         if flags & ACK:
             acknowledgement = side.reverse.renumbered(acknowledgement)
         data = b""
-        if outline.size and side.origin is not None and not flags & RST:
+        if packet.size and side.origin is not None and not flags & RST:
             start = side.offset(sequence + bool(flags & SYN))
             side.advance(start)
-            new_start, new_end = side.stream.moved(start), side.stream.moved(start + outline.size)
+            new_start, new_end = side.stream.moved(start), side.stream.moved(start + packet.size)
             data, blank = side.stream.between(new_start, max(new_end, new_start))
             self.blanked += blank
         sequence = sequence if flags & SYN else side.renumbered(sequence)
@@ -76,7 +76,7 @@ class Rebuilder:
                 data[start : start + _LARGEST_SEGMENT],
                 start + _LARGEST_SEGMENT >= len(data),
             )
-            cut = min(outline.missing, _LARGEST_SEGMENT - len(part)) if is_last else 0
+            cut = min(packet.missing, _LARGEST_SEGMENT - len(part)) if is_last else 0
             numbers = (
                 sequence + start,
                 acknowledgement,
@@ -84,21 +84,21 @@ class Rebuilder:
                 window,
             )
             body = build.tcp_segment(*side.ends, *numbers, part + bytes(cut))
-            yield self._frame(outline, side.ends, body, cut)
+            yield self._frame(packet, side.ends, body, cut)
 
-    def rejection(self, outline: Outline, side: Side, reporter: str) -> Iterator[Frame]:
-        assert outline.rejection
+    def icmp_error(self, packet: PacketMetadata, side: Direction, reporter: str) -> Iterator[Frame]:
+        assert packet.icmp_error
         if (":" in reporter) == (":" in side.ends[0].address):
-            body = build.unreachable(side.transport, *side.ends, port_closed=outline.rejection[1])
-            yield self._frame(outline, (Endpoint(reporter, 0), side.ends[0]), body, 0)
+            body = build.unreachable(side.transport, *side.ends, port_closed=packet.icmp_error[1])
+            yield self._frame(packet, (Endpoint(reporter, 0), side.ends[0]), body, 0)
 
     def blank(self, time: int) -> Frame:
         self.count += 1
         return Frame(self.count, time, _BLANK_FRAME, len(_BLANK_FRAME), ETHERNET)
 
     def _frame(
-        self, outline: Outline, ends: tuple[Endpoint, Endpoint], body: Any, cut: int
+        self, packet: PacketMetadata, ends: tuple[Endpoint, Endpoint], body: Any, cut: int
     ) -> Frame:
         self.count += 1
         data = build.ethernet_frame(*ends, body, 2 + self.count % 0xFFFE)
-        return Frame(self.count, outline.time, data[: len(data) - cut], len(data), ETHERNET)
+        return Frame(self.count, packet.time, data[: len(data) - cut], len(data), ETHERNET)

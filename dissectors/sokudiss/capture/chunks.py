@@ -16,7 +16,7 @@ class Damaged(Exception):
     """The file cannot be followed past this point."""
 
 
-class CutShort(Damaged):
+class Truncated(Damaged):
     """The file ends inside a record."""
 
 
@@ -29,12 +29,12 @@ def refill(stream: BufferedIOBase, unread: bytes, needed: int) -> bytes:
         try:
             chunk = stream.read1(_CHUNK)
         except EOFError:
-            raise CutShort from None
+            raise Truncated from None
         except (BadGzipFile, zlib.error) as error:
             raise Damaged(f"gzip: {error}") from None
         if not chunk:
             if size:
-                raise CutShort
+                raise Truncated
             break
         chunks.append(chunk)
         size += len(chunk)

@@ -8,9 +8,9 @@ from io import BufferedIOBase, BufferedReader
 from typing import Self, cast
 
 from sokudiss.capture import pcap, pcapng
-from sokudiss.capture.chunks import CutShort, Damaged, refill
+from sokudiss.capture.chunks import Damaged, Truncated, refill
 from sokudiss.capture.frame import RawFrame
-from sokudiss.capture.packed import Unpacking
+from sokudiss.capture.gzip_file import LimitedGzipFile
 from sokudiss.errors import CaptureError
 from sokudiss.text import plural
 
@@ -66,7 +66,7 @@ class CaptureFile:
             for frames in self._reader():
                 count += len(frames)
                 yield frames
-        except CutShort:
+        except Truncated:
             self.warnings.append(
                 f"{self.name} is cut off at its end, after {plural(count, 'whole packet')}; "
                 "the capture was killed or is still being written"
@@ -95,10 +95,10 @@ class CaptureFile:
             raise CaptureError(f"{self.name} is empty; the capture tool wrote nothing")
         stream: BufferedIOBase = self._file
         if first == b"\x1f":
-            stream = Unpacking(self._file)
+            stream = LimitedGzipFile(self._file)
         try:
             data = refill(stream, b"", 24)
-        except CutShort:
+        except Truncated:
             raise CaptureError(f"{self.name} is too short to be a pcap or pcapng capture") from None
         if data[:4] in pcap.MAGICS:
             return pcap.read_pcap(stream, data)

@@ -1,4 +1,4 @@
-"""What every source of packets yields."""
+"""Captured frames, and the interface of their sources."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 class Frame(NamedTuple):
     number: int
-    """As Wireshark counts."""
+    """Wireshark's frame number, counted from 1."""
     time: int | None
     """Nanoseconds since the epoch; None in a pcapng simple packet block."""
     data: bytes
@@ -30,7 +30,7 @@ class Source(Protocol):
     """The packets may still be on their way, as from an interface or a pipe."""
     warnings: list[str]
     secrets: list[bytes]
-    """TLS key logs met in the capture so far."""
+    """The TLS key logs embedded in the capture so far."""
 
     def batches(self) -> Iterator[list[RawFrame]]:
         """Frames as they become available. An empty batch says that a live link is quiet."""

@@ -20,8 +20,8 @@ _MAX_BACKLOG = limit(
     "Packets waiting on disk for a stalled reader",
     "they are still saved by -w, but not shown, and are counted",
 )
-_POLL = 0.01
-_QUIET = 0.2
+_POLL_INTERVAL = 0.01
+_IDLE_TIMEOUT = 0.2
 # Packets stay in the kernel for up to its delivery delay, so the end waits a little for them.
 _LINGER = 0.1
 _BATCH = 1024
@@ -34,7 +34,7 @@ class _Backlog:
 
     def __init__(self) -> None:
         self._file = TemporaryFile()  # noqa: SIM115
-        self._places: deque[int] = deque()
+        self._offsets: deque[int] = deque()
         self._end = 0
         self._changed = threading.Condition()
 
@@ -44,18 +44,18 @@ class _Backlog:
                 return False
             self._file.seek(self._end)
             pickle.dump(frames, self._file)
-            self._places.append(self._end)
+            self._offsets.append(self._end)
             self._end = self._file.tell()
             self._changed.notify()
         return True
 
     def get(self, timeout: float) -> list[RawFrame]:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._places, timeout):
+            if not self._changed.wait_for(lambda: self._offsets, timeout):
                 return []
-            self._file.seek(self._places.popleft())
+            self._file.seek(self._offsets.popleft())
             frames: list[RawFrame] = pickle.load(self._file)
-            if not self._places:
+            if not self._offsets:
                 self._end = 0
         return frames
 
@@ -79,7 +79,7 @@ class LiveCapture:
         """Set it before reading to save every frame."""
         self.captured = 0
         self.dropped = 0
-        """By the kernel or the interface."""
+        """Packets dropped by the kernel or the interface."""
         self._handle = open_interface(interface, capture_filter)
         self._deadline = time.monotonic() + duration if duration else float("inf")
         self._count = count
@@ -104,7 +104,7 @@ class LiveCapture:
     def batches(self) -> Iterator[list[RawFrame]]:
         self._thread.start()
         while self._thread.is_alive():
-            yield self._backlog.get(_QUIET)
+            yield self._backlog.get(_IDLE_TIMEOUT)
         while frames := self._backlog.get(0):
             yield frames
         if self._not_shown:
@@ -120,7 +120,7 @@ class LiveCapture:
                 if frames := self._read():
                     self._keep(frames)
                 if len(frames) < _BATCH:
-                    time.sleep(_POLL)
+                    time.sleep(_POLL_INTERVAL)
             statistics = self._handle.stats()
             self.dropped = statistics.drop + statistics.ifdrop
         except (Error, OSError) as error:

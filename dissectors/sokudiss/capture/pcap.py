@@ -9,7 +9,7 @@ from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import SECOND
 
 _FILE_HEADER = 24
-# Magic: nanoseconds in a tick, size of a record's header. The last is Kuznetzov's modified pcap.
+# By magic number: nanoseconds per tick, and record header size. The last is Kuznetzov's format.
 _FLAVOURS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
 MAGICS = {
     Struct(f"{order}I").pack(magic): (order, *flavour)

@@ -1,4 +1,4 @@
-"""Things done to frames between their source and the pipeline."""
+"""Taps: functions that watch or filter frames between their source and the pipeline."""
 
 from array import array
 from collections.abc import Callable, Iterator
@@ -34,7 +34,7 @@ def first_frames(count: int, batches: Batches) -> Batches:
 
 
 class Clock:
-    """Times relative to other frames, which a message does not know by itself."""
+    """A tap that notes the capture's start time, and the time between consecutive frames."""
 
     def __init__(self) -> None:
         self.start = 0
@@ -43,7 +43,7 @@ class Clock:
         self._keeps_all = False
 
     def keep_gaps(self, of_all_frames: bool = False) -> None:
-        """Call it before reading starts if `gap` will be wanted, by default for recent frames."""
+        """Call it before reading to enable `gap`, by default for recent frames only."""
         self._gaps = self._gaps or array("d", bytes(8 * _RECENT_FRAMES))
         self._keeps_all |= of_all_frames
 

@@ -19,7 +19,7 @@ from sokudiss.transport.stream import Stream
 if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
 
-_blank = object.__new__
+_uninitialised = object.__new__
 
 
 class Patch(NamedTuple):
@@ -41,18 +41,18 @@ class Dissector:
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
-        """A claim is final, so answer YES only on strong evidence."""
+        """Whether the flow is this protocol's. YES is final, so it needs strong evidence."""
         raise NotImplementedError
 
     def read(self, layout: type[Layout], payload: Payload, data: bytes | None = None) -> Message:
-        """Decode the payload, or the `data` unwrapped from it. Bad bytes end in a note."""
+        """Decode the payload, or the `data` unwrapped from it. Bad bytes add a note."""
         if data is None:
             data = payload.data
         try:
             fields, end = DECODERS[layout](data, 0, self.reading)
             if end == len(data) and not payload.missing:
-                # What __init__ does, without the cost of calling it.
-                message = _blank(Message)
+                # Message.__init__, inlined for speed.
+                message = _uninitialised(Message)
                 message.payload, message.path, message.time = payload, payload.path, payload.time
                 message.layout, message.data, message.fields = layout, data, fields
                 message.notes = message.parts = message.pieces = ()
@@ -60,7 +60,7 @@ class Dissector:
         except DECODE_ERRORS:
             pass
         message = Message(payload, layout, data, {})
-        message.fields = self._salvage(message, layout, data)
+        message.fields = self._read_damaged(message, layout, data)
         if payload.missing and not message.notes:
             message.damaged("cut")
         return message
@@ -82,12 +82,12 @@ class Dissector:
         except DECODE_ERRORS:
             fields, end = {}, -1
         if end != len(data):
-            fields = self._salvage(message, layout, data)
+            fields = self._read_damaged(message, layout, data)
         message.parts += (Part(title, layout, data, under),)
         message.fields.update({under: fields} if under else fields)
         return fields
 
-    def _salvage(self, message: Message, layout: type[Layout], data: bytes) -> dict[str, Any]:
+    def _read_damaged(self, message: Message, layout: type[Layout], data: bytes) -> dict[str, Any]:
         fields, _, end, problem = trace(layout, data, self.reading)
         if problem or end < len(data):
             message.damaged(problem or f"{plural(len(data) - end, 'byte')} after the last field")
@@ -130,7 +130,7 @@ class StreamDissector(Dissector):
             yield message
 
 
-class Undecoding(StreamDissector):
+class FallbackDissector(StreamDissector):
     """Stands in, on either transport, for a dissector that could not be started."""
 
     def datagram(self, payload: Payload) -> Iterable[Message]:

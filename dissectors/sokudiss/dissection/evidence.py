@@ -1,4 +1,4 @@
-"""What a dissector is shown when it is asked whether a flow is its own."""
+"""The input and the result of a dissector's heuristic, `detect`."""
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
@@ -19,7 +19,7 @@ class Evidence(NamedTuple):
     related: bool
     """One end already takes part in this protocol, or a message said that it would."""
     datagrams: Sequence[Payload] = ()
-    """UDP: both directions, oldest first, from the first that aroused suspicion."""
+    """UDP: both directions, oldest first, from the first that `suspects_datagram` took."""
     streams: Mapping[Path, bytearray] = {}
     """TCP: the recent unbroken bytes of each direction that has sent any."""
     from_start: frozenset[Path] = frozenset()

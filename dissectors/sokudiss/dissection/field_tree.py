@@ -16,7 +16,7 @@ _MAX_LABEL = 2000
 class Row(NamedTuple):
     depth: int
     text: str
-    """Not yet made safe for a terminal."""
+    """May hold control characters from the wire; views must escape them."""
     field: str = ""
     """Its name in filters, if it has one."""
     value: Any = None
@@ -59,7 +59,7 @@ def _add_span(rows: list[Row], span: Span, title: str, depth: int, name: str, so
 def _add_generated(
     rows: list[Row], layout: type[Layout], fields: Mapping[str, Any], prefix: str
 ) -> None:
-    """In brackets, as Wireshark marks what is not on the wire."""
+    """Add the fields that are not on the wire. Like Wireshark's, they are shown in brackets."""
     for name, value in fields.items():
         field = named_fields(layout).get(name)
         item = getattr(field, "item", None)
@@ -79,7 +79,7 @@ def _flat_fields(layout: type[Layout]) -> dict[str, WireField] | None:
 
 
 def tree_lines(message: Message, code_page: str | None, indent: str) -> list[str]:
-    """The tree as text. A flat layout needs no second reading, since no ranges are wanted."""
+    """The tree as text. No byte ranges are needed, so a flat layout is not decoded again."""
     definitions = _flat_fields(message.layout)
     if definitions is None or message.notes or message.parts:
         return [indent * (row.depth + 1) + row.text for row in field_tree(message, code_page)]

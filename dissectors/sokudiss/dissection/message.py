@@ -13,7 +13,7 @@ Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 MALFORMED, TRUNCATED, FAULT = "malformed", "truncated", "dissector_error"
 SKIPPED, UNKNOWN = "skipped", "unknown"
-"""Plain notes: stream bytes were passed over; a type that no reference describes."""
+"""Ids of notes that are no damage: stream bytes were skipped; the message type is unknown."""
 
 
 class Note(NamedTuple):
@@ -71,7 +71,7 @@ class Message:
 
     @property
     def is_damaged(self) -> bool:
-        """If so, any of the layout's fields may be missing."""
+        """Malformed, truncated or hit by a bug. Then any of the layout's fields may be missing."""
         return bool(self.notes) and any(
             note.id in (MALFORMED, TRUNCATED, FAULT) for note in self.notes
         )
@@ -80,7 +80,7 @@ class Message:
         self.notes += (Note(id, severity, text),)
 
     def damaged(self, problem: str) -> None:
-        """Note that the bytes break their layout, or else that the capture cut them."""
+        """Add a `malformed` note, or a `truncated` one if the capture cut the message."""
         if not self.payload.missing:
             self.note(MALFORMED, "error", problem)
         elif all(note.id != TRUNCATED for note in self.notes):

@@ -22,7 +22,7 @@ class Scrubber(Pseudonyms):
         self._reading = Reading(code_page)
 
     def clean(self, layout: type[Layout], data: bytes) -> bytes:
-        """Whatever the layout does not account for is blanked."""
+        """`data` with personal fields replaced, and bytes that no field covers blanked."""
         _, spans, end, _ = trace(layout, data, self._reading)
         cleaned = bytearray(data[:end] + self.binary(Personal.OPAQUE, data[end:]))
         for span in _leaves(spans):

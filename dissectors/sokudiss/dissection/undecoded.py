@@ -1,4 +1,4 @@
-"""The layout of bytes that a dissector has to pass over."""
+"""The layout of bytes that a dissector cannot decode."""
 
 from sokudiss.layout import Bytes, Layout
 

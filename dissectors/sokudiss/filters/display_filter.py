@@ -63,7 +63,7 @@ class _Compiler:
         except FilterError:
             if self._layout is None:
                 raise
-            # The filter suits the field as other messages have it, but not as this one does.
+            # The field has another type in this layout, so the test cannot match here.
             return lambda _: False
         return test
 
@@ -80,7 +80,7 @@ class _Compiler:
         if isinstance(left, Literal) and isinstance(right, Operand) and not is_search:
             left, right, relation = right, left, relations.MIRRORED.get(relation, relation)
         field = relations.searchable(relation, self._field(left))
-        # A protocol's name beside a text field is that word, not the protocol's bytes.
+        # Compared with text, a bare word such as soku is a string, not the field of that name.
         if (
             right_node.data == "word"
             and "text" in field.kinds

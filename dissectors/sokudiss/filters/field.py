@@ -27,9 +27,9 @@ class Operand(NamedTuple):
     values: Getter
     kinds: frozenset[str]
     definitions: Sequence[WireField] = ()
-    """Where labels for its values come from."""
+    """The layout fields behind it, which give the labels of its values."""
     number_at: str | None = None
-    """If it is one number among the message's own fields, its key: the quickest case."""
+    """Its key in `message.fields` if it is a single top-level integer, for a fast path."""
 
 
 class FilterField:
@@ -40,5 +40,5 @@ class FilterField:
         self._values = values
 
     def bind(self, layout: type[Layout] | None) -> Operand:
-        """As it is in messages of one layout. With None, only for checking a filter."""
+        """The field's operand for messages of one layout. None is for validating a filter."""
         return Operand(self._values, frozenset(self.kinds))

@@ -61,7 +61,7 @@ class GameField(FilterField):
 
 
 def _forms(field: WireField) -> Iterator[WireField]:
-    """What a single value of the field can be."""
+    """The field types that one value can have, looking inside lists and choices."""
     if isinstance(field, ListOf):
         yield from _forms(field.item)
     elif isinstance(field, Choice):

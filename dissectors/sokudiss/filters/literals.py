@@ -23,7 +23,7 @@ class Literal(NamedTuple):
 
 
 class Range(NamedTuple):
-    """Both ends count. They are in the form that `ordered` gives."""
+    """An inclusive range. Its ends are keys from `ordered`."""
 
     low: Any
     high: Any
@@ -61,7 +61,7 @@ def packed(address: str) -> bytes:
 
 
 def ordered(value: Any, is_address: bool) -> tuple[int, Any]:
-    """A key by which values compare. Keys whose first parts differ are of unlike types."""
+    """A sort key: a number for the type, then the value. Only equal types can be compared."""
     if isinstance(value, str):
         if is_address:
             with suppress(ValueError):

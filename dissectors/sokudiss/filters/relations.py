@@ -55,20 +55,20 @@ def _in_order(relation: str, constants: Sequence[Any], is_address: bool) -> Call
     compare = _ORDERINGS[relation]
     if len(constants) == 1 and type(number := constants[0]) is int:
         return lambda value: not isinstance(value, str | bytes) and compare(value, number)
-    # A whole network is "equal": to be greater is to be past its end.
+    # Every address in a network equals it, so "greater" means past its last address.
     end = 1 if relation in (">", "<=") else 0
     keys = [c[end] if isinstance(c, Range) else ordered(c, is_address) for c in constants]
 
     def passes(value: Any) -> bool:
         kind, key = ordered(value, is_address)
-        # NaN is in no order, and Decimal would raise on it.
+        # NaN cannot be ordered, and Decimal would raise on it.
         return any(kind == k and key == key and c == c and compare(key, c) for k, c in keys)
 
     return passes
 
 
 def _texts(operand: Operand) -> Operand:
-    """Numbers as their labels, so that these can be searched."""
+    """The operand with numbers replaced by their labels, for `contains` and `matches`."""
     labelled = [d for d in operand.definitions if d.labels or d.flags]
     if not labelled and not operand.kinds & {"text", "bytes"}:
         raise FilterError("contains and matches need text, bytes or a field with labels")

@@ -19,11 +19,12 @@ class LayoutError(Exception):
 
 
 class Reading(NamedTuple):
-    """What a decoder needs beside the bytes."""
+    """The settings that a decoder needs besides the bytes."""
 
     code_page: str | None = None
     """The user's choice for text whose encoding the protocol leaves open."""
     depth: int = 0
+    """How deep a layout that contains itself is nested so far."""
 
 
 class Personal(Enum):
@@ -61,6 +62,8 @@ class Span:
 
 
 class About(TypedDict, total=False):
+    """The keyword arguments that most field types take."""
+
     doc: str
     personal: Personal | None
 
@@ -111,7 +114,7 @@ class WireField(Field[Any, Any]):
     def trace(
         self, data: bytes, position: int, fields: Values, reading: Reading, spans: list[Span]
     ) -> int:
-        """Like `read`, but add a span. A container leaves a partial one behind when it fails."""
+        """Like `read`, but add a span. A group or list that fails adds what it has read."""
         value, end = self.read(data, position, fields, reading)
         spans.append(Span(self, value, position, end))
         return end
@@ -123,7 +126,7 @@ class WireField(Field[Any, Any]):
             raise LayoutError(f"{self.name} needs {end - position:,} bytes but {left:,} are left")
         return end
 
-    # Scapy's side.
+    # The methods that Scapy calls.
 
     def dissect_value(self, data: bytes, fields: Values, depth: int) -> tuple[bytes, Any]:
         """As `read`, but a group comes back as a Packet."""

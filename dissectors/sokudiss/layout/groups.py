@@ -8,7 +8,7 @@ from scapy.packet import Packet
 from sokudiss.layout.compiler import DECODERS
 from sokudiss.layout.field import LayoutError, Reading, Span, Values, WireField
 from sokudiss.layout.layout import Layout
-from sokudiss.layout.stock import plain
+from sokudiss.layout.scapy_fields import plain
 from sokudiss.layout.summary import SUMMARIES
 from sokudiss.layout.trace import trace_into
 from sokudiss.limits import limit

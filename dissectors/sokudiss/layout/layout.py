@@ -9,7 +9,7 @@ from scapy.packet import Packet
 
 from sokudiss.layout.field import WireField
 from sokudiss.layout.numbers import Masked
-from sokudiss.layout.stock import Member, adopt
+from sokudiss.layout.scapy_fields import Member, adopt
 
 
 class Layout(Packet):
@@ -28,14 +28,14 @@ class Layout(Packet):
         self.nesting = 0
         super().__init__(*args, **fields)
         for name in fields:
-            self._keep_bits_in_step(name)
+            self._update_masked_source(name)
 
     def setfieldval(self, attr: str, val: Any) -> None:
         super().setfieldval(attr, val)
-        self._keep_bits_in_step(attr)
+        self._update_masked_source(attr)
 
-    def _keep_bits_in_step(self, name: str) -> None:
-        """Only the whole field is written, so setting some of its bits must change it."""
+    def _update_masked_source(self, name: str) -> None:
+        """Copy a Masked value into the field it is part of, since only that one is written."""
         field = self.fieldtype.get(name)
         bits = getattr(field, "fld", field)
         if isinstance(bits, Masked):

@@ -14,7 +14,7 @@ _CACHED_COUNTS = 256
 
 
 class _Unpackers(dict[int, Callable[[bytes, int], tuple[Any, ...]]]):
-    """By count. struct compares the size with the data before it allocates anything."""
+    """Unpack functions by item count. struct checks the size before it allocates anything."""
 
     def __init__(self, item: Number) -> None:
         self._order, self._code = item.format[0], item.format[1]
@@ -75,7 +75,7 @@ class ListOf(WireField):
             if taken == _MAX_ITEMS:
                 raise LayoutError(f"{self.name} has over the limit of {_MAX_ITEMS:,} items")
             end = step(position)
-            # Otherwise a count from the wire could size the list.
+            # An item of no bytes would let a count from the wire make the list any length.
             if end == position:
                 raise LayoutError(f"{self.name} ends after {taken:,} items")
             position = end

@@ -13,7 +13,7 @@ FOLLOWING = "*"
 _CACHED_LABELS = 4096
 
 
-class Look(About, total=False):
+class DisplayOptions(About, total=False):
     labels: Mapping[int, str]
     flags: Mapping[int, str]
     """Names by bit mask."""
@@ -21,7 +21,7 @@ class Look(About, total=False):
     unit: str
 
 
-class Counting(TypedDict, total=False):
+class LengthOptions(TypedDict, total=False):
     """How a packet being built fills this field in, when it is left as None."""
 
     count_of: str
@@ -29,16 +29,16 @@ class Counting(TypedDict, total=False):
     plus: int
 
 
-class NumberOptions(Look, Counting, total=False):
+class NumberOptions(DisplayOptions, LengthOptions, total=False):
     pass
 
 
 class _Labels(dict[Any, str]):
-    def __init__(self, spell: Callable[[Any], str]) -> None:
-        self._spell = spell
+    def __init__(self, format_value: Callable[[Any], str]) -> None:
+        self._format = format_value
 
     def __missing__(self, value: Any) -> str:
-        label = self._spell(value)
+        label = self._format(value)
         if len(self) < _CACHED_LABELS:
             self[value] = label
         return label
@@ -50,21 +50,23 @@ class Labelled(WireField):
     kind = "integer"
     digits = 0
 
-    def __init__(self, name: str, default: Any = 0, **look: Unpack[Look]) -> None:
-        super().__init__(name, default, doc=look.get("doc", ""), personal=look.get("personal"))
-        self.labels = look.get("labels", {})
-        self.flags = look.get("flags", {})
-        self.hex = look.get("hex", False)
-        self.unit = look.get("unit", "")
+    def __init__(self, name: str, default: Any = 0, **display: Unpack[DisplayOptions]) -> None:
+        super().__init__(
+            name, default, doc=display.get("doc", ""), personal=display.get("personal")
+        )
+        self.labels = display.get("labels", {})
+        self.flags = display.get("flags", {})
+        self.hex = display.get("hex", False)
+        self.unit = display.get("unit", "")
         # Listings label millions of values, so each gets the cheapest callable that will do.
         if self.labels or self.flags:
-            self.label = _Labels(self._spell).__getitem__  # type: ignore[method-assign, assignment]
+            self.label = _Labels(self._format).__getitem__  # type: ignore[method-assign, assignment]
         elif self.hex or self.unit or self.kind == "float":
-            self.label = self._spell  # type: ignore[method-assign]
+            self.label = self._format  # type: ignore[method-assign]
         else:
             self.label = str  # type: ignore[method-assign, assignment]
 
-    def _spell(self, value: Any) -> str:
+    def _format(self, value: Any) -> str:
         if value in self.labels:
             return self.labels[value]
         if self.flags:
@@ -115,8 +117,8 @@ class Number(Labelled):
 class Masked(Labelled):
     """Some bits of an earlier field, shifted down."""
 
-    def __init__(self, name: str, of: str, mask: int, **look: Unpack[Look]) -> None:
-        super().__init__(name, **look)
+    def __init__(self, name: str, of: str, mask: int, **display: Unpack[DisplayOptions]) -> None:
+        super().__init__(name, **display)
         self.of = of
         self.mask = mask
         self.shift = (mask & -mask).bit_length() - 1

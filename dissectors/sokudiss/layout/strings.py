@@ -1,4 +1,4 @@
-"""Text, in the four ways that games end it."""
+"""Text fields: fixed size, NUL-padded, terminated or length-prefixed."""
 
 from collections.abc import Callable
 from typing import Any, Unpack
@@ -18,12 +18,12 @@ from sokudiss.text import quoted
 
 
 class CodePage(str):
-    """An encoding that is only the likeliest one, so `--encoding` overrides it."""
+    """A default encoding that `--encoding` overrides."""
 
 
 class TextOptions(About, total=False):
     is_public: Callable[[str], object]
-    """Which values of a personal field name nobody, such as a protocol's stock words."""
+    """Which values anonymising may keep, such as a protocol's fixed words."""
 
 
 class Text(WireField):

@@ -47,8 +47,8 @@ def _compile(layout: type[Layout]) -> Summary:
             if name:
                 value = f'fields["{name}"]'
                 field = named_fields(layout).get(name)
-                if field and (spell := field.label) is not str:
-                    constants[f"label_{name}"] = spell
+                if field and (labeller := field.label) is not str:
+                    constants[f"label_{name}"] = labeller
                     value = f"label_{name}({value})"
                 pieces.append(f"f'{{{value}}}'")
         expression = " ".join(pieces)

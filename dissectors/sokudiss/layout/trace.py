@@ -52,7 +52,7 @@ def trace(layout: type[Layout], data: bytes, reading: Reading = _DEFAULT) -> Tra
 
 
 def exact_fields(layout: type[Layout], data: bytes) -> dict[str, Any] | None:
-    """The fields if the bytes fit the layout with none left over, which is what detection asks."""
+    """For detection: the fields if the bytes fit the layout exactly, or else None."""
     try:
         fields, end = DECODERS[layout](data, 0, _DEFAULT)
     except DECODE_ERRORS:

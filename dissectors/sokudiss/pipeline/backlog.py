@@ -29,9 +29,9 @@ class Backlog:
         self.recent: dict[Path, bytearray] = {}
         """The bytes since the last hole, by direction."""
         self.broken: set[Path] = set()
-        """Directions whose `recent` no longer starts where the capture of the stream does."""
+        """Directions whose `recent` has lost the first captured bytes, to a hole or the cap."""
         self.dropped: Counter[Path] = Counter()
-        """Stream bytes that came before `deliveries`."""
+        """By direction, how many stream bytes the cap has dropped from `deliveries`."""
         self.size = 0
 
     def add(self, delivery: Delivery) -> None:

@@ -40,7 +40,7 @@ class CaptureStats:
         self.frames = 0
         self.last_frame = 0
         self.first_time: int | None = None
-        """Relative times count from it. Simple packet blocks have no time, and are passed over."""
+        """The time of the first frame that has one. Relative times count from it."""
         self.last_time: int | None = None
         self.game_packets = 0
         self.evicted_flows = 0

@@ -1,4 +1,4 @@
-"""Deciding whose a flow is. A port is a hint; content decides."""
+"""Detecting a flow's protocol. A port is a hint; content decides."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ class Detector:
         self._endpoints: dict[Endpoint, Protocol] = {}
 
     def forced(self, path: Path) -> Protocol | None:
+        """The protocol that a decode-as rule gives the flow."""
         for transport, ports, protocol in reversed(self._rules):
             is_on_port = path.source.port in ports or path.destination.port in ports
             if transport == path.transport and is_on_port:
@@ -45,6 +46,7 @@ class Detector:
         return None
 
     def related(self, path: Path) -> Protocol | None:
+        """The protocol that one of the flow's endpoints is already known to speak."""
         protocol = self._endpoints.get(path.destination) or self._endpoints.get(path.source)
         return protocol if protocol and _dissector_type(protocol, path) else None
 
@@ -62,9 +64,10 @@ class Detector:
     def decide(
         self, path: Path, data: bytes, candidates: list[Protocol], evidence: Callable[..., Evidence]
     ) -> Protocol | None:
-        """Add those who suspect `data` to `candidates`, and ask them all.
+        """Return the protocol that claims the flow, if any.
 
-        Return the one that claims the flow. Those that say no are taken off the list.
+        Protocols whose quick check accepts `data` join `candidates`. Each candidate's `detect` is
+        then asked, and those that answer NO are removed.
         """
         related = self.related(path)
         if related and related not in candidates:
@@ -93,10 +96,10 @@ class Detector:
             assert dissector_type
             return dissector_type(path, self._encoding, expect)
         except Exception as error:
-            from sokudiss.dissection.dissector import Undecoding
+            from sokudiss.dissection.dissector import FallbackDissector
 
             self._faults.record(protocol.name, error)
-            return Undecoding(path, self._encoding, expect)
+            return FallbackDissector(path, self._encoding, expect)
 
     def _plugins(self) -> Sequence[Protocol]:
         protocols, self.plugin_problems = registry.plugins()

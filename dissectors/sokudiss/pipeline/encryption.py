@@ -1,4 +1,4 @@
-"""TLS secrets, and the connections that could not be decrypted for want of them."""
+"""TLS secrets, and the connections that could not be decrypted without them."""
 
 import os
 from collections import Counter
@@ -32,7 +32,7 @@ class Secrets:
     def __init__(self, keylog: str | os.PathLike[str] | None, may_grow: bool = True) -> None:
         """During live capture the key log `may_grow`, so it need not hold secrets yet."""
         self.problems: Counter[str] = Counter()
-        """Why connections could not be decrypted, each with the way out, and how many."""
+        """Why connections could not be decrypted, with the remedy, and how many for each reason."""
         self._log = KeyLog(keylog)
         if self._log.file and not self._log and not may_grow:
             raise SokudissError(f"the key log {keylog} holds no secrets; {HOW_TO_GET_ONE}")
@@ -42,7 +42,7 @@ class Secrets:
         self._log.add(key_log)
 
     def decryption(self, client: Path) -> Decryption | None:
-        """None if there are no secrets at all, so that the connection can be passed over."""
+        """None if there are no secrets at all, so that the connection can be ignored."""
         if not self._log and not self._log.file:
             self.problems[NO_KEYS] += 1
             return None

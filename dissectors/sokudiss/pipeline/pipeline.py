@@ -22,7 +22,7 @@ from sokudiss.sessions.context import Context
 from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.session import Session
-from sokudiss.transport.network import Network
+from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import Payload
 
 if TYPE_CHECKING:
@@ -44,12 +44,12 @@ class Pipeline:
         charts: bool = False,
         exports: Exports | None = None,
         on_finding: Callable[[Finding], None] | None = None,
-        network: Network | None = None,
+        network: NetworkDecoder | None = None,
     ) -> None:
         """Without `analyse` there are messages but no sessions or findings, which is faster."""
         check_encoding(options.encoding)
         self.stats = CaptureStats()
-        self.network = network or Network()
+        self.network = network or NetworkDecoder()
         self._source = source
         self.faults = Faults()
         self._secrets = Secrets(options.keylog, may_grow=source.is_live)
@@ -87,7 +87,7 @@ class Pipeline:
 
     @property
     def sessions(self) -> list[Session]:
-        """Those found so far, in order of appearance."""
+        """The sessions found so far, in order of appearance."""
         return list(self._context.sessions.values())
 
     def dissector_of(self, message: Message) -> "Dissector":
@@ -142,7 +142,7 @@ class Pipeline:
             yield from self._sweep(self.network.clock, self.stats.last_frame)
 
     def _quiet(self, silence: int) -> Iterator[Message]:
-        """Time passes on a live link. An old capture that is slow to arrive says nothing by it."""
+        """Advance the clock while a live link is idle, but not for an old capture in a pipe."""
         now = (self.stats.last_time or 0) + silence
         if abs(now - time.time_ns()) < _CLOCK_SKEW:
             self.network.clock = now

@@ -14,8 +14,8 @@ from sokudiss.regression.compare import differences
 from sokudiss.regression.expectation import (
     CAPTURE_SUFFIXES,
     Record,
-    beside,
     read_expectation,
+    sibling_file,
     write_expectation,
 )
 from sokudiss.text import plural
@@ -27,7 +27,7 @@ _SHOWN_DIFFERENCES = 20
 class Result:
     def __init__(self, capture: Path) -> None:
         self.capture = capture
-        self.expectation = beside(capture, _EXPECTED)
+        self.expectation = sibling_file(capture, _EXPECTED)
         self.messages = 0
         self.failures: list[str] = []
         self.warnings: list[str] = []
@@ -48,7 +48,7 @@ def find_captures(paths: Iterable[Path]) -> list[Path]:
         if not found:
             raise SokudissError(f"{path} holds no {', '.join(CAPTURE_SUFFIXES)} or .gz captures")
         for capture in found:
-            first = captures.setdefault(beside(capture.absolute(), _EXPECTED), capture)
+            first = captures.setdefault(sibling_file(capture.absolute(), _EXPECTED), capture)
             if not first.samefile(capture):
                 raise SokudissError(f"{first} and {capture} would share an expectation; rename one")
     return list(captures.values())
@@ -78,7 +78,7 @@ def _stored(result: Result, update: bool) -> tuple[Options, Iterator[Record] | N
 
 def _check(result: Result, given: Options, update: bool, failing: tuple[Severity, ...]) -> None:
     stored, expected = _stored(result, update)
-    keylog = beside(result.capture, ".keylog")
+    keylog = sibling_file(result.capture, ".keylog")
     options = Options(
         given.decode_as or stored.decode_as,
         given.encoding or stored.encoding,

@@ -10,7 +10,7 @@ from sokudiss.regression.expectation import Record
 
 _SHOWN = 120
 _ABSENT = object()
-# Beyond this many messages without a partner, the two are not the same capture.
+# Beyond this many messages without a counterpart, the two are not the same capture.
 _MAX_UNPAIRED = 10_000
 
 

@@ -16,7 +16,7 @@ Record = dict[str, Any]
 _MAX_DEPTH = limit(100, "levels", "Output", "Nesting in an expectation file", "it is refused")
 
 
-def beside(capture: Path, ending: str) -> Path:
+def sibling_file(capture: Path, ending: str) -> Path:
     """For game.pcap.gz and the ending .keylog, game.keylog."""
     name = Path(capture.stem if capture.suffix.lower() == ".gz" else capture.name)
     return capture.with_name(

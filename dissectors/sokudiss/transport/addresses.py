@@ -1,4 +1,4 @@
-"""Endpoints, and how far an address reaches."""
+"""Endpoints, and the scope of an address."""
 
 from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
@@ -32,7 +32,7 @@ def is_broadcast(address: str) -> bool:
 
 
 def reach(address: str) -> Reach:
-    """Special addresses name no one host: unspecified, broadcast and multicast."""
+    """The address's scope. "special" is unspecified, broadcast or multicast."""
     parsed = ip_address(address)
     parsed = getattr(parsed, "ipv4_mapped", None) or parsed
     if parsed.is_loopback:

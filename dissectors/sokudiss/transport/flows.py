@@ -28,7 +28,7 @@ class FlowTable:
         return path.flow in self._flows
 
     def current(self, path: Path) -> Path:
-        """The path that now stands for these addresses and ports."""
+        """The path itself or, if its flow was removed, the one now on its addresses and ports."""
         if path.flow in self._flows:
             return path
         return self.paths[path.transport].get(path.key) or self.open(path.transport, path.key)

@@ -1,4 +1,4 @@
-"""Putting IP fragments back together."""
+"""IP fragment reassembly."""
 
 from sokudiss.limits import MIB, SECOND, limit
 from sokudiss.transport.ip import IpPacket
@@ -6,8 +6,10 @@ from sokudiss.transport.ip import IpPacket
 _DROPPED = "the oldest are dropped and counted"
 _MAX_PENDING = limit(4096, "datagrams", "IP", "Incomplete fragmented datagrams", _DROPPED)
 _MAX_HELD = limit(16 * MIB, "bytes", "IP", "Fragments waiting", _DROPPED)
-_MAX_WAIT = limit(30 * SECOND, "ns", "IP", "Wait for a missing fragment", "it starts afresh")
-_MAX_PIECES = limit(
+_REASSEMBLY_TIMEOUT = limit(
+    30 * SECOND, "ns", "IP", "Wait for a missing fragment", "it starts afresh"
+)
+_MAX_FRAGMENTS = limit(
     256, "fragments", "IP", "Fragments of one datagram", "it is dropped and counted"
 )
 _LARGEST_DATAGRAM = 65_535
@@ -53,7 +55,7 @@ class Defragmenter:
     ) -> tuple[IpPacket, tuple[int, ...]] | None:
         """Return the whole packet and the other frames it came in, once it is complete."""
         key = (fragment.addresses, fragment.protocol, fragment.identification)
-        if key in self._pending and abs(time - self._pending[key].time) > _MAX_WAIT:
+        if key in self._pending and abs(time - self._pending[key].time) > _REASSEMBLY_TIMEOUT:
             self._drop(key)
         offset, size = fragment.fragment_offset, len(fragment.body) + fragment.missing
         pending = self._pending.setdefault(key, _Pending(time))
@@ -69,7 +71,7 @@ class Defragmenter:
             self._held -= self._pending.pop(key).cost
             others = tuple(sorted(n for _, n in pending.pieces.values() if n != frame))
             return IpPacket(*key, body, length - len(body)), others
-        if len(pending.pieces) >= _MAX_PIECES:
+        if len(pending.pieces) >= _MAX_FRAGMENTS:
             self._drop(key)
         while len(self._pending) > _MAX_PENDING or self._held > _MAX_HELD:
             self._drop(next(iter(self._pending)))

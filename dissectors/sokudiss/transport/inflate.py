@@ -1,10 +1,10 @@
-"""zlib with a cap on what comes out."""
+"""zlib decompression with a cap on the size of the result."""
 
 import zlib
 
 
 class InflateError(Exception):
-    """The text says why, in words fit for a note."""
+    """The data cannot be inflated. The text is shown to the user."""
 
 
 def inflate(data: bytes, max_size: int) -> bytes:

@@ -17,7 +17,7 @@ class LinkType(NamedTuple):
     type_offset: int | None = None
     """Where the header holds an EtherType."""
     unwrap: Callable[[bytes], bytes] | None = None
-    """For a header of no fixed size."""
+    """Strips a header of variable size, returning the IP packet."""
 
 
 def _follow_types(data: bytes, ether_type: bytes, position: int) -> bytes:

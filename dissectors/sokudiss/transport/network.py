@@ -1,4 +1,4 @@
-"""From frames to datagrams, TCP segments and ICMP rejections."""
+"""From frames to datagrams, TCP segments and ICMP errors."""
 
 import struct
 from collections import Counter
@@ -15,12 +15,12 @@ from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
 from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment, Transport
 
 _TWICE = "an equal packet counts as sent twice"
-_TWIN_WINDOW = limit(5_000_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
-# Without an id, a burst of equal datagrams has only its timing to tell it by.
-_TWIN_WINDOW_IPV6 = limit(
+_DUPLICATE_WINDOW = limit(5_000_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
+# Without an IP id, only timing tells a packet recorded twice from one that was sent twice.
+_DUPLICATE_WINDOW_IPV6 = limit(
     200_000, "ns", "IP", "Gap between two records of one UDP packet over IPv6", _TWICE
 )
-_TWIN_WINDOW_NO_ID = limit(
+_DUPLICATE_WINDOW_NO_ID = limit(
     10_000, "ns", "IP", "Gap between two records of one UDP packet with IP id 0 or 1", _TWICE
 )
 _RECENT_MASK = 0x7F
@@ -30,16 +30,16 @@ _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
 _tcp_header = Struct("!4xIIxBH").unpack_from
-_blank = object.__new__
+_uninitialised = object.__new__
 
 NOT_IP = "not IP"
 _Unpack = Callable[[bytes], tuple[Any, ...]]
 
 
 def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
-    """One unpack from the link header to the UDP length, for plain IPv4.
+    """A function that reads the link, IPv4 and UDP headers in one struct call.
 
-    Also the EtherType it must find, and where IP starts.
+    Returned with the EtherType that it must find, and the offset of the IP header.
     """
     link = LINK_TYPES.get(link_type)
     ipv4 = "BxHHHxB2x12sH"
@@ -51,7 +51,9 @@ def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
     return Struct(f"!{link.type_offset}x2s{gap}x{ipv4}").unpack_from, IPV4_TYPE, link.header_size
 
 
-class Network:
+class NetworkDecoder:
+    """Strips link and IP headers, finds each packet's flow, and drops duplicate records."""
+
     def __init__(self) -> None:
         self.flows = FlowTable()
         self.fragments = Defragmenter()
@@ -78,7 +80,7 @@ class Network:
             except struct.error:
                 first = 0
             payload: Payload | None
-            # Most frames are whole, unfragmented IPv4 without options. The rest go the long way.
+            # Most frames are whole, unfragmented IPv4 without options. That is the fast path.
             if (
                 first != 0x45
                 or kind != ipv4_type
@@ -86,25 +88,25 @@ class Network:
                 or size < 28
                 or (end := ip_start + size) > len(data)
             ):
-                payload, ident = self._unusual(frame, time)
+                payload, ident = self._decode_slowly(frame, time)
             elif protocol == 17 and udp_size == size - 20:
                 path = udp_paths.get(key) or self.flows.open("udp", key)
                 path.packets += 1
                 path.last_time = time
-                # What __init__ does, without the cost of calling it.
-                payload = _blank(Payload)
+                # Payload.__init__, inlined for speed.
+                payload = _uninitialised(Payload)
                 payload.raw, payload.time, payload.path = frame, time, path
                 payload.data = data[data_start:end]
                 payload.earlier, payload.missing, payload.start = (), 0, 0
             elif protocol == 6:
                 payload = self._segment(frame, time, key, data[udp_start:end], 0)
             else:
-                payload, ident = self._unusual(frame, time)
+                payload, ident = self._decode_slowly(frame, time)
             if payload is None:
                 continue
             # IPv6 has no id, and tools that write captures put 0 or 1 on every packet.
             slot = (ident if ident > 1 else hash(payload.data)) & _RECENT_MASK
-            if recent_ids[slot] == ident and _same_packet(recent[slot], payload, ident):
+            if recent_ids[slot] == ident and _is_duplicate(recent[slot], payload, ident):
                 self.recorded_twice += 1
                 continue
             recent[slot] = payload
@@ -112,7 +114,7 @@ class Network:
             yield payload
         self.clock = time
 
-    def _unusual(self, frame: RawFrame, time: int) -> tuple[Payload | None, int]:
+    def _decode_slowly(self, frame: RawFrame, time: int) -> tuple[Payload | None, int]:
         number, _, data, length, link_type = frame
         link = LINK_TYPES.get(link_type)
         if link is None:
@@ -140,7 +142,7 @@ class Network:
             return self._segment(frame, time, key, body, packet.missing)
         if packet.protocol != ip.UDP:
             self.skipped[_OTHER_PROTOCOLS.get(packet.protocol, "other IP protocols")] += 1
-            return self._rejection(frame, time, packet)
+            return self._icmp_error(frame, time, packet)
         if len(body) < 8:
             self.skipped["damaged or cut UDP header"] += 1
             return None
@@ -167,7 +169,7 @@ class Network:
         path = self._path("tcp", key, time)
         if path.ignored and not body[13] & SYN:
             return None
-        segment = _blank(Segment)
+        segment = _uninitialised(Segment)
         segment.raw, segment.time, segment.path = frame, time, path
         segment.sequence, segment.acknowledgement, segment.flags, segment.window = _tcp_header(body)
         segment.options, segment.data = body[20:start], body[start:]
@@ -175,7 +177,7 @@ class Network:
         segment.missing = missing and missing - max(start - len(body), 0)
         return segment
 
-    def _rejection(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> IcmpError | None:
+    def _icmp_error(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> IcmpError | None:
         if packet.protocol not in _UNREACHABLE or len(packet.body) < 8:
             return None
         unreachable, port_closed = _UNREACHABLE[packet.protocol]
@@ -190,19 +192,21 @@ class Network:
         path = paths.get(quoted.addresses + quoted.body[:4])
         if path is None:
             return None
-        rejection = IcmpError(frame, time, path, quoted.body[8:])
-        rejection.reporter = address_text(packet.addresses[: len(packet.addresses) // 2])
-        rejection.port_closed = code == port_closed
-        return rejection
+        error = IcmpError(frame, time, path, quoted.body[8:])
+        error.reporter = address_text(packet.addresses[: len(packet.addresses) // 2])
+        error.port_closed = code == port_closed
+        return error
 
 
-def _same_packet(earlier: Payload | None, later: Payload, ident: int) -> bool:
+def _is_duplicate(earlier: Payload | None, later: Payload, ident: int) -> bool:
     """Whether two packets of equal IP id are one packet that the capture tool recorded twice."""
     if earlier is None or earlier.path is not later.path or later.raw[1] is None:
         return False
-    window = _TWIN_WINDOW
+    window = _DUPLICATE_WINDOW
     if ident <= 1 and not isinstance(later, Segment):
-        window = _TWIN_WINDOW_IPV6 if ":" in later.path.source.address else _TWIN_WINDOW_NO_ID
+        window = (
+            _DUPLICATE_WINDOW_IPV6 if ":" in later.path.source.address else _DUPLICATE_WINDOW_NO_ID
+        )
     return abs(later.time - earlier.time) <= window and _content(earlier) == _content(later)
 
 

@@ -1,4 +1,4 @@
-"""One direction of a flow, and the things that travel along it."""
+"""One direction of a flow, with its datagrams, segments and events."""
 
 from collections.abc import Callable
 from enum import Enum
@@ -11,7 +11,7 @@ Transport = Literal["udp", "tcp"]
 
 
 class Path:
-    """Paths compare by identity, so they make cheap dictionary keys."""
+    """One direction of a flow. Paths compare by identity, so they make cheap dictionary keys."""
 
     reverse: "Path"
 
@@ -22,7 +22,7 @@ class Path:
         self.source = source
         self.destination = destination
         self.flow = flow
-        """Counts from 1, and is the same for both directions."""
+        """The flow's number, counted from 1. Both directions share it."""
         self.packets = 0
         self.last_time = 0
         self.key = b""
@@ -110,7 +110,7 @@ class IcmpError(Payload):
     reporter: str
     """The address that sent the error."""
     port_closed: bool
-    """As opposed to the host or its network being out of reach."""
+    """True for "port unreachable"; False if the host or its network is unreachable."""
 
     @property
     def kind(self) -> "FlowEventKind":
@@ -135,7 +135,7 @@ Happening = FlowEventKind
 
 
 class FlowEvent(NamedTuple):
-    """Something on a flow that is not a message. `path` runs from the peer that acted or sent."""
+    """A transport event, such as a reset. `path` starts at the peer that acted or sent."""
 
     kind: FlowEventKind
     path: Path

@@ -4,7 +4,7 @@ from collections import deque
 
 from sokudiss.transport.path import Path, Payload
 
-_SOURCE_COST = 700
+_PACKET_OVERHEAD = 700
 
 
 class Stream:
@@ -13,7 +13,7 @@ class Stream:
         self.data = bytearray()
         """Read it freely, but consume only through `take`."""
         self.offset = 0
-        """Of data[0] in the stream. Holes count."""
+        """The position of data[0] in the stream, counting the bytes of holes."""
         self.from_start = False
         """Offset 0 is known to be the first byte that the peer sent."""
         self.last_taken: Payload | None = None
@@ -24,8 +24,8 @@ class Stream:
 
     @property
     def held_bytes(self) -> int:
-        """With the packets that they came in, which outweigh them if those are tiny."""
-        return len(self.data) + _SOURCE_COST * len(self._sources)
+        """Memory in use: the unread bytes, plus an estimate for each packet that they came in."""
+        return len(self.data) + _PACKET_OVERHEAD * len(self._sources)
 
     def append(self, payload: Payload) -> None:
         self.data += payload.data

@@ -1,4 +1,4 @@
-"""A WebSocket connection as an onlooker sees it: from any point on, and across holes."""
+"""Passive WebSocket decoding, which can start in mid-connection and resume after a hole."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -46,12 +46,14 @@ class Kind(Enum):
     SKIPPED = auto()
     """Bytes before the first frame that could be found."""
     INCOMPLETE = auto()
-    """Unreadable for want of bytes that are not in the capture."""
+    """Unreadable, because some of its bytes are not in the capture."""
     BROKEN = auto()
     """Against the rules of WebSocket, or over a limit."""
 
 
 class Unit(NamedTuple):
+    """A WebSocket message, a control frame, an HTTP head, or a run of unreadable bytes."""
+
     kind: Kind
     payload: Payload
     """The bytes on the wire; of a fragmented message, the last frame."""
@@ -67,18 +69,18 @@ _OPENING, _FRAMES, _SEARCHING = range(3)
 
 
 class WebSocket:
-    """What the two directions share."""
+    """The state that a connection's two directions share."""
 
     def __init__(self, path: Path, recognises: Recognises) -> None:
         self.client: Path | None = None
         """Known from the upgrade, or else from which side masks its frames."""
-        self.terms = upgrade.UNKNOWN_TERMS
+        self.deflate = upgrade.UNKNOWN_DEFLATE
         self.recognises = recognises
         self.readers = {side: Reader(self, side) for side in (path, path.reverse)}
 
 
 class Reader:
-    """One direction."""
+    """Decodes one direction of the connection."""
 
     def __init__(self, socket: WebSocket, path: Path) -> None:
         self._socket, self._path = socket, path
@@ -89,7 +91,7 @@ class Reader:
         self._fragments: list[tuple[Payload, bytes]] = []
         self._fragment_bytes = 0
         self._inflater: PerMessageDeflate | None = None
-        self._has_context = False
+        self._has_deflate_history = False
 
     def feed(self, stream: Stream) -> Iterator[Unit]:
         data = stream.data
@@ -101,8 +103,8 @@ class Reader:
             if self._state == _FRAMES:
                 if (place := extent(data)) is None:
                     return
-                if problem := self._objection(data, place[1] - place[0]):
-                    yield from self._lose_step(problem)
+                if problem := self._header_problem(data, place[1] - place[0]):
+                    yield from self._resynchronise(problem)
                 elif place[1] > len(data):
                     return
                 elif unit := self._frame(stream.take(place[1])):
@@ -114,7 +116,7 @@ class Reader:
                     return
 
     def hole(self, stream: Stream, size: int) -> Iterator[Unit]:
-        self._inflater, self._has_context = None, False
+        self._inflater, self._has_deflate_history = None, False
         data, lacking = stream.data, self._rest_of_cut_frame
         if self._state == _FRAMES and (place := extent(data)):
             lacking = place[1] - len(data)
@@ -130,7 +132,7 @@ class Reader:
         if size <= lacking and not self._fragments:
             self._rest_of_cut_frame = lacking - size
         else:
-            yield from self._lose_step()
+            yield from self._resynchronise()
 
     def close(self, stream: Stream) -> Iterator[Unit]:
         place = extent(stream.data) if self._state == _FRAMES else None
@@ -142,11 +144,11 @@ class Reader:
     def _open(self, stream: Stream) -> Iterator[Unit]:
         data = stream.data
         if not any(start.startswith(data[: len(start)]) for start in _HEAD_STARTS):
-            yield from self._lose_step()
+            yield from self._resynchronise()
         elif (end := data.find(upgrade.HEAD_END, max(self._searched - 3, 0), MAX_HEAD)) >= 0:
             yield self._head(stream.take(end + len(upgrade.HEAD_END)))
         elif len(data) >= MAX_HEAD:
-            yield from self._lose_step(f"the HTTP headers are over {MAX_HEAD:,} bytes")
+            yield from self._resynchronise(f"the HTTP headers are over {MAX_HEAD:,} bytes")
         else:
             self._searched = len(data)
 
@@ -158,13 +160,13 @@ class Reader:
         if not is_request and not upgrade.is_acceptance(head):
             socket.readers[socket.client]._state = _OPENING
             return Unit(Kind.REFUSAL, payload, head)
-        self._state, self._has_context = _FRAMES, True
+        self._state, self._has_deflate_history = _FRAMES, True
         if not is_request and not payload.missing:
-            socket.terms = upgrade.terms_of(head)
+            socket.deflate = upgrade.deflate_parameters(head)
         return Unit(Kind.REQUEST if is_request else Kind.ACCEPTANCE, payload, head)
 
-    def _objection(self, header: bytearray, length: int) -> str:
-        """Why these bytes cannot be the next frame, before its length is trusted."""
+    def _header_problem(self, header: bytearray, length: int) -> str:
+        """Why this is no valid next frame, or "". Checked before waiting for its payload."""
         first, is_masked = header[0], header[1] >= MASKED
         if is_masked != (self._socket.client is self._path):
             return "a server's frame is masked" if is_masked else "a client's frame is not masked"
@@ -206,14 +208,14 @@ class Reader:
         return Unit(Kind.DATA, last, b"".join(data for _, data in fragments), tuple(pieces))
 
     def _inflated(self, unit: Unit) -> Unit:
-        """An inflater that lacks earlier messages fails rather than errs, so trying is safe."""
-        terms = self._socket.terms
+        """Safe to try after a hole: without its history, zlib fails rather than give wrong data."""
+        deflate = self._socket.deflate
         is_client = self._socket.client is self._path
-        keeps_context = terms.client_keeps_context if is_client else terms.server_keeps_context
+        keeps_context = deflate.client_keeps_context if is_client else deflate.server_keeps_context
         kind, problem = Kind.BROKEN, "a message is compressed, which the server did not agree to"
         if unit.payload.missing:
             kind, problem = Kind.INCOMPLETE, "a compressed message was cut by the capture"
-        elif terms.deflate:
+        elif deflate.enabled:
             if keeps_context:
                 self._path.needs_history = self._path.reverse.needs_history = True
             self._inflater = self._inflater or PerMessageDeflate(not keeps_context, True, 15, 15)
@@ -225,16 +227,16 @@ class Reader:
                 problem = f"a message inflates to over the limit of {MAX_MESSAGE:,} bytes"
             except ProtocolError:
                 problem = "a compressed message is damaged"
-                if keeps_context and not self._has_context:
+                if keeps_context and not self._has_deflate_history:
                     kind = Kind.INCOMPLETE
                     problem = "compression builds on missing bytes, so the rest cannot be read"
-        self._inflater, self._has_context = None, False
+        self._inflater, self._has_deflate_history = None, False
         return unit._replace(kind=kind, problem=problem)
 
-    def _lose_step(self, broken: str = "") -> Iterator[Unit]:
+    def _resynchronise(self, broken: str = "") -> Iterator[Unit]:
         self._state, self._broken = _SEARCHING, broken
         self._searched = self._rest_of_cut_frame = 0
-        self._inflater, self._has_context = None, False
+        self._inflater, self._has_deflate_history = None, False
         if self._fragments:
             problem = "a fragmented message has no end"
             yield self._joined()._replace(kind=Kind.INCOMPLETE, problem=problem)

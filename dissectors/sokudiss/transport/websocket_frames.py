@@ -14,7 +14,7 @@ MASKED = 0x80
 _KEY_SIZE = 4
 _LENGTH_SIZES = {126: 2, 127: 8}
 _WHOLE_MESSAGE = re.compile(rb"[\x81\x82\xc1\xc2\x88-\x8a]")
-_CONVINCING_RUN = 3
+_FRAMES_TO_CONFIRM = 3
 
 Recognises = Callable[[bytes, bool], bool]
 """Given the first byte of a message and whether a client sent it: could it be the application's?"""
@@ -66,14 +66,14 @@ def find_frame(
 ) -> int | None:
     """Where frames resume after lost bytes. The latest packet's data starts at `packet`.
 
-    Frames mostly begin and end with packets, so less is asked of those that do.
+    Frames mostly line up with packets, so a candidate that does needs less evidence.
     """
     for match in _WHOLE_MESSAGE.finditer(data, earliest):
         start = position = match.start()
         if start + 2 > len(data) or masked not in (None, data[start + 1] >= MASKED):
             continue
         count, recognised = 0, True
-        while count < _CONVINCING_RUN and _WHOLE_MESSAGE.match(data, position):
+        while count < _FRAMES_TO_CONFIRM and _WHOLE_MESSAGE.match(data, position):
             place = extent(data, position)
             if place is None or (data[position + 1] ^ data[start + 1]) & MASKED:
                 break
@@ -85,7 +85,7 @@ def find_frame(
                 if recognised and position == packet:
                     return start
             count, position = count + 1, min(place[1], len(data) + 1)
-        is_run = position == len(data) or (count == _CONVINCING_RUN and position < len(data))
+        is_run = position == len(data) or (count == _FRAMES_TO_CONFIRM and position < len(data))
         if is_run and (recognised or start == packet):
             return start
     return None
@@ -101,7 +101,7 @@ def refill(frames: Sequence[bytes], data: bytes) -> list[bytes]:
 
 
 def refill_compressed(frames: Sequence[bytes], data: bytes) -> list[bytes]:
-    """As many frames, with `data` compressed in a way that any negotiated terms allow."""
+    """As many frames, with `data` compressed in a way that any negotiated parameters allow."""
     deflate = PerMessageDeflate(True, True, 15, 9)
     read, share, refilled = BytesIO(data).read, -(-len(data) // len(frames)), []
     for raw in frames:

@@ -9,20 +9,20 @@ from websockets.headers import parse_extension
 REQUEST_START, RESPONSE_START, HEAD_END = b"GET ", b"HTTP/", b"\r\n\r\n"
 
 
-class Terms(NamedTuple):
+class DeflateParameters(NamedTuple):
     """What the server answered about permessage-deflate. The client's offer decides nothing."""
 
-    deflate: bool
+    enabled: bool
     client_keeps_context: bool = True
     server_keeps_context: bool = True
 
 
-UNKNOWN_TERMS = Terms(deflate=True)
-"""For a capture without the answer. These inflate whatever other terms produce."""
+UNKNOWN_DEFLATE = DeflateParameters(enabled=True)
+"""Assumed when the server's answer is not captured: it can inflate under any parameters."""
 
 
 def headers_of(head: bytes) -> dict[str, str]:
-    """By lower-case name, with repeats joined. Empty if they cannot be read."""
+    """The HTTP headers by lower-case name, with repeats joined. Empty if they cannot be read."""
     from dpkt import UnpackError, http
 
     try:
@@ -40,20 +40,20 @@ def is_acceptance(response: bytes) -> bool:
     return response.split(None, 2)[1:2] == [b"101"]
 
 
-def terms_of(response: bytes) -> Terms:
+def deflate_parameters(response: bytes) -> DeflateParameters:
     if not (headers := headers_of(response)):
-        return UNKNOWN_TERMS
+        return UNKNOWN_DEFLATE
     answer = headers.get("sec-websocket-extensions")
     try:
         extensions = parse_extension(answer) if answer else []
     except InvalidHeader:
-        return UNKNOWN_TERMS
+        return UNKNOWN_DEFLATE
     for name, parameters in extensions:
         if name == "permessage-deflate":
             given = dict(parameters)
-            return Terms(
-                deflate=True,
+            return DeflateParameters(
+                enabled=True,
                 client_keeps_context="client_no_context_takeover" not in given,
                 server_keeps_context="server_no_context_takeover" not in given,
             )
-    return Terms(deflate=False)
+    return DeflateParameters(enabled=False)

@@ -50,12 +50,12 @@ class _Keys:
         self.sequence = 0
         self._suite, self._cipher, self._iv = suite, suite.cipher(key), iv
 
-    def _counted_nonce(self) -> bytes:
+    def _sequence_nonce(self) -> bytes:
         return (int.from_bytes(self._iv) ^ self.sequence).to_bytes(_NONCE_SIZE)
 
-    def _decrypt(self, nonce: bytes, sealed: bytes, associated: bytes) -> bytes | None:
+    def _decrypt(self, nonce: bytes, ciphertext: bytes, associated: bytes) -> bytes | None:
         try:
-            plain = self._cipher.decrypt(nonce, sealed, associated)
+            plain = self._cipher.decrypt(nonce, ciphertext, associated)
         except InvalidTag:
             return None
         self.sequence += 1
@@ -69,22 +69,22 @@ class Keys12(_Keys):
         client_random, server_random = randoms
         key_size = suite.key_size
         iv_size = _NONCE_SIZE - (0 if suite.mode == "POLY1305" else _EXPLICIT_SIZE)
-        seed = link = b"key expansion" + server_random + client_random
+        seed = chained = b"key expansion" + server_random + client_random
         block = b""
         while len(block) < 2 * (key_size + iv_size):
-            link = hmac.digest(master, link, suite.digest.name)
-            block += hmac.digest(master, link + seed, suite.digest.name)
+            chained = hmac.digest(master, chained, suite.digest.name)
+            block += hmac.digest(master, chained + seed, suite.digest.name)
         keys_and_ivs = struct.unpack_from(f"{key_size}s" * 2 + f"{iv_size}s" * 2, block)
         super().__init__(suite, *keys_and_ivs[0 if is_client else 1 :: 2])
 
-    def open(self, record: bytes) -> tuple[int, bytes] | None:
+    def decrypt(self, record: bytes) -> tuple[int, bytes] | None:
         """The content type and the content. None if the key does not fit."""
         start = HEADER_SIZE + _NONCE_SIZE - len(self._iv)
-        explicit, sealed = record[HEADER_SIZE:start], record[start:]
-        if (size := len(sealed) - _TAG_SIZES[self._suite.mode]) < 0:
+        explicit, ciphertext = record[HEADER_SIZE:start], record[start:]
+        if (size := len(ciphertext) - _TAG_SIZES[self._suite.mode]) < 0:
             return None
-        nonce = self._iv + explicit if explicit else self._counted_nonce()
-        plain = self._decrypt(nonce, sealed, struct.pack(">Q3sH", self.sequence, record, size))
+        nonce = self._iv + explicit if explicit else self._sequence_nonce()
+        plain = self._decrypt(nonce, ciphertext, struct.pack(">Q3sH", self.sequence, record, size))
         return None if plain is None else (record[0], plain)
 
 
@@ -94,8 +94,8 @@ class Keys13(_Keys):
         key = _expand(suite, secret, b"key", suite.key_size)
         super().__init__(suite, key, _expand(suite, secret, b"iv", _NONCE_SIZE))
 
-    def open(self, record: bytes) -> tuple[int, bytes] | None:
-        plain = self._decrypt(self._counted_nonce(), record[HEADER_SIZE:], record[:HEADER_SIZE])
+    def decrypt(self, record: bytes) -> tuple[int, bytes] | None:
+        plain = self._decrypt(self._sequence_nonce(), record[HEADER_SIZE:], record[:HEADER_SIZE])
         plain = plain and plain.rstrip(b"\0")
         return (plain[-1], plain[:-1]) if plain else None
 

@@ -16,7 +16,7 @@ from sokudiss.transport.tls.ciphers import HEADER_SIZE, Keys12, Keys13, Suite, s
 _GIVEN_UP = "that direction is not decrypted"
 _MAX_WAITING = limit(128 * KIB, "bytes", "TLS", "Records that wait for their key", _GIVEN_UP)
 _MAX_HANDSHAKE = limit(256 * KIB, "bytes", "TLS", "A handshake message", _GIVEN_UP)
-_MAX_PASSED = limit(256, "records", "TLS", "TLS 1.3 records before the first data", _GIVEN_UP)
+_MAX_SKIPPED = limit(256, "records", "TLS", "TLS 1.3 records before the first data", _GIVEN_UP)
 _MAX_RECORD = 16 * KIB + 2048
 # A client's encrypted handshake is one record, and a server's a few.
 _USUAL_HANDSHAKE = {True: 1, False: 8}
@@ -53,14 +53,14 @@ class _Direction:
         self.records = Stream(path)
         self.handshake = bytearray()
         self.keys: Keys12 | Keys13 | None = None
-        self.is_protected = self.has_opened = self.is_dead = False
-        self.passed = self.offset = 0
+        self.is_protected = self.has_decrypted = self.has_failed = False
+        self.skipped = self.offset = 0
         self.problem = ""
 
 
 class TlsConnection:
     def __init__(self, client: Path, secrets: keylog.KeyLog, problems: Counter[str]) -> None:
-        """`problems` is kept up to date: a key that turns up late takes its complaint back."""
+        """Counts itself in `problems` while it cannot be decrypted, such as until its key comes."""
         self._sides = {path: _Direction(path, path is client) for path in (client, client.reverse)}
         self._secrets, self._problems = secrets, problems
         self._problem = ""
@@ -73,7 +73,7 @@ class TlsConnection:
 
     def feed(self, path: Path, delivery: Payload | Hole) -> Iterator[Payload | Hole]:
         side = self._sides[path]
-        if side.is_dead:
+        if side.has_failed:
             return
         hole = delivery if isinstance(delivery, Hole) else Hole(len(delivery.data), delivery)
         try:
@@ -82,7 +82,7 @@ class TlsConnection:
             side.records.append(delivery)
             yield from self._read(side)
         except _Unreadable as problem:
-            side.is_dead, side.problem = True, str(problem)
+            side.has_failed, side.problem = True, str(problem)
             side.records.skip_hole(0)
             side.handshake.clear()
             yield hole
@@ -97,14 +97,16 @@ class TlsConnection:
             if size > len(data):
                 return
             is_tls13 = bool(self._suite and self._suite.is_tls13)
-            is_sealed = kind == _DATA or (side.is_protected and not is_tls13)
-            if is_sealed and not side.keys and not self._find_keys(side):
+            is_encrypted = kind == _DATA or (side.is_protected and not is_tls13)
+            if is_encrypted and not side.keys and not self._find_keys(side):
                 if len(data) > _MAX_WAITING:
                     raise _Unreadable(side.problem)
                 return
             record = side.records.take(size)
             kind, content = (
-                self._open(side, record.data) if is_sealed else (kind, record.data[HEADER_SIZE:])
+                self._decrypt(side, record.data)
+                if is_encrypted
+                else (kind, record.data[HEADER_SIZE:])
             )
             if kind == _DATA and content:
                 record.data, record.start = content, side.offset
@@ -131,19 +133,19 @@ class TlsConnection:
         side.problem = "" if secret else NO_KEY
         return bool(secret)
 
-    def _open(self, side: _Direction, record: bytes) -> tuple[int, bytes]:
+    def _decrypt(self, side: _Direction, record: bytes) -> tuple[int, bytes]:
         assert side.keys
-        if opened := side.keys.open(record):
-            side.has_opened, side.problem = True, ""
-            return opened
-        if side.has_opened:
+        if decrypted := side.keys.decrypt(record):
+            side.has_decrypted, side.problem = True, ""
+            return decrypted
+        if side.has_decrypted:
             raise _Unreadable(DAMAGED)
-        # TLS 1.3 seals its handshake under other keys. Nothing in it is needed, so records are
-        # passed over until the first one that the traffic key opens.
-        side.passed += 1
-        if isinstance(side.keys, Keys12) or side.passed > _MAX_PASSED:
+        # TLS 1.3 encrypts its handshake under other keys. Nothing in it is needed, so records are
+        # skipped until the first one that the traffic key decrypts.
+        side.skipped += 1
+        if isinstance(side.keys, Keys12) or side.skipped > _MAX_SKIPPED:
             raise _Unreadable(WRONG_KEY)
-        if side.passed > _USUAL_HANDSHAKE[side.is_client]:
+        if side.skipped > _USUAL_HANDSHAKE[side.is_client]:
             side.problem = WRONG_KEY
         return _DATA, b""
 
@@ -178,7 +180,7 @@ class TlsConnection:
 
     def _count_problem(self) -> None:
         client, server = self._sides.values()
-        problem = (server.is_dead and server.problem) or client.problem or server.problem
+        problem = (server.has_failed and server.problem) or client.problem or server.problem
         if problem != self._problem:
             self._problems -= Counter([self._problem])
             self._problems.update([problem] if problem else [])

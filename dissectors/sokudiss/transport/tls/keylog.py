@@ -32,7 +32,7 @@ class KeyLog:
         return bool(self._secrets)
 
     def add(self, content: bytes) -> bool:
-        """False if there is text other than comments, yet no line of a key log."""
+        """Load the secrets in `content`. False if it has text but none of it is a key log."""
         # PowerShell writes UTF-16, and Notepad a byte order mark.
         text = content.decode(json.detect_encoding(content), "replace")
         lines = [entry for line in text.splitlines() if (entry := line.partition("#")[0].strip())]
@@ -45,7 +45,7 @@ class KeyLog:
         return bool(matches) or not lines
 
     def secret(self, label: str, client_random: bytes) -> bytes | None:
-        """The browser may still be writing the file, so a miss has it read again."""
+        """The browser may still be writing the file, so it is reread if the secret is missing."""
         if (label, client_random) not in self._secrets and self.file:
             with suppress(OSError):
                 if self.file.is_file() and _stamp(self.file) != self._stamp:

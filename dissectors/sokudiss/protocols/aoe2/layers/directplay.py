@@ -1,7 +1,7 @@
 """DirectPlay's own messages. Those of an ordinary join are decoded, and the rest only named."""
 
 from sokudiss.layout import U16, U32, Bytes, Group, Layout, ListOf, Padding, Text, Values, WireField
-from sokudiss.layout.stock import Member
+from sokudiss.layout.scapy_fields import Member
 from sokudiss.protocols.aoe2 import labels
 from sokudiss.protocols.aoe2.layers.directplay_fields import (
     APPLICATION,

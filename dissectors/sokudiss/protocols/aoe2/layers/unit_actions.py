@@ -1,7 +1,7 @@
 """Orders to units."""
 
 from sokudiss.layout import F32, U8, U16, ListOf, Padding, When
-from sokudiss.layout.stock import Member
+from sokudiss.layout.scapy_fields import Member
 from sokudiss.protocols.aoe2 import labels
 from sokudiss.protocols.aoe2.layers.action_fields import (
     CONSTANT,

@@ -1,4 +1,4 @@
-"""Reading a gzip-compressed capture, short of a bomb."""
+"""Reading a gzip-compressed capture, with a guard against decompression bombs."""
 
 from gzip import GzipFile
 from io import BufferedIOBase
@@ -16,8 +16,8 @@ _MAX_RATIO = limit(
 )
 
 
-class _Counting:
-    """A pipe cannot tell how much of it has been read."""
+class _CountingReader:
+    """Counts the bytes read, since a pipe has no `tell`."""
 
     def __init__(self, file: BufferedIOBase) -> None:
         self.size = 0
@@ -30,9 +30,9 @@ class _Counting:
         return data
 
 
-class Unpacking(GzipFile):
+class LimitedGzipFile(GzipFile):
     def __init__(self, file: BufferedIOBase) -> None:
-        self._packed = _Counting(file)
+        self._packed = _CountingReader(file)
         self._unpacked = 0
         super().__init__(fileobj=self._packed, mode="rb")
 

@@ -25,7 +25,7 @@ class _ByGetfield(WireField):
         self.kind = (
             "integer" if is_number else "text" if isinstance(field.default, str) else "bytes"
         )
-        # It cannot say what is personal, so all but numbers are taken to be.
+        # A Scapy field does not declare what is personal, so all but numbers are blanked.
         self.personal = None if is_number else Personal.OPAQUE
 
     def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
@@ -43,7 +43,7 @@ class _ByGetfield(WireField):
 
 
 def plain(value: Any) -> Any:
-    """What Scapy dissected, as the compiled decoder gives it."""
+    """Convert a value that Scapy dissected to the compiled decoder's form."""
     if isinstance(value, Packet):
         fields = {}
         for field in value.fields_desc:

@@ -1,4 +1,4 @@
-"""Saving chosen frames."""
+"""Keeping frames on disk until it is known which of them to save."""
 
 import pickle
 from collections.abc import Iterable
@@ -8,9 +8,8 @@ from sokudiss.capture.taps import Batches
 from sokudiss.capture.writer import PcapngWriter
 
 
-class Selection:
-    """Frames wait on disk, since a message can need some that went by long before it ended,
-    and a pipe cannot be read twice."""
+class FrameSpool:
+    """A message's first frames can come long before its end, and a pipe cannot be read twice."""
 
     def __init__(self) -> None:
         self._spool = TemporaryFile()  # noqa: SIM115

@@ -1,6 +1,6 @@
-"""The shape of every packet, without its content.
+"""Every packet's metadata: its time, size and transport header, but none of its content.
 
-The copy is built from these and from cleaned messages, so no original byte can get into it.
+The copy is built from this and from cleaned messages, so no original byte can get into it.
 """
 
 import pickle
@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import limit
-from sokudiss.transport.network import Network
+from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment
 
-# A packet is outlined only some time after it went by, when its connection is settled.
+# Metadata is taken this many packets late, once reassembly has set a segment's path and offset.
 _DELAY = 2048
 MAX_FLOWS = limit(
     20_000,
@@ -24,7 +24,7 @@ MAX_FLOWS = limit(
 )
 
 
-class Outline(NamedTuple):
+class PacketMetadata(NamedTuple):
     frame: int
     time: int
     side: int
@@ -32,16 +32,16 @@ class Outline(NamedTuple):
     missing: int
     tcp: tuple[int, int, int, int] | None = None
     """Sequence number, acknowledgement, flags and window."""
-    rejection: tuple[str, bool] | None = None
+    icmp_error: tuple[str, bool] | None = None
     """Who sent the ICMP error, and whether it says that the port is closed."""
 
 
-def side_of(path: Path) -> int:
-    """A number for a direction. The lowest bit flips to give its reverse."""
+def direction_id(path: Path) -> int:
+    """A number for one direction of a flow. That of the reverse differs in the lowest bit."""
     return 2 * path.flow + (path.source > path.destination)
 
 
-class OutliningNetwork(Network):
+class MetadataRecorder(NetworkDecoder):
     def __init__(self) -> None:
         super().__init__()
         self.origins: dict[int, int] = {}
@@ -59,39 +59,40 @@ class OutliningNetwork(Network):
                 self._spill(_DELAY)
             yield payload
 
-    def outlines(self) -> Iterator[Outline]:
+    def packets(self) -> Iterator[PacketMetadata]:
         if self._recent_payloads:
             self._spool.seek(0, 2)
             self._spill(len(self._recent_payloads))
         self._spool.seek(0)
         for _ in range(self._spooled):
-            yield from map(Outline._make, pickle.load(self._spool))
+            yield from map(PacketMetadata._make, pickle.load(self._spool))
 
     def close(self) -> None:
         self._spool.close()
 
     def _spill(self, count: int) -> None:
-        pickle.dump([tuple(self._outline(p)) for p in self._recent_payloads[:count]], self._spool)
+        pickle.dump([tuple(self._metadata(p)) for p in self._recent_payloads[:count]], self._spool)
         del self._recent_payloads[:count]
         self._spooled += 1
 
-    def _outline(self, payload: Payload) -> Outline:
+    def _metadata(self, payload: Payload) -> PacketMetadata:
         path = payload.path
-        shape = (payload.frame, payload.time, side_of(path), len(payload.data), payload.missing)
+        side = direction_id(path)
+        common = (payload.frame, payload.time, side, len(payload.data), payload.missing)
         if isinstance(payload, IcmpError):
-            return Outline(*shape, rejection=(payload.reporter, payload.port_closed))
+            return PacketMetadata(*common, icmp_error=(payload.reporter, payload.port_closed))
         if not isinstance(payload, Segment):
-            return Outline(*shape)
+            return PacketMetadata(*common)
         is_attempt = payload.flags & SYN and path.opened and not path.ignored
         if payload.data:
             self.empty_connections.pop(path.flow, None)
         elif is_attempt and len(self.empty_connections) < MAX_FLOWS:
             self.empty_connections[path.flow] = path
         if payload.flags & SYN:
-            self.origins.setdefault(side_of(path), payload.sequence + 1)
+            self.origins.setdefault(side, payload.sequence + 1)
         elif payload.start:
-            self.origins[side_of(path)] = payload.sequence - payload.start
+            self.origins[side] = payload.sequence - payload.start
         elif payload.data:
-            self.origins.setdefault(side_of(path), payload.sequence)
+            self.origins.setdefault(side, payload.sequence)
         numbers = (payload.sequence, payload.acknowledgement, payload.flags, payload.window)
-        return Outline(*shape, tcp=numbers)
+        return PacketMetadata(*common, tcp=numbers)

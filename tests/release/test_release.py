@@ -22,6 +22,11 @@ def pinned(name):
     return json.loads(text) if name.endswith(".json") else text.splitlines()
 
 
+def variadics(parameters):
+    """1 for *args and 2 for **kwargs, whose own names no caller sees."""
+    return {text.count("*") for text in parameters if text[0] == "*" and text != "*"}
+
+
 @pytest.mark.parametrize("name", surface.LISTS)
 def test_nothing_listed_is_gone(name):
     assert set(pinned(f"{name}.txt")) - set(surface.LISTS[name]()) == set()
@@ -39,7 +44,7 @@ def test_a_documented_name_imports_and_takes_the_same_calls(name, released):
         return
     signature = inspect.signature(value)
     starred = [text for text in released if text[0] == "*"]
-    assert {text for text in starred if text != "*"} <= set(surface.parameters(name))
+    assert variadics(released) <= variadics(surface.parameters(name))
     positional = released[: released.index(starred[0])] if starred else released
     in_order = [text.rstrip("=") for text in positional]
     assert list(signature.bind_partial(*in_order).arguments) == in_order

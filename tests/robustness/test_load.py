@@ -141,7 +141,7 @@ def test_a_wild_clock_does_not_cost_a_look_at_every_flow_for_each_packet(load, m
 )
 def test_detection_does_not_start_over_for_every_byte(load, monkeypatch, name, most_decoded):
     sizes = []
-    monkeypatch.setattr(detection, "_weigh", lambda unit, _: sizes.append(len(unit.data)) or 0)
+    monkeypatch.setattr(detection, "_score", lambda unit, _: sizes.append(len(unit.data)) or 0)
     assert not messages_of(load(name, 2000))
     assert 0 < sum(sizes) < most_decoded
 

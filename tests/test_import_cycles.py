@@ -7,9 +7,7 @@ import pytest
 
 # A circle is tolerated if all of it lies in one of these. Delete an entry once it has none.
 KNOWN_EXCEPTIONS = (
-    ("sokudiss.sessions", "sokudiss.dissection.protocol"),
     ("sokudiss.protocols.soku",),
-    ("sokudiss.protocols.retroarch",),
     ("sokudiss.protocols.ogar",),
     ("sokudiss.protocols.aoe2",),
     ("sokudiss.protocols.rtype",),

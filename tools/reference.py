@@ -13,6 +13,7 @@ from sokudiss.filters.catalog import Catalog
 from sokudiss.filters.field import FilterField
 from sokudiss.pipeline import capture_findings
 from sokudiss.protocols import registry
+from sokudiss.sessions import link_findings
 from sokudiss.sessions.findings import FindingType, findings_in
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -101,7 +102,12 @@ def pages() -> dict[Path, str]:
     common = _table(("Field", "Type", "Meaning"), map(_field_row, catalog.common.values()))
     texts = {
         "findings.md": "".join(
-            [_FINDINGS, *findings, _findings("The capture", findings_in(capture_findings))]
+            [
+                _FINDINGS,
+                *findings,
+                _findings("Any game's links", findings_in(link_findings)),
+                _findings("The capture", findings_in(capture_findings)),
+            ]
         ),
         "limits.md": _limits(),
         "fields/common.md": f"# Fields of every message\n\n{common}",

@@ -1,5 +1,8 @@
 """Small wordings shared by sessions and views."""
 
+from string import Formatter
+from typing import Any
+
 from sokudiss.limits import MILLISECOND, SECOND
 
 
@@ -43,3 +46,23 @@ def epoch(nanoseconds: int | None) -> str | None:
         return None
     seconds, fraction = divmod(abs(nanoseconds), SECOND)
     return f"{'-' if nanoseconds < 0 else ''}{seconds}.{fraction:09d}"
+
+
+class _Sentences(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        style, _, noun = format_spec.partition(" ")
+        if style == "plural":
+            return plural(value, noun)
+        if style == "times":
+            return {1: "once", 2: "twice"}.get(value) or plural(value, "time")
+        if style in ("duration", "quoted"):
+            return duration(value) if style == "duration" else quoted(value)
+        return format(value, format_spec)
+
+
+def sentence(template: str, *peers: object, **figures: object) -> str:
+    """Like str.format, with four more styles.
+
+    They are {wait:duration}, {reason:quoted}, {count:times} and {count:plural packet}.
+    """
+    return _Sentences().vformat(template, peers, figures)

@@ -9,7 +9,7 @@ import pytest
 from sokudiss.anonymising import anonymiser
 from sokudiss.capture.file import CaptureFile
 from sokudiss.limits import MIB
-from sokudiss.pipeline import analyst, router
+from sokudiss.pipeline import analysis_runner, router
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.protocols.ogar import detection
 from tests.support.command import sokudiss
@@ -114,7 +114,7 @@ def test_memory_does_not_follow_the_number_of_flows(load, monkeypatch, name):
 @pytest.mark.parametrize("kind", ["clients", "servers"])
 @pytest.mark.parametrize("game", GAMES)
 def test_a_flood_of_game_flows_is_listed_but_not_all_analysed(load, monkeypatch, game, kind):
-    monkeypatch.setattr(analyst, "_MAX_FLOWS", 20)
+    monkeypatch.setattr(analysis_runner, "_MAX_FLOWS", 20)
     capture = load(f"{game}_{kind}", 300)
     report = json.loads(sokudiss("report", capture, "--json").out)
     assert "capture.too_many_flows" in {finding["id"] for finding in report["findings"]}

@@ -8,8 +8,8 @@ from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.findings import Findings, FindingType
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark
-from sokudiss.sessions.outline import Timeline
 from sokudiss.sessions.series import MAX_POINTS, Series
+from sokudiss.sessions.tree import Timeline
 
 KIND = FindingType("test.kind", "warning", "", "")
 

@@ -22,7 +22,7 @@ def _without_controls(value: Any) -> Any:
 
 def _plots(session: Session, report: Report) -> list[dict[str, Any]]:
     plotter = Plotter(session, report)
-    charts = (*link_charts(wording.shown_links(session)), *session.charts())
+    charts = (*link_charts(wording.shown_links(session)), *report.overviews[session.number].charts)
     return [plot for chart in charts if (plot := plotter.plot(chart))]
 
 

@@ -12,8 +12,8 @@ from sokudiss.limits import MILLISECOND
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.link import Link
-from sokudiss.sessions.outline import Node
 from sokudiss.sessions.session import Session
+from sokudiss.sessions.tree import Node
 from sokudiss.text import plural, printable
 from sokudiss_cli.views import wording
 from sokudiss_cli.views.sparkline import sparkline
@@ -76,14 +76,14 @@ def _add_link(tree: Tree, link: Link) -> None:
 
 
 def _session_tree(session: Session, report: Report) -> Tree:
-    facts = [(fact, "") for fact in wording.session_facts(session)]
+    facts = [(fact, "") for fact in wording.session_facts(session, report)]
     title = _text((session.protocol.title, "bold magenta"), *facts, separator=" · ")
     tree = Tree(title, guide_style=_GUIDE)
     widths = (
         len(f"{wording.seconds_in(session.end, report):.3f}"),
         len(str(report.census.last_frame)),
     )
-    if peers := session.peers():
+    if peers := report.overviews[session.number].peers:
         _add_node(tree, Node("Peers", children=peers), report, widths, 0)
     if links := wording.shown_links(session):
         branch = tree.add(Text("Links", "bold"))
@@ -91,7 +91,7 @@ def _session_tree(session: Session, report: Report) -> Tree:
             _add_link(branch, link)
         for remark in dict.fromkeys(link.remark for link in links if link.remark):
             branch.add(_text((remark, "dim")))
-    for node in (*session.timeline, *session.summary()):
+    for node in (*session.timeline, *report.overviews[session.number].summary):
         _add_node(tree, node, report, widths, 0)
     return tree
 

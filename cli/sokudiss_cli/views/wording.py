@@ -22,9 +22,9 @@ def seconds_in(time: float, report: Report) -> float:
     return (time - (report.census.first_time or 0)) / SECOND
 
 
-def session_facts(session: Session) -> list[str]:
+def session_facts(session: Session, report: Report) -> list[str]:
     """What follows the game's title."""
-    facts = session.headline()
+    facts = report.overviews[session.number].headline
     return [*facts[:1], duration(session.end - session.start), *facts[1:]]
 
 
@@ -74,7 +74,11 @@ def delivery_figures(link: Link) -> str:
 
 
 def shown_links(session: Session) -> Sequence[Link]:
-    return [link for link in session.links if link.received or link.round_trips.count]
+    return [
+        link
+        for link in session.all_links
+        if not link.is_relayed and (link.received or link.round_trips.count)
+    ]
 
 
 def tls_hints(report: Report) -> list[str]:

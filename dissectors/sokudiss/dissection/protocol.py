@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from sokudiss.dissection.game import Game
 from sokudiss.errors import SokudissError, describe_fault
 
 if TYPE_CHECKING:
@@ -28,14 +29,8 @@ class Parts(NamedTuple):
     "tcp", and whether they were sent to the usual port rather than from it."""
 
 
-class Protocol:
+class Protocol(Game):
     """This much is imported on every run, so Scapy and the layouts wait for `load`."""
-
-    name: str
-    """In lower case, as in filters."""
-    title: str
-    udp_ports: Sequence[int] = ()
-    tcp_ports: Sequence[int] = ()
 
     def suspects_datagram(self, data: bytes) -> bool:
         """A quick look at each datagram of unclaimed flows. True leads on to `detect`."""

@@ -3,25 +3,30 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from sokudiss.capture.frame import RawFrame, Source
+from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
-from sokudiss.pipeline.analyst import Analyst
+from sokudiss.pipeline.analysis_runner import AnalysisRunner
 from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.pipeline.detection import Detector
 from sokudiss.pipeline.encryption import Secrets
 from sokudiss.pipeline.faults import Faults
 from sokudiss.pipeline.options import Options, check_encoding
+from sokudiss.pipeline.overview import Overview, overview_of
 from sokudiss.pipeline.report import Report
 from sokudiss.pipeline.router import MAX_FLOWS, Router
 from sokudiss.pipeline.services import Services
+from sokudiss.pipeline.verdicts import Announcer, Verdicts
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
-from sokudiss.sessions.session import Session
+from sokudiss.sessions.moment import Mark
+from sokudiss.sessions.session import Session, sessions_in
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import Payload
 
@@ -44,6 +49,7 @@ class Pipeline:
         charts: bool = False,
         exports: Exports | None = None,
         on_finding: Callable[[Finding], None] | None = None,
+        on_incident: Callable[[Incident], None] | None = None,
         network: NetworkDecoder | None = None,
     ) -> None:
         """Without `analyse` there are messages but no sessions or findings, which is faster."""
@@ -53,9 +59,14 @@ class Pipeline:
         self._source = source
         self.faults = Faults()
         self._secrets = Secrets(options.keylog, may_grow=source.is_live)
-        self._context = Context(Findings(on_finding), exports, charts)
-        self._analyst = Analyst(self._context, self.faults) if analyse else None
-        announce = self._analyst.event if self._analyst else lambda _: None
+        announcer = Announcer(on_finding, on_incident)
+        self._context = Context(Findings(announcer.finding), exports, charts)
+        self._verdicts = Verdicts(self._context, self.network.transfers, self.faults, announcer)
+        self._is_drafting = source.is_live and bool(on_finding or on_incident)
+        self._incidents: list[Incident] = []
+        self._overviews: dict[int, Overview] = {}
+        self._runner = AnalysisRunner(self._context, self.faults) if analyse else None
+        announce = self._runner.event if self._runner else lambda _: None
         self._detector = Detector(options, self.faults)
         services = Services(self._detector, self.faults, self._secrets, announce)
         self._router = Router(self.network.flows, services, self.stats)
@@ -75,8 +86,13 @@ class Pipeline:
             else:
                 yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
         yield self._watched(self._router.close(self.network.clock))
-        if self._analyst:
-            self._analyst.finish(self.network.clock)
+        if self._runner:
+            self._runner.finish(self.network.clock)
+            now = Mark(self.stats.last_frame, self.network.clock)
+            self._incidents = self._verdicts.conclude(now)
+            for session in self.sessions:
+                on_error = partial(self.faults.record, session.protocol.name)
+                self._overviews[session.number] = overview_of(session, on_error)
 
     def __iter__(self) -> Iterator[Message]:
         return chain.from_iterable(self.batches())
@@ -88,7 +104,7 @@ class Pipeline:
     @property
     def sessions(self) -> list[Session]:
         """The sessions found so far, in order of appearance."""
-        return list(self._context.sessions.values())
+        return sessions_in(self._context)
 
     def dissector_of(self, message: Message) -> "Dissector":
         """The dissector that made the message. Ask before taking the next one."""
@@ -112,6 +128,8 @@ class Pipeline:
                 *self._detector.plugin_problems,
                 *self.faults.warnings(),
             ],
+            self._incidents,
+            self._overviews,
         )
 
     def _crowding(self) -> list[str]:
@@ -120,7 +138,7 @@ class Pipeline:
         return [text] if count else []
 
     def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
-        return self._analyst.watch(messages) if self._analyst else messages
+        return self._runner.watch(messages) if self._runner else messages
 
     def _dissect(self, frames: list[RawFrame]) -> Iterator[Message]:
         route, queue, fast_path = self._router.route, self._router.queue, self._router.fast_path
@@ -157,9 +175,11 @@ class Pipeline:
         is_affordable = frame - self._swept_frame >= len(self.network.flows) // 16
         if abs(now - self._swept) > _SWEEP_TIME and is_affordable:
             yield from self._sweep(now, frame)
-        if self._analyst:
+        if self._runner:
             queue = self._router.queue
-            self._analyst.tick(queue[0].time if queue else now)
+            self._runner.tick(queue[0].time if queue else now)
+            if self._is_drafting:
+                self._verdicts.draft(Mark(frame, self._context.now))
 
     def _sweep(self, now: int, frame: int) -> Iterator[Message]:
         self._swept, self._swept_frame = now, frame

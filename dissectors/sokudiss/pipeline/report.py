@@ -3,8 +3,11 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from sokudiss.diagnosis.incident import Incident
 from sokudiss.pipeline.capture_stats import CaptureStats
+from sokudiss.pipeline.overview import Overview
 from sokudiss.sessions.findings import Finding
+from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.session import Session
 from sokudiss.text import epoch
 
@@ -19,6 +22,10 @@ class Report(NamedTuple):
     incomplete_datagrams: int
     tls_problems: Counter[str]
     warnings: list[str]
+    incidents: list[Incident]
+    """The verdicts, the worst first."""
+    overviews: dict[int, Overview]
+    """By session number."""
 
     def as_dict(self) -> dict[str, Any]:
         """What `sokudiss report --json` prints."""
@@ -27,7 +34,8 @@ class Report(NamedTuple):
             "frames": census.frames,
             "first_time": epoch(census.first_time),
             "last_time": epoch(census.last_time),
-            "sessions": [_session(session) for session in self.sessions],
+            "sessions": [_session(each, self.overviews[each.number]) for each in self.sessions],
+            "incidents": [_incident(incident) for incident in self.incidents],
             "findings": [_finding(finding) for finding in self.findings],
             "capture": {
                 "game_packets": census.game_packets,
@@ -42,15 +50,37 @@ class Report(NamedTuple):
         }
 
 
-def _session(session: Session) -> dict[str, Any]:
+def _session(session: Session, overview: Overview) -> dict[str, Any]:
+    links = [(LinkPair(link), link) for link in session.all_links if not link.is_relayed]
     return {
         "protocol": session.protocol.name,
         "number": session.number,
         "first_time": epoch(session.start),
         "last_time": epoch(session.end),
         "flows": sorted(session.paths),
-        **session.facts(),
-        "links": [link.facts() for link in session.links],
+        "participants": [peer.identity() for peer in session.participants],
+        **overview.facts,
+        "links": [
+            {**link.facts(), "whole_round_trip_ms": pair.whole_round_trip_facts()}
+            for pair, link in links
+        ],
+    }
+
+
+def _incident(incident: Incident) -> dict[str, Any]:
+    ends = [peer.identity() for peer in incident.direction or ()]
+    return {
+        "causes": [cause.value for cause in incident.causes],
+        "severity": incident.severity,
+        "session": incident.session,
+        "start": epoch(incident.start),
+        "end": epoch(incident.end),
+        "suspects": [peer.identity() for peer in incident.suspects],
+        "direction": dict(zip(("from", "to"), ends, strict=True)) if ends else None,
+        "findings": list(dict.fromkeys(finding.id for finding in incident.findings)),
+        "frames": incident.frames,
+        "text": incident.text,
+        "advice": incident.advice,
     }
 
 
@@ -62,6 +92,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "frames": finding.frames,
         "count": finding.count,
         "time": epoch(finding.time),
+        "end": epoch(finding.end),
         "session": finding.session,
+        "peers": [peer.id for peer in finding.peers],
         "advice": finding.advice,
     }

@@ -27,6 +27,8 @@ class TcpConversation:
 
     def receive(self, segment: Segment) -> Iterable[Message]:
         """Every segment of the connection passes here once, in capture order, bare ACKs too."""
+        if meter := segment.path.meter:
+            meter(segment)
         items = self.connection.add(segment)
         return self.reader.read(items) if items else ()
 

@@ -1,18 +1,43 @@
-"""What went wrong. A kind of finding is declared once; docs/findings.md is made from these."""
+"""Symptoms, as data. A kind of finding is declared once; docs/findings.md is made from these."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from enum import StrEnum, auto
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sokudiss.dissection.message import SEVERITIES, Severity
 from sokudiss.limits import limit
 from sokudiss.sessions.moment import Moment
+from sokudiss.sessions.peers import Peer
+from sokudiss.text import sentence
 
 _MAX_FRAMES = limit(24, "frames", "Sessions", "Evidence for one finding", "only the count grows")
 _MAX_OF_A_KIND = limit(
     100, "findings", "Sessions", "Separate findings with one id", "the rest fold into one"
 )
 _Place = tuple[int | None, Hashable]
+
+
+class Cause(StrEnum):
+    """What an incident can be put down to. docs/verdicts.md explains each."""
+
+    FROZEN = auto()
+    SLOW_MACHINE = auto()
+    ENDED = auto()
+    LOSS = auto()
+    DELAY = auto()
+    CONGESTION = auto()
+    OUTAGE = auto()
+    LINK_DOWN = auto()
+    MTU = auto()
+    UNREACHABLE = auto()
+    REFUSED = auto()
+    MISMATCH = auto()
+    DESYNC = auto()
+    PROTOCOL_ERROR = auto()
+
+
+MACHINE_CAUSES = frozenset({Cause.FROZEN, Cause.SLOW_MACHINE, Cause.ENDED})
 
 
 class FindingType(NamedTuple):
@@ -22,23 +47,51 @@ class FindingType(NamedTuple):
     """When it is raised, for the docs."""
     advice: str
     """What a player can try."""
+    template: str = ""
+    """For `Session.find`: {0} and {1} are the peers, and other names are figures."""
+    causes: tuple[Cause, ...] = ()
+    """If the finding itself shows the cause, it becomes an incident that suspects its peers."""
+    rests_on_silence: bool = False
+    """It infers something from a message that never came, so a failed link voids it."""
+
+    def variant(self, template: str, severity: Severity | None = None) -> "FindingType":
+        """The same id, in other words."""
+        return self._replace(template=template, severity=severity or self.severity)
 
 
 def findings_in(module: ModuleType) -> list[FindingType]:
-    return [value for value in vars(module).values() if isinstance(value, FindingType)]
+    """The first declaration of each id."""
+    kinds: dict[str, FindingType] = {}
+    for value in vars(module).values():
+        if isinstance(value, FindingType):
+            kinds.setdefault(value.id, value)
+    return list(kinds.values())
 
 
 class Finding:
     def __init__(self, kind: FindingType, text: str, time: int, session: int | None) -> None:
+        self.kind = kind
         self.id = kind.id
         self.severity = kind.severity
         self.advice = kind.advice
-        self.text = text
-        self.time = time
+        self.time = self.end = time
         self.session = session
         """The number of the session it concerns, if any."""
+        self.key: Hashable = None
+        self.peers: Sequence[Peer] = ()
+        self.figures: Mapping[str, Any] = {}
         self.frames: list[int] = []
         self.count = 0
+        self._text = text
+
+    @property
+    def text(self) -> str:
+        """Made when it is read, so that it has names that the capture showed only later."""
+        return self._text or sentence(self.kind.template, *self.peers, **self.figures)
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._text = text
 
 
 class Findings:
@@ -74,25 +127,65 @@ class Findings:
         session: int | None = None,
         severity: Severity | None = None,
         replace: bool = False,
+        peers: Sequence[Peer] = (),
+        figures: Mapping[str, Any] | None = None,
     ) -> Finding:
-        """Repeats with the same key and session fold. The first text stays, unless `replace`."""
+        """Repeats with the same key and session fold into one, which keeps its first wording and
+        figures unless the repeat is more severe or says `replace`.
+
+        With no `text`, the kind's template is filled with `peers` and `figures`.
+        """
         known = self._by_id.setdefault(kind.id, {})
         place: _Place = (session, key)
         if place not in known and len(known) >= _MAX_OF_A_KIND:
-            place, text = (None, "the rest"), "more of the same, too many to list"
+            place, text, peers = (None, "the rest"), "more of the same, too many to list", ()
         is_new = place not in known
+        times = [moment.time for moment in evidence]
         if is_new:
-            known[place] = Finding(kind, text, min(moment.time for moment in evidence), place[0])
+            known[place] = Finding(kind, text, min(times), place[0])
         finding = known[place]
         is_worse = SEVERITIES.index(severity or "note") > SEVERITIES.index(finding.severity)
         if severity and (is_new or is_worse):
             finding.severity = severity
-        if replace or is_worse:
-            finding.text = text
+        if is_new or replace or is_worse:
+            finding.kind, finding.text, finding.key = kind, text, place[1]
+            finding.peers, finding.figures = peers, figures or {}
         finding.count += 1
+        finding.end = max([finding.end, *times])
         if len(finding.frames) < _MAX_FRAMES:
             frames = {*finding.frames, *(moment.frame for moment in evidence)}
             finding.frames = sorted(frames)[:_MAX_FRAMES]
         if self._announce and (is_new or is_worse):
             self._announce(finding)
         return finding
+
+    def update(
+        self, kind: FindingType, session: int, peers: Sequence[Peer], key: Hashable, **figures: Any
+    ) -> None:
+        """Give a finding other words, figures or severity, without counting a repeat."""
+        if finding := self._by_id.get(kind.id, {}).get((session, (*peers, key))):
+            finding.kind, finding.severity = kind, kind.severity
+            finding.figures = {**finding.figures, **figures}
+
+    def find(
+        self,
+        kind: FindingType,
+        *evidence: Moment,
+        peers: Sequence[Peer] = (),
+        key: Hashable = None,
+        session: int | None = None,
+        replace: bool = False,
+        **figures: Any,
+    ) -> Finding:
+        """Report as data. Repeats that name the same peers and have the same key fold."""
+        return self.report(
+            kind,
+            "",
+            *evidence,
+            key=(*peers, key),
+            session=session,
+            severity=kind.severity,
+            replace=replace,
+            peers=peers,
+            figures=figures,
+        )

@@ -1,33 +1,51 @@
-"""The quality of one direction of a link."""
+"""One direction between two peers: what a game observes of it, and the figures that follow."""
 
 from collections.abc import Callable
-from operator import sub
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
 
 from sokudiss.limits import MILLISECOND, SECOND
-from sokudiss.sessions.moment import Mark, Moment, mark
-from sokudiss.sessions.series import Distribution, Series
-from sokudiss.text import duration
+from sokudiss.sessions.delivery import Deliveries, SequenceTracker
+from sokudiss.sessions.moment import Mark, Moment, Span, mark
+from sokudiss.sessions.pace import Pace
+from sokudiss.sessions.peers import NamedPeer, Peer
+from sokudiss.sessions.round_trips import Lag, RoundTrips, keep, milliseconds
+from sokudiss.sessions.rules import LinkRules
+from sokudiss.sessions.series import Series
+from sokudiss.sessions.tcp_meter import TcpDirection
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
-_LAG_MARGIN = 50 * MILLISECOND
-_SHORTEST_LAG, _LONGEST_LAG = 2 * SECOND, 30 * SECOND
-_MAX_SAMPLES = 1024
-# A counter that jumps further has restarted or is damaged: that is no measure of loss.
-_LONGEST_GAP = 256
+__all__ = ["Lag", "Link", "LinkRules", "Silence", "Vantage"]
+
+_PLAIN_RULES = LinkRules()
+_NEVER = Mark(0, 0)
+# A kernel answers at once. Only a hop or two fit into this.
+_NEARBY = 3 * MILLISECOND
 
 
-class Lag(NamedTuple):
-    """Two seconds or more of round trips above the link's best by half, and by 50 ms."""
+class Vantage(Enum):
+    """Where the capture was taken."""
 
-    start: Mark
-    end: Mark
-    usual: int
-    worst: int
+    SENDER = "sender"
+    RECEIVER = "receiver"
+    UNKNOWN = None
+    """Between the two, or they are too close together to tell."""
 
-    def __str__(self) -> str:
-        """Its ends are the starts of its first and last seconds."""
-        lasted = duration(self.end.time - self.start.time + SECOND)
-        return f"rose from {duration(self.usual)} to {duration(self.worst)} for about {lasted}"
+
+@dataclass(eq=False)
+class Silence(Span):
+    """The sender's program sent nothing at all."""
+
+    is_over: bool
+    is_waiting: bool
+    """The game said that it was waiting for another peer."""
+    is_addressed: bool
+    """The other end went on sending, so the capture was running."""
+    is_kernel_alive: bool
+    """TCP: its system went on acknowledging."""
+    skipped: int
+    """Sequence numbers that it used meanwhile, which shows that it was sending."""
 
 
 class Link:
@@ -35,91 +53,165 @@ class Link:
 
     def __init__(
         self,
-        sender: str,
-        receiver: str,
-        stall_after: int = 250 * MILLISECOND,
-        rate_unit: str = "frames",
+        sender: Peer | str,
+        receiver: Peer | str,
+        stall_after: int = _PLAIN_RULES.stall_after,
+        rate_unit: str = _PLAIN_RULES.rate_unit,
         on_lag: Callable[["Link", Lag], None] | None = None,
+        rules: LinkRules | None = None,
     ) -> None:
-        self.sender, self.receiver = sender, receiver
-        self.rate_unit = rate_unit
+        """`rules` take the place of `stall_after` and `rate_unit`."""
+        self.from_peer, self.to_peer = _as_peer(sender), _as_peer(receiver)
+        self.rules = rules or LinkRules(rate_unit, stall_after, 2 * stall_after)
+        self.reverse: Link | None = None
+        self.is_relayed = False
+        """The sender's messages are seen only as the receiver passes them on."""
         self.remark = ""
-        """What limits the figures, such as where the capture was taken."""
+        """Anything that a reader of its figures should know."""
         self.measures_loss = True
         """Clear it if the protocol has nothing by which to tell that a packet is missing."""
-        self.received = self.lost = self.reordered = self.frames = 0
-        self.stalls = self.longest_stall = 0
-        self.round_trips = Distribution()
-        self.round_trip_series, self.loss_series, self.rate_series = Series(), Series(), Series()
-        self._stall_after, self._on_lag = stall_after, on_lag
-        self._active = self._jitter_total = 0
-        self._progress_at: int | None = None
-        self._samples: list[int] = []
-        self._last_sample: int | None = None
-        self._second: Mark | None = None
-        self._second_end = 0
-        self._counted = (0, 0, 0, 0)
-        self._best: int | None = None
-        self._lag: Lag | None = None
-        self._highest: int | None = None
-        self._missing: set[int] = set()
+        self.deliveries = Deliveries()
+        self.numbers = SequenceTracker(
+            self.deliveries, self.rules.gaps_are_loss, self.rules.sequence_bits
+        )
+        self.round_trips = RoundTrips()
+        self.pace = Pace(self.rules)
+        self.tcp: TcpDirection | None = None
+        self.first_heard: Mark | None = None
+        self.heard: Moment = _NEVER
+        self.ending: Mark | None = None
+        """The goodbye or hang-up after which nothing more was expected."""
+        self.hang_up: Mark | None = None
+        """The sender's own FIN or RST, if it closed first."""
+        self.port_closed: Mark | None = None
+        """The latest ICMP error that says that the receiver's program is gone."""
+        self._on_lag, self._lags_told = on_lag, 0
+        self._silences: list[Silence] = []
+        self._quiet_after = self._addressed_at = 0
+
+    # What a game observes.
 
     def arrived(self, at: Moment, frames: int = 1, packets: int = 1) -> int:
         """Count packets that moved the game on by `frames`. Return the stall they ended, or 0."""
-        time = at.time
-        if time >= self._second_end:
-            self._next_second(at)
-        self.received += packets
-        if not frames:
-            return 0
-        before, self._progress_at = self._progress_at, time
-        if before is None or time < before:
-            return 0
-        self.frames += frames
-        self._active += (gap := time - before)
-        if gap <= self._stall_after:
-            return 0
-        self.stalls += 1
-        self.longest_stall = max(self.longest_stall, gap)
-        return gap
+        time, reverse = at.time, self.reverse
+        if not self.tcp:
+            self.deliveries.received += packets
+        elif time < self.heard.time:
+            # It waited behind a lost segment, so the game got it no sooner than that.
+            at, time = self.heard, self.heard.time
+        if time > self._quiet_after:
+            self._spoke_again(at)
+        self.heard, self._quiet_after = at, time + (self.rules.notable_stall >> 1)
+        if reverse and time > reverse._quiet_after > reverse._addressed_at:
+            reverse._addressed_at = time
+        return self.pace.advance(at, frames) if frames else 0
 
     def rest(self) -> None:
-        """The silence that follows is expected, as in a pause or while loading."""
-        self._progress_at = None
+        """No frames are due until the next one comes, as in a pause or while loading."""
+        self.pace.rest()
 
-    def sequence(self, number: int) -> bool:
-        """Count loss and reordering by a counter that rises by one. False for a repeat."""
-        highest = self._highest
-        if highest is None or abs(number - highest) > _LONGEST_GAP:
-            self.restart_sequence()
-        elif number <= highest:
-            if number not in self._missing:
-                return False
-            self._missing.remove(number)
-            self.lost -= 1
-            self.reordered += 1
-            return True
-        elif number > highest + 1:
-            self.lost += number - highest - 1
-            self._missing = {n for n in self._missing if n > number - _LONGEST_GAP}
-            self._missing.update(range(highest + 1, number))
-        self._highest = number
-        return True
+    def waits(self) -> None:
+        """The sender cannot go on until another peer does, so the wait is not its fault."""
+        self.pace.is_waiting = True
+
+    def sequence(self, number: int, at: Moment | None = None) -> bool:
+        """Count loss and reordering by a counter that rises by one. False for a repeat.
+
+        Call it before `arrived`. `numbers` takes what the receiver says that it got or lacks.
+        """
+        return self.numbers.receive(number, at or self.heard)
 
     def restart_sequence(self) -> None:
-        self._highest = None
-        self._missing.clear()
+        self.numbers.restart()
+
+    def lose(self, at: Moment, count: int = 1) -> None:
+        """Count packets that have no number as lost."""
+        self.deliveries.lose(at, count)
 
     def round_trip(self, at: Moment, nanoseconds: int) -> None:
-        if at.time >= self._second_end or len(self._samples) >= _MAX_SAMPLES:
-            self._next_second(at)
-        if nanoseconds >= 0:
-            self._samples.append(nanoseconds)
+        self.round_trips.add(at, nanoseconds)
+
+    def answered(self, at: Moment, request: Moment | None) -> None:
+        """Time a round trip, given what a request tracker returned."""
+        if request:
+            self.round_trips.add(at, at.time - request.time)
+
+    def event(self, event: FlowEvent) -> None:
+        """Take an event of this direction's path."""
+        if event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET):
+            self.hang_up = self.hang_up if self.ending else mark(event)
+            self.end(event)
+        elif event.kind is FlowEventKind.PORT_CLOSED:
+            self.port_closed = mark(event)
+        elif event.kind is FlowEventKind.HOLE:
+            self.rest()
+
+    def end(self, at: Moment) -> None:
+        """One end has said goodbye. Nothing more is expected, either way."""
+        for link in filter(None, (self, self.reverse)):
+            link.ending = link.ending or mark(at)
+
+    def join(self, reverse: "Link", path: Path | None = None) -> None:
+        """Pair it with the other direction. Given its own path, both also read TCP's evidence."""
+        self.reverse, reverse.reverse = reverse, self
+        if path and path.transport == "tcp":
+            self.tcp, reverse.tcp = TcpDirection(self.deliveries), TcpDirection(reverse.deliveries)
+            self.tcp.peer, reverse.tcp.peer = reverse.tcp, self.tcp
+            path.meter, path.reverse.meter = self.tcp.segment, reverse.tcp.segment
 
     def finish(self) -> None:
         """Bring the figures up to date. The session does this at the end of the capture."""
-        self._close_second()
-        self._end_lag()
+        self.pace.flush()
+        self.round_trips.flush()
+        if self.tcp:
+            self.tcp.round_trips.flush()
+        lags = self.round_trips.lags
+        if self._on_lag:
+            for lag in lags[self._lags_told :]:
+                self._on_lag(self, lag)
+        self._lags_told = len(lags)
+
+    # What follows.
+
+    @property
+    def sender(self) -> str:
+        return self.from_peer.label
+
+    @sender.setter
+    def sender(self, name: str) -> None:
+        self.from_peer = NamedPeer(name=name)
+
+    @property
+    def receiver(self) -> str:
+        return self.to_peer.label
+
+    @receiver.setter
+    def receiver(self, name: str) -> None:
+        self.to_peer = NamedPeer(name=name)
+
+    @property
+    def received(self) -> int:
+        return self.deliveries.received
+
+    @received.setter
+    def received(self, value: int) -> None:  # TRANSITION
+        self.deliveries.received = value
+
+    @property
+    def lost(self) -> int:
+        return self.deliveries.lost
+
+    @lost.setter
+    def lost(self, value: int) -> None:  # TRANSITION
+        self.deliveries.lost = value
+
+    @property
+    def reordered(self) -> int:
+        return self.deliveries.reordered
+
+    @reordered.setter
+    def reordered(self, value: int) -> None:  # TRANSITION
+        self.deliveries.reordered = value
 
     @property
     def loss(self) -> float | None:
@@ -127,31 +219,81 @@ class Link:
         return self.lost / total if total and self.measures_loss else None
 
     @property
+    def frames(self) -> int:
+        return self.pace.frames
+
+    @property
     def rate(self) -> float | None:
-        return self.frames * SECOND / self._active if self._active else None
+        return self.pace.rate
+
+    @property
+    def rate_unit(self) -> str:
+        return self.rules.rate_unit
+
+    @property
+    def stalls(self) -> int:
+        return self.pace.stall_count
+
+    @property
+    def longest_stall(self) -> int:
+        return self.pace.longest_stall
 
     @property
     def jitter(self) -> float | None:
-        """The mean difference between one round trip and the next."""
-        steps = self.round_trips.count - 1
-        return self._jitter_total / steps if steps > 0 else None
+        return self.round_trips.jitter
+
+    @property
+    def round_trip_series(self) -> Series:
+        return self.round_trips.series
+
+    @property
+    def rate_series(self) -> Series:
+        return self.pace.series
+
+    @property
+    def loss_series(self) -> Series:
+        """Losses over time, against the mean rate of packets."""
+        series = Series()
+        if self.first_heard and self.measures_loss:
+            seconds = range(self.first_heard.time, self.heard.time + 1, SECOND)
+            step = len(seconds) // 1000 + 1
+            for time in seconds[::step]:
+                series.add(time, 0, self.received * step / len(seconds))
+            for loss in self.deliveries.losses:
+                series.add(loss.at.time, loss.count, loss.count)
+        return series
+
+    @property
+    def vantage(self) -> Vantage:
+        """The end that answers at once, where the other takes time, is the capture's own."""
+        if not self.reverse:
+            return Vantage.UNKNOWN
+        for link, vantage in ((self, Vantage.RECEIVER), (self.reverse, Vantage.SENDER)):
+            assert link.reverse
+            here, there = link._fastest_answers(), link.reverse._fastest_answers()
+            nearby = _NEARBY if link.tcp else link.rules.reply_time
+            if here is not None and there is not None and here <= nearby < there > 2 * here:
+                return vantage
+        return Vantage.UNKNOWN
+
+    def silences(self, now: Mark) -> list[Silence]:
+        """With one that lasts to the end of the link, or until `now`."""
+        last = self._silence(self.ending or now, is_over=False)
+        is_real = last and not self.numbers.is_acknowledged_ahead
+        return [*self._silences, last] if last and is_real else self._silences
 
     def facts(self) -> dict[str, Any]:
-        def milliseconds(value: float | None) -> float | None:
-            return None if value is None else round(value / MILLISECOND, 3)
-
         trips = self.round_trips
-        round_trip = {
-            "median": milliseconds(trips.quantile(0.5)),
-            "p95": milliseconds(trips.quantile(0.95)),
-            "worst": milliseconds(trips.largest),
-            "samples": trips.count,
-        }
+        if self.tcp and not trips.count:
+            trips = self.tcp.round_trips
         return {
             "from": self.sender,
             "to": self.receiver,
-            "round_trip_ms": round_trip if trips.count else None,
-            "jitter_ms": milliseconds(self.jitter),
+            "from_peer": self.from_peer.id,
+            "to_peer": self.to_peer.id,
+            "captured_at": self.vantage.value,
+            "round_trip_ms": trips.facts(),
+            "jitter_ms": milliseconds(trips.jitter),
             "received": self.received,
             "lost": self.lost if self.measures_loss else None,
             "loss": self.loss,
@@ -163,43 +305,39 @@ class Link:
             "remark": self.remark,
         }
 
-    def _next_second(self, at: Moment) -> None:
-        self._close_second()
-        self._second = mark(at)
-        self._second_end = at.time - at.time % SECOND + SECOND
+    def _fastest_answers(self) -> float | None:
+        trips = self.tcp.round_trips if self.tcp else self.round_trips
+        return trips.quantile(0.05 if self.tcp else 0.5) if trips.count else None
 
-    def _close_second(self) -> None:
-        if self._second is None:
+    def _spoke_again(self, at: Moment) -> None:
+        self.first_heard = self.first_heard or mark(at)
+        if not (silence := self._silence(mark(at), is_over=True)):
             return
-        time = self._second.time
-        totals = (self.received, self.lost, self.frames, self._active)
-        received, lost, frames, active = map(sub, totals, self._counted)
-        self._counted = totals
-        if self.measures_loss:
-            self.loss_series.add(time, max(lost, 0), received + max(lost, 0))
-        if active:
-            self.rate_series.add(time, frames, active / SECOND)
-        if samples := self._samples:
-            self._samples = []
-            self.round_trips.extend(samples)
-            self.round_trip_series.add(time, sum(samples), len(samples))
-            before = samples[0] if self._last_sample is None else self._last_sample
-            self._jitter_total += sum(map(abs, map(sub, samples, [before, *samples])))
-            self._last_sample = samples[-1]
-            self._watch_lag(self._second, sorted(samples)[len(samples) // 2])
+        is_blank = self.reverse and self.reverse.first_heard and not silence.is_addressed
+        if is_blank and silence.skipped:
+            # The game ran on while nothing was recorded, either way.
+            self.numbers.blame_capture(silence.start.time)
+        missed = self.deliveries.uncaptured_span
+        was_missed = missed and missed.end.time >= silence.start.time
+        if was_missed and not self.numbers.gaps_since(silence.start.time):
+            self.rest()
+        else:
+            keep(self._silences, silence)
 
-    def _watch_lag(self, second: Mark, median: int) -> None:
-        best = self._best = median if self._best is None else min(self._best, median)
-        if median <= best + max(_LAG_MARGIN, best // 2):
-            self._end_lag()
-            return
-        lag = self._lag or Lag(second, second, best, median)
-        self._lag = lag._replace(end=second, worst=max(lag.worst, median))
-        # A live user should not have to wait for the end of a long one.
-        if second.time - lag.start.time >= _LONGEST_LAG:
-            self._end_lag()
+    def _silence(self, end: Mark, is_over: bool) -> Silence | None:
+        rules, start = self.rules, self.heard
+        threshold = rules.notable_stall if self.pace.is_running else rules.timeout
+        is_expected = self.ending and self.ending.time <= start.time
+        if start is _NEVER or is_expected or not threshold or end.time - start.time < threshold:
+            return None
+        # What comes just before the end may only be the first sign of a general return.
+        within = range(start.time + 1, end.time - rules.notable_stall // 4)
+        is_alive = self.tcp is not None and self.tcp.answered_at in within
+        is_addressed, skipped = self._addressed_at in within, self.numbers.gaps_since(start.time)
+        return Silence(
+            mark(start), end, is_over, self.pace.is_waiting, is_addressed, is_alive, len(skipped)
+        )
 
-    def _end_lag(self) -> None:
-        lag, self._lag = self._lag, None
-        if lag and self._on_lag and lag.end.time - lag.start.time >= _SHORTEST_LAG:
-            self._on_lag(self, lag)
+
+def _as_peer(end: Peer | str) -> Peer:
+    return NamedPeer(name=end) if isinstance(end, str) else end

@@ -1,5 +1,6 @@
-"""A place in the capture."""
+"""A place in the capture, and a stretch of it."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 
@@ -22,3 +23,20 @@ class Mark(NamedTuple):
 
 def mark(moment: Moment) -> Mark:
     return Mark(moment.frame, moment.time)
+
+
+@dataclass(eq=False)
+class Span:
+    start: Mark
+    end: Mark
+
+    @property
+    def length(self) -> int:
+        return self.end.time - self.start.time
+
+    def overlap(self, other: "Span") -> int:
+        """The time that the two share. If none, minus the time between them."""
+        return min(self.end.time, other.end.time) - max(self.start.time, other.start.time)
+
+    def holds(self, time: int, slack: int = 0) -> bool:
+        return self.start.time - slack <= time <= self.end.time + slack

@@ -20,23 +20,31 @@ class Series:
     def __bool__(self) -> bool:
         return bool(self._slots)
 
-    def add(self, time: int, amount: float, weight: float = 1) -> None:
-        slot = self._slots.setdefault(time // self.width, [0, 0])
-        slot[0] += amount
-        slot[1] += weight
+    def add(self, time: int, amount: float, weight: float = 1, peak: float = 0) -> None:
+        self._add(time // self.width, amount, weight, peak)
         while len(self._slots) > MAX_POINTS:
             narrow, self._slots = self._slots, {}
             self.width *= 2
-            for index, (amount, weight) in narrow.items():
-                slot = self._slots.setdefault(index // 2, [0, 0])
-                slot[0] += amount
-                slot[1] += weight
+            for index, slot in narrow.items():
+                self._add(index // 2, *slot)
+
+    def _add(self, index: int, amount: float, weight: float, peak: float) -> None:
+        slot = self._slots.setdefault(index, [0, 0, peak])
+        slot[0] += amount
+        slot[1] += weight
+        if peak > slot[2]:
+            slot[2] = peak
+
+    def peaks(self, scale: float = 1) -> list[Point]:
+        """The middle of each slot, and the highest `peak` that it was given."""
+        slots = sorted(self._slots.items())
+        return [((index + 0.5) * self.width, scale * peak) for index, (_, _, peak) in slots]
 
     def means(self, scale: float = 1) -> list[Point]:
         """The middle of each slot in nanoseconds, and its amount divided by its weight."""
         return [
             ((index + 0.5) * self.width, scale * amount / weight)
-            for index, (amount, weight) in sorted(self._slots.items())
+            for index, (amount, weight, _) in sorted(self._slots.items())
             if weight
         ]
 
@@ -44,7 +52,7 @@ class Series:
         """The middle of each slot, and its amount for every `per` nanoseconds."""
         return [
             ((index + 0.5) * self.width, amount * per / self.width)
-            for index, (amount, _) in sorted(self._slots.items())
+            for index, (amount, _, _) in sorted(self._slots.items())
         ]
 
 

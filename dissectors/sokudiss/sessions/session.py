@@ -1,31 +1,37 @@
 """One game, as far as the capture shows it."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
+from sokudiss.dissection.game import Game
 from sokudiss.dissection.message import Message, Severity
-from sokudiss.dissection.protocol import Protocol
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.findings import Finding, FindingType
-from sokudiss.sessions.link import Link
+from sokudiss.sessions.link import Link, LinkRules
 from sokudiss.sessions.moment import Moment
-from sokudiss.sessions.outline import Node, Timeline
+from sokudiss.sessions.peers import NamedPeer, Peer, peer_tree
+from sokudiss.sessions.tree import Node, Timeline
 from sokudiss.text import epoch
 from sokudiss.transport.path import FlowEvent, Path
+
+_AnyPeer = TypeVar("_AnyPeer", bound=Peer)
 
 
 class Session:
     """As it stands, it counts messages by name. A protocol overrides what it knows more about."""
 
-    def __init__(self, protocol: Protocol, context: Context, path: Path, first: Moment) -> None:
+    def __init__(self, protocol: Game, context: Context, path: Path, first: Moment) -> None:
         self.protocol = protocol
         self.context = context
         self.number = next(context.session_numbers)
         self.start = first.time
         self.paths = {path.flow: path}
         self.timeline = Timeline()
+        self.participants: list[Peer] = []
         self.links: list[Link] = []
+        self.tcp_link: Link | None = None
+        """What TCP alone shows of a session that set up no links of its own."""
         context.sessions[self.number] = self
 
     # What the pipeline calls.
@@ -46,6 +52,8 @@ class Session:
         return [str(next(iter(self.paths.values())).destination)]
 
     def peers(self) -> list[Node]:
+        if any(type(peer) is not NamedPeer for peer in self.participants):
+            return peer_tree(self.participants)
         path = next(iter(self.paths.values()))
         return [Node(str(path.destination), children=[Node(str(path.source))])]
 
@@ -62,6 +70,12 @@ class Session:
         return []
 
     @property
+    def all_links(self) -> list[Link]:
+        """Its own, and then any that TCP alone measured."""
+        tcp = self.tcp_link
+        return [*self.links, tcp, tcp.reverse] if tcp and tcp.reverse else self.links
+
+    @property
     def end(self) -> int:
         return max(
             self.start, *(max(p.last_time, p.reverse.last_time) for p in self.paths.values())
@@ -72,14 +86,54 @@ class Session:
     def include(self, path: Path) -> None:
         self.paths.setdefault(path.flow, path)
 
+    def add_peer(self, peer: _AnyPeer) -> _AnyPeer:
+        self.participants.append(peer)
+        return peer
+
+    def connect(
+        self,
+        sender: Peer,
+        receiver: Peer,
+        path: Path | None = None,
+        rules: LinkRules | None = None,
+        reverse_rules: LinkRules | None = None,
+    ) -> Link:
+        """Add a link each way, and return that from `sender`, whose path is `path`."""
+        link = Link(sender, receiver, rules=rules)
+        link.join(reverse := Link(receiver, sender, rules=reverse_rules or rules), path)
+        self.links += (link, reverse)
+        return link
+
     def absorb(self, other: "Session") -> None:
         """Take over a session that turned out to be part of this one."""
         self.start = min(self.start, other.start)
         self.paths |= other.paths
         self.timeline.absorb(other.timeline)
+        self.participants += other.participants
         self.links += other.links
         self.context.findings.move(other.number, self.number)
         del self.context.sessions[other.number]
+
+    def find(
+        self,
+        kind: FindingType,
+        *evidence: Moment,
+        peers: Sequence[Peer] = (),
+        key: Hashable = None,
+        replace: bool = False,
+        **figures: Any,
+    ) -> Finding:
+        """Raise a finding, which the kind's template words. Repeats with the same peers and key
+        fold into one, which keeps its first figures unless a repeat is worse or says `replace`."""
+        return self.context.findings.find(
+            kind, *evidence, peers=peers, key=key, session=self.number, replace=replace, **figures
+        )
+
+    def update(
+        self, kind: FindingType, peers: Sequence[Peer] = (), key: Hashable = None, **figures: Any
+    ) -> None:
+        """Bring a finding from `find` up to date, as when what it told of has healed."""
+        self.context.findings.update(kind, self.number, peers, key, **figures)
 
     def report(
         self,
@@ -90,7 +144,7 @@ class Session:
         severity: Severity | None = None,
         replace: bool = False,
     ) -> Finding:
-        """Repeats with the same key fold into one finding."""
+        """Raise a finding in ready-made words. Repeats with the same key fold into one."""
         return self.context.findings.report(
             kind, text, *evidence, key=key, session=self.number, severity=severity, replace=replace
         )
@@ -123,3 +177,34 @@ class Session:
 
     def _file_name(self, name: str) -> str:
         return f"{self.protocol.name}{self.number}-{name}"
+
+
+def sessions_in(context: Context) -> list[Session]:
+    """In order of appearance."""
+    return cast("list[Session]", list(context.sessions.values()))
+
+
+def settle_peers(session: Session, named: Iterable[Peer] = ()) -> None:
+    """Number the participants, with any that only a link or `named` has.
+
+    Links that were given names as text share their peers, and pair up, by those names.
+    """
+    by_name = {peer.name: peer for peer in session.participants if type(peer) is NamedPeer}
+    unpaired: dict[tuple[Peer, Peer], Link] = {}
+    for link in session.links:
+        link.from_peer, link.to_peer = ends = (
+            _by_name(link.from_peer, by_name),
+            _by_name(link.to_peer, by_name),
+        )
+        if not link.reverse and (reverse := unpaired.pop(ends[::-1], None)):
+            link.join(reverse)
+        elif not link.reverse:
+            unpaired[ends] = link
+    linked = (peer for link in session.links for peer in (link.from_peer, link.to_peer))
+    session.participants[:] = dict.fromkeys((*session.participants, *linked, *named))
+    for number, peer in enumerate(session.participants, 1):
+        peer.id = number
+
+
+def _by_name(peer: Peer, by_name: dict[str | None, NamedPeer]) -> Peer:
+    return by_name.setdefault(peer.name, peer) if type(peer) is NamedPeer else peer

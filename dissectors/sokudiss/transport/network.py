@@ -13,6 +13,7 @@ from sokudiss.transport.flows import FlowTable, address_text
 from sokudiss.transport.fragments import Defragmenter
 from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
 from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment, Transport
+from sokudiss.transport.transfers import BULK_PACKET, Transfers
 
 _TWICE = "an equal packet counts as sent twice"
 _DUPLICATE_WINDOW = limit(5_000_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
@@ -57,6 +58,7 @@ class NetworkDecoder:
     def __init__(self) -> None:
         self.flows = FlowTable()
         self.fragments = Defragmenter()
+        self.transfers = Transfers()
         self.skipped: Counter[str] = Counter()
         """Frames that held neither UDP nor TCP, by what they were."""
         self.recorded_twice = 0
@@ -93,6 +95,8 @@ class NetworkDecoder:
                 path = udp_paths.get(key) or self.flows.open("udp", key)
                 path.packets += 1
                 path.last_time = time
+                if size >= BULK_PACKET and not path.protocol:
+                    self.transfers.count(path, time, size)
                 # Payload.__init__, inlined for speed.
                 payload = _uninitialised(Payload)
                 payload.raw, payload.time, payload.path = frame, time, path
@@ -149,15 +153,17 @@ class NetworkDecoder:
         size = len(body) + packet.missing
         if 8 <= (udp_size := int.from_bytes(body[4:6])) < size:
             size = udp_size
-        payload = Payload(frame, time, self._path("udp", key, time), body[8:size])
+        payload = Payload(frame, time, self._path("udp", key, time, size), body[8:size])
         if size > len(body):
             payload.missing = size - len(body)
         return payload
 
-    def _path(self, transport: Transport, key: bytes, time: int) -> Path:
+    def _path(self, transport: Transport, key: bytes, time: int, size: int) -> Path:
         path = self.flows.paths[transport].get(key) or self.flows.open(transport, key)
         path.packets += 1
         path.last_time = time
+        if size >= BULK_PACKET and not path.protocol:
+            self.transfers.count(path, time, size)
         return path
 
     def _segment(
@@ -166,7 +172,7 @@ class NetworkDecoder:
         if len(body) < 16 or not 20 <= (start := body[12] >> 4 << 2) <= len(body) + missing:
             self.skipped["damaged or cut TCP header"] += 1
             return None
-        path = self._path("tcp", key, time)
+        path = self._path("tcp", key, time, len(body) + missing)
         if path.ignored and not body[13] & SYN:
             return None
         segment = _uninitialised(Segment)

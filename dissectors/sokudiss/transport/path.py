@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sokudiss.capture.frame import Frame, RawFrame
 from sokudiss.transport.addresses import Endpoint
@@ -37,7 +37,8 @@ class Path:
         """A message cannot be read without all that came before, as under TLS or deflate."""
         self.ignored = False
         """TCP: the flow is another program's, so its segments are only counted."""
-        self.observe: Callable[[Any], None] | None = None
+        self.meter: Callable[[Segment], None] | None = None
+        """TCP: is shown each segment of this direction, once a game's link has asked for that."""
 
     @classmethod
     def pair(

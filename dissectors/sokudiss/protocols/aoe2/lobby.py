@@ -12,7 +12,7 @@ from sokudiss.protocols.aoe2.layers import directplay, lobby
 from sokudiss.protocols.aoe2.player import AREA, Player
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
-from sokudiss.sessions.outline import Node
+from sokudiss.sessions.tree import Node
 from sokudiss.text import quoted
 from sokudiss.transport import addresses
 

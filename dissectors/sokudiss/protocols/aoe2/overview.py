@@ -9,7 +9,7 @@ from sokudiss.limits import SECOND
 from sokudiss.protocols.aoe2.player import Player
 from sokudiss.records import jsonable
 from sokudiss.sessions.charts import Bars, Chart, Lines
-from sokudiss.sessions.outline import Node
+from sokudiss.sessions.tree import Node
 from sokudiss.text import duration, plural, quoted
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.moment import Moment, mark
-from sokudiss.sessions.outline import Node
 from sokudiss.sessions.session import Session
+from sokudiss.sessions.tree import Node
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 

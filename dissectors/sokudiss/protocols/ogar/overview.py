@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sokudiss.protocols.ogar.labels import TEAMS
 from sokudiss.protocols.ogar.player import cell_name
-from sokudiss.sessions.outline import Node
+from sokudiss.sessions.tree import Node
 from sokudiss.text import plural, quoted
 
 if TYPE_CHECKING:

@@ -19,8 +19,8 @@ from sokudiss.protocols.ogar.view import MAX_NAME_LENGTH, Cell, Meal
 from sokudiss.sessions.charts import Chart, Lines, Map
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.moment import Moment
-from sokudiss.sessions.outline import Node
 from sokudiss.sessions.session import Session
+from sokudiss.sessions.tree import Node
 from sokudiss.text import quoted
 from sokudiss.transport.path import Path
 

@@ -3,13 +3,9 @@
 import re
 
 from sokudiss.dissection.protocol import Parts, Protocol
+from sokudiss.protocols.retroarch.signatures import PORT, TAGS, UNTAGGED_HEADER
 
-PORT = 55435
 _VITA_PORT = 19492
-TAGS = (b"RANP", b"FULL", b"DENY", b"POKE", b"RATS", b"RATL", b"RATA", b"RATP")
-"""The words that a stream can open with."""
-UNTAGGED_HEADER = re.compile(rb"\0\0..[\0\x40][\x02\x04]\0[\x04\x08]\0\0\0[\0\x01]", re.DOTALL)
-"""Protocol 4 has no magic: a build hash, a platform word and a compression bitmap."""
 # INPUT, NOINPUT and the pings, which are all that a running or paused game is sure to send.
 _ROUTINE = re.compile(rb"\0\0(?:\0\x03\0\0\0[\x0c-\xff]|\0\x04\0\0\0\x04|\x11[\0\x01]\0\0\0\0)")
 _LOOK_AHEAD = 96

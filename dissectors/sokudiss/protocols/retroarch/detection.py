@@ -1,10 +1,10 @@
 """Whether a TCP connection is RetroArch's."""
 
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.protocols.retroarch import TAGS, UNTAGGED_HEADER
 from sokudiss.protocols.retroarch.framing import commands_in
 from sokudiss.protocols.retroarch.labels import Command
 from sokudiss.protocols.retroarch.layers.commands import Nick
+from sokudiss.protocols.retroarch.signatures import TAGS, UNTAGGED_HEADER
 
 _TAGGED_SIZE = 16
 _HEADER_AND_NICK = 24

@@ -11,7 +11,7 @@ from sokudiss.text import plural, quoted
 
 def sync(room: Room, client: Player, message: Message) -> None:
     fields = message.fields
-    client.nickname = fields.get("nickname", client.nickname)
+    client.name = fields.get("nickname", client.name)
     client.has_joined, room.state_reason = True, "for a join"
     if 0 < fields.get("client_number", 0) < MAX_CLIENTS:
         room.seat(client, fields["client_number"])
@@ -47,15 +47,17 @@ def mode(room: Room, client: Player, message: Message) -> None:
     if fields["you"] and number and client.number != number:
         room.seat(client, number)
     player, nickname = room.player(number), fields.get("nickname")
-    is_renamed = nickname and not player.endpoint and player.nickname not in (None, nickname)
+    is_renamed = nickname and not player.endpoint and player.name not in (None, nickname)
     if number and fields["playing"] and (player.has_left or is_renamed):
         player = room.numbered[number] = room.admit(Player(number))
-    player.nickname = nickname or player.nickname
+    player.name = nickname or player.name
     player.has_joined = True
-    if not room.is_news(message, number, fields["frame_number"], fields["playing"]):
+    if not room.is_first_copy(message, number, fields["frame_number"], fields["playing"]):
         return
     player.is_playing, player.is_slave = bool(fields["playing"]), bool(fields["slave"])
-    player.latest = None
+    player.is_sending = False
+    if player.relayed:
+        player.relayed.rest()
     if player.is_playing:
         player.ports = ports or player.ports
         seat = f"as {player.seat}" if player.ports else ""
@@ -74,7 +76,7 @@ def state(room: Room, message: Message) -> None:
     frame = fields["frame_number"]
     if "core_state" in fields and not message.is_damaged:
         room.export(frame, "state", fields["core_state"], f"the core's state at frame {frame:,}")
-    if room.is_news(message, frame):
+    if room.is_first_copy(message, frame):
         room.jumps.append(frame)
         room.rest()
         room.totals["savestates"] += 1
@@ -85,7 +87,7 @@ def state(room: Room, message: Message) -> None:
 
 def reset(room: Room, message: Message) -> None:
     frame = message.fields["frame_number"]
-    if room.is_news(message, frame):
+    if room.is_first_copy(message, frame):
         room.jumps.append(frame)
         room.totals["resets"] += 1
         room.session.timeline.add(message, "Reset", f"at frame {frame:,}")
@@ -94,11 +96,11 @@ def reset(room: Room, message: Message) -> None:
 def chat(room: Room, sender: Player, message: Message) -> None:
     text, nickname = message.fields["text"], message.fields.get("nickname")
     # A client's line is always its first appearance: the host's copies follow.
-    if room.is_news(message, text) or nickname is None:
+    if room.is_first_copy(message, text) or nickname is None:
         room.totals["chat_lines"] += 1
         who = str(sender) if nickname is None else quoted(nickname)
         room.session.timeline.add(message, f"{who} says", quoted(text))
-        room.session.export_chat(message, nickname or sender.nickname or who, text)
+        room.session.export_chat(message, nickname or sender.name or who, text)
 
 
 def pause(room: Room, sender: Player, message: Message) -> None:

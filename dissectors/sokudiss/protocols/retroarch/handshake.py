@@ -1,6 +1,6 @@
 """A client's way in, and why it failed."""
 
-from collections.abc import Callable
+from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
@@ -10,10 +10,10 @@ from sokudiss.protocols.retroarch.layers import commands, opening
 from sokudiss.protocols.retroarch.players import Player
 from sokudiss.sessions.findings import FindingType
 from sokudiss.sessions.moment import Mark, Moment, mark
-from sokudiss.text import quoted
+from sokudiss.sessions.session import Session
 
 HOST, CLIENT = True, False
-_PATIENCE = 5 * SECOND
+_TIMEOUT = 5 * SECOND
 # What its sender must have sent before each step.
 _AFTER = {"NICK": "HEADER", "PASSWORD": "NICK", "INFO": "NICK", "SYNC": "INFO", "PLAY": "INFO"}
 STEPS = {"HEADER", *_AFTER}
@@ -24,13 +24,14 @@ def core_of(info: Values) -> str:
 
 
 class Handshake:
-    def __init__(self, host: Player, client: Player, report: Callable[..., object]) -> None:
+    def __init__(self, session: Session, host: Player, client: Player) -> None:
         self.protocol: int | None = None
         self.needs_password = False
         self.is_whole = True
         """No hole could hide a step."""
-        self._host, self._client = host, client
-        self._report = report
+        self.outcome: tuple[str, str] | None = None
+        """What came of a client that did not join, and why."""
+        self._session, self._host, self._client = session, host, client
         self._steps: dict[tuple[bool, str], Mark] = {}
         self._is_old = {HOST: False, CLIENT: False}
         self._is_v4: dict[bool, bool] = {}
@@ -41,13 +42,13 @@ class Handshake:
         sender = self._host if side is HOST else self._client
         is_early = name in _AFTER and (side, _AFTER[name]) not in self._steps
         if is_early and self.is_whole and (side, "HEADER") in self._steps:
-            text = f"{sender} sent {name} before {_AFTER[name]}"
-            self._report(findings.OUT_OF_ORDER, text, message)
+            kind, due = findings.OUT_OF_ORDER, _AFTER[name]
+            self._session.find(kind, message, peers=(sender,), command=name, due=due)
         self._steps[side, name] = mark(message)
         if name == "HEADER":
             self._header(message, side, sender)
         elif name == "NICK" and "nickname" in fields:
-            sender.nickname = fields["nickname"]
+            sender.name = fields["nickname"]
         elif name == "INFO" and "core_version" in fields and "content_crc" in fields:
             sender.info = fields
             if side is HOST:
@@ -58,56 +59,40 @@ class Handshake:
             self._is_over = True
 
     def closed(self, by: bool, at: Moment, sees_both: bool) -> None:
-        steps, client = self._steps, self._client
+        steps = self._steps
         if self._is_over or not self.is_whole or not sees_both or (CLIENT, "HEADER") not in steps:
             return
         if (HOST, "HEADER") not in steps and self._is_v4.get(CLIENT):
-            text = f"{client} speaks protocol 4, which the host hung up on"
-            evidence = steps[CLIENT, "HEADER"], at
-            self._fail(findings.INCOMPATIBLE_VERSION, "other release", text, *evidence)
+            self._fail(findings.PROTOCOL_4, "other release", steps[CLIENT, "HEADER"], at)
         elif (HOST, "HEADER") not in steps:
-            self._unanswered(at)
+            self._fail(findings.HEADER_UNANSWERED, "no answer", steps[CLIENT, "HEADER"], at)
         elif (by, "NICK") not in steps and not self.needs_password:
-            who = "the host" if by is HOST else client
-            text = f"{who} hung up straight after the headers, as for an unsuitable release"
-            evidence = steps[HOST, "HEADER"], at
-            self._fail(findings.INCOMPATIBLE_VERSION, "other release", text, *evidence)
+            who, header = "the host" if by is HOST else self._client, steps[HOST, "HEADER"]
+            self._fail(findings.HUNG_UP_ON_HEADER, "other release", header, at, who=who)
         elif by is HOST and (CLIENT, "PASSWORD") in steps and (HOST, "INFO") not in steps:
-            text = f"{client} gave a wrong password, and the host hung up"
-            evidence = steps[CLIENT, "PASSWORD"], at
-            self._fail(findings.WRONG_PASSWORD, "wrong password", text, *evidence)
+            self._fail(findings.WRONG_PASSWORD, "wrong password", steps[CLIENT, "PASSWORD"], at)
         elif by is CLIENT and (HOST, "INFO") in steps and (CLIENT, "INFO") not in steps:
             self._left_on_info(steps[HOST, "INFO"], at)
 
     def check_answered(self, now: int, sees_both: bool) -> None:
         """For a connection that is still open."""
         sent = self._steps.get((CLIENT, "HEADER"))
-        is_overdue = sent and now - sent.time >= _PATIENCE and (HOST, "HEADER") not in self._steps
-        if is_overdue and self.is_whole and sees_both and len(self._steps) == 1:
-            self._unanswered()
-
-    def _unanswered(self, *evidence: Moment) -> None:
-        text = (
-            f"{self._client} got no netplay header back: another program has the port, the host "
-            "is frozen, or a relay does not know the session"
-        )
-        sent = self._steps[CLIENT, "HEADER"]
-        self._fail(findings.HEADER_UNANSWERED, "no answer", text, sent, *evidence)
+        is_alone = self.is_whole and sees_both and len(self._steps) == 1
+        if sent and is_alone and now - sent.time >= _TIMEOUT:
+            self._fail(findings.HEADER_UNANSWERED, "no answer", sent)
 
     def _header(self, message: Message, side: bool, sender: Player) -> None:
-        layout, fields, client = message.layout, message.fields, self._client
+        layout, fields = message.layout, message.fields
         if layout is opening.ProbeHeader:
-            self._is_over, client.outcome = True, "only probed the port"
+            self._end("only probed the port", "")
         elif message.is_damaged:
             self.is_whole = False
         elif layout is opening.RefusalHeader and fields["magic"] == "FULL":
-            text = f"{client} was turned away: the host has no free connection"
-            self._fail(findings.HOST_FULL, "host full", text, message)
+            self._fail(findings.HOST_FULL, "host full", message)
         elif layout is opening.RefusalHeader:
-            self._fail(findings.BANNED, "banned", f"{client} is banned by the host", message)
+            self._fail(findings.BANNED, "banned", message)
         elif layout is opening.HostHeader and not fields["platform"]:
-            text = f"{client} reached a relay without naming a session"
-            self._fail(findings.HEADER_UNANSWERED, "no relay session", text, message)
+            self._fail(findings.NO_RELAY_SESSION, "no relay session", message)
         else:
             sender.build, sender.platform = fields["build_hash"], fields["platform"]
             self._is_v4[side] = layout is opening.HeaderV4
@@ -117,43 +102,39 @@ class Handshake:
             else:
                 self._is_old[CLIENT] = not fields.get("highest_protocol")
             if self.protocol == 0 or len(set(self._is_v4.values())) > 1:
-                text = f"{client} and the host have no netplay protocol in common"
-                self._fail(findings.INCOMPATIBLE_VERSION, "other release", text, message)
+                self._fail(findings.INCOMPATIBLE_VERSION, "other release", message)
 
-    def _left_on_info(self, *evidence: Moment) -> None:
-        client, info = self._client, self._host.info
+    def _left_on_info(self, sent: Moment, hang_up: Moment) -> None:
+        info = self._host.info
         if info and self._is_old[HOST] != self._is_old[CLIENT]:
             age = "older" if self._is_old[CLIENT] else "newer"
-            text = (
-                f"{client} hung up on the host's core details. Its RetroArch is much {age} and "
-                "probably misread them, though the core may differ too"
-            )
-            self._fail(findings.INFO_ORDER, "other release", text, *evidence)
+            self._fail(findings.INFO_ORDER, "other release", sent, hang_up, age=age)
         else:
-            core = f" ({core_of(info)})" if info else ""
-            text = f"{client} hung up on learning the host's core{core}, so it runs another"
-            if evidence[-1].time - evidence[0].time > _PATIENCE:
-                text = (
-                    f"{client} never answered the host's core details{core}: it may run another "
-                    "core, or have frozen while loading"
-                )
-            self._fail(findings.CORE_MISMATCH, "other core", text, *evidence)
+            is_late = hang_up.time - sent.time > _TIMEOUT
+            kind = findings.CORE_UNANSWERED if is_late else findings.CORE_MISMATCH
+            self._fail(kind, "other core", sent, hang_up, core=core_of(info) if info else "unread")
 
     def _compare(self, *evidence: Moment) -> None:
-        client, hosts, own = self._client, self._host.info, self._client.info
-        cores = f"{client} runs {quoted(core_of(own))}, the host {quoted(core_of(hosts))}"
+        hosts, own = self._host.info, self._client.info
+        cores = {"own": core_of(own), "hosts": core_of(hosts)}
         if hosts["core_name"].lower() != own["core_name"].lower():
-            self._fail(findings.CORE_MISMATCH, "other core", cores, *evidence)
+            self._fail(findings.OTHER_CORE, "other core", *evidence, **cores)
             return
         if hosts["core_version"] != own["core_version"]:
-            self._report(findings.CORE_VERSION_MISMATCH, cores, *evidence)
-        crcs = own["content_crc"], hosts["content_crc"]
+            self._find(findings.CORE_VERSION_MISMATCH, *evidence, **cores)
+        crcs = {"own": own["content_crc"], "hosts": hosts["content_crc"]}
         # Zero stands for a CRC that was not worked out.
-        if all(crcs) and crcs[0] != crcs[1]:
-            text = f"{client} has other content than the host: CRC {crcs[0]:08x}, not {crcs[1]:08x}"
-            self._report(findings.CONTENT_MISMATCH, text, *evidence)
+        if all(crcs.values()) and crcs["own"] != crcs["hosts"]:
+            self._find(findings.CONTENT_MISMATCH, *evidence, **crcs)
 
-    def _fail(self, kind: FindingType, outcome: str, text: str, *evidence: Moment) -> None:
+    def _find(self, kind: FindingType, *evidence: Moment, **figures: Any) -> None:
+        self._session.find(kind, *evidence, peers=(self._client, self._host), **figures)
+
+    def _fail(self, kind: FindingType, why: str, *evidence: Moment, **figures: Any) -> None:
         if not self._is_over:
-            self._is_over, self._client.outcome = True, f"did not get in: {outcome}"
-            self._report(kind, text, *evidence)
+            self._end("did not get in", why)
+            self._find(kind, *evidence, **figures)
+
+    def _end(self, what: str, why: str) -> None:
+        self._is_over, self.outcome = True, (what, why)
+        self._client.outcome = f"{what}: {why}" if why else what

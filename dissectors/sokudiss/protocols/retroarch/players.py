@@ -1,5 +1,6 @@
 """Who takes part in a session, and what they press."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,43 +8,58 @@ from sokudiss.layout import Values, label
 from sokudiss.protocols.retroarch.labels import BUTTONS, DEVICES, RELEASES, keys_held, set_bits
 from sokudiss.protocols.retroarch.layers.inputs import PortInput
 from sokudiss.sessions.charts import ButtonLog
-from sokudiss.sessions.moment import Moment
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Mark
+from sokudiss.sessions.peers import Peer
 from sokudiss.text import quoted
 from sokudiss.transport.addresses import Endpoint
 
+_MAX_STALLS = 256
 _NO_AXES = {"x": "", "y": ""}
 
 
-class Player:
+class Player(Peer):
     """The host or a client, playing or not. Anything about it may be unknown."""
 
     def __init__(self, number: int | None = None, endpoint: Endpoint | None = None) -> None:
+        super().__init__("host" if number == 0 else "client", endpoint)
         self.number = number
-        self.endpoint = endpoint
-        self.nickname: str | None = None
         self.build: int | None = None
         self.platform: int | None = None
         self.info: Values = {}
         self.ports = 0
         self.is_playing = self.is_slave = self.has_joined = self.has_left = False
-        self.outcome = ""
-        """How its stay ended."""
+        self.is_sending = False
+        """The others need its input, and so wait for it."""
         self.inputs = self.presses = self.pressed = self.held = 0
         self.frame = -1
         """Its newest frame, or -1 if the next need not follow on."""
-        self.latest: Moment | None = None
-        """Its newest input, or None if silence is to be expected."""
-        self.checks_behind = 0
+        self.stalls: deque[tuple[Mark, int]] = deque(maxlen=_MAX_STALLS)
+        """The host's recent STALLs, each with its number of frames."""
+        self.stalled_until = 0
+        self.relayed: Link | None = None
+        """For a player whose input is seen only as the host passes it on."""
         self.log: ButtonLog | None = None
 
     def __str__(self) -> str:
-        if self.nickname is not None:
-            return quoted(self.nickname)
-        if self.number == 0:
-            return "the host"
-        if self.number:
-            return f"client {self.number}"
-        return f"the client at {self.endpoint}" if self.endpoint else "a client"
+        if self.name is not None:
+            return quoted(self.name)
+        return f"client {self.number}" if self.number else super().__str__()
+
+    @property
+    def title(self) -> str:
+        kind = "client" if self.number != 0 else "host"
+        if self.name is not None:
+            return f"{kind} {quoted(self.name)}"
+        return f"{kind} {self.number}" if self.number else kind
+
+    def details(self) -> list[str]:
+        if self.has_joined or self.ports:
+            part = self.seat if self.ports else "player" if self.inputs else "spectator"
+        else:
+            part = self.outcome
+        build = self.release and f"build like {self.release}"
+        return [str(detail) for detail in (self.endpoint, part, build) if detail]
 
     @property
     def seat(self) -> str:
@@ -64,7 +80,7 @@ class Player:
 
     def facts(self) -> dict[str, Any]:
         return {
-            "nickname": self.nickname,
+            "nickname": self.name,
             "client_number": self.number,
             "address": self.endpoint and str(self.endpoint),
             "build_hash": self.build,
@@ -101,7 +117,7 @@ def input_rows(player: Player, fields: Values) -> Iterator[dict[str, Any]]:
         yield {
             "game_frame": fields["frame_number"],
             "client": player.number,
-            "nickname": player.nickname or "",
+            "nickname": player.name or "",
             "player": port.get("port", own_port),
             "device": "" if "input_words" in port else DEVICES.get(port.get("device", -1), pad),
             "buttons": "+".join(held + keys_held(port.get("keys", ()))),

@@ -2,20 +2,24 @@
 
 import hashlib
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import SECOND, forget_oldest, limit
+from sokudiss.limits import limit
 from sokudiss.protocols.retroarch.labels import BUTTONS
-from sokudiss.protocols.retroarch.meter import Meter
-from sokudiss.protocols.retroarch.pace import NOTABLE_GAP, Pace
+from sokudiss.protocols.retroarch.pace import CHECK_EVERY, RULES, Pace
 from sokudiss.protocols.retroarch.players import Player, buttons_in, input_rows
 from sokudiss.sessions.charts import ButtonLog
+from sokudiss.sessions.link import Link
 from sokudiss.sessions.session import Session
-from sokudiss.transport.path import Path
+from sokudiss.sessions.trackers import BroadcastTracker
 
 MAX_PEERS = limit(
-    64, "peers", "RetroArch", "Clients shown for one host", "the rest are analysed, not shown"
+    64,
+    "peers",
+    "RetroArch",
+    "Clients listed for one host",
+    "the rest are only under `participants`",
 )
 _MAX_FILES = limit(
     10_000,
@@ -24,32 +28,31 @@ _MAX_FILES = limit(
     "States and save RAM extracted for one host",
     "no more are written",
 )
-_ECHO_TIME, _MAX_ECHOES = 5 * SECOND, 256
 # Several connections carry the same input. A frame further back than this is a fresh start.
 _REPEAT_FRAMES = 600
-_FRAME_RATE = 60
 
 
 class Room:
     def __init__(self, session: Session, host: Player) -> None:
         self.session = session
-        self.host = host
+        self.host = session.add_peer(host)
         self.clients: list[Player] = []
         self.numbered = {0: host}
-        self.pace = Pace(host, self.numbered.values, session.report)
+        self.pace = Pace(session, host, self.numbered.values())
         self.totals: Counter[str] = Counter()
         self.jumps: deque[int] = deque(maxlen=16)
         """Frames of recent loads and resets, which a player may skip to."""
         self.is_paused = False
         self.state_reason = ""
         """What has made the host owe everyone a savestate."""
-        self._is_watching = False
-        self._echoes: dict[Hashable, tuple[int, set[Path]]] = {}
+        self.open_links: dict[Link, None] = {}
+        self._broadcasts = BroadcastTracker()
         self._files: set[bytes] = set()
 
     def admit(self, client: Player) -> Player:
+        client.parent = self.host
         if len(self.clients) < MAX_PEERS:
-            self.clients.append(client)
+            self.clients.append(self.session.add_peer(client))
         return client
 
     def player(self, number: int) -> Player:
@@ -60,50 +63,54 @@ class Room:
     def seat(self, client: Player, number: int) -> None:
         """Give a connection's client its number, which until now may have been a stranger's."""
         known = self.numbered.get(number)
-        if known and not known.endpoint and not known.nickname and known in self.clients:
+        if known and not known.endpoint and not known.name and known in self.clients:
             self.clients.remove(known)
+            self.session.participants.remove(known)
+            self._stop_relaying(known)
         client.number, client.has_joined = number, True
         self.numbered[number] = client
 
     def leave(self, client: Player) -> None:
         """It keeps its number until another takes it, since the host has yet to tell the rest."""
-        client.has_left = True
-        # The host may have been waiting for this client.
-        client.latest = self.host.latest = None
+        client.has_left, client.is_sending = True, False
 
-    def is_news(self, message: Message, *what: Hashable) -> bool:
+    def is_first_copy(self, message: Message, *what: Hashable) -> bool:
         """False for what another connection has just carried too."""
-        key = (message.name, *what)
-        time, paths = self._echoes.pop(key, (0, set()))
-        is_news = not paths or message.path in paths or abs(message.time - time) > _ECHO_TIME
-        self._echoes[key] = (message.time, {message.path} if is_news else paths | {message.path})
-        forget_oldest(self._echoes, _MAX_ECHOES)
-        return is_news
+        return self._broadcasts.is_first_copy((message.name, *what), message, message.path)
 
     def rest(self) -> None:
         """A silence that follows is no one's fault."""
+        for link in self.open_links:
+            link.rest()
         for player in self.numbered.values():
-            player.latest = None
+            if player.relayed:
+                player.relayed.rest()
 
-    def advance(
-        self, player: Player, message: Message, meters: Iterable[Meter], is_direct: bool
-    ) -> None:
-        """Take an INPUT or NOINPUT."""
+    def relayed_link(self, player: Player) -> Link | None:
+        if not player.relayed and player in self.clients:
+            player.relayed = Link(player, self.host, rules=RULES)
+            player.relayed.is_relayed = True
+            self.session.links.append(player.relayed)
+        return player.relayed
+
+    def advance(self, player: Player, message: Message, link: Link | None) -> None:
+        """Take an INPUT or NOINPUT that the player sent over that link."""
         fields = message.fields
-        frame, latest = fields["frame_number"], player.latest
-        if frame != player.frame + 1:
-            if 0 <= player.frame - frame < _REPEAT_FRAMES:
-                return
-        elif latest and message.time - latest.time >= NOTABLE_GAP:
-            self.pace.gap(player, message, meters, is_direct)
-        player.frame = frame
-        if not latest or message.time >= latest.time:
-            player.latest = None if self.is_paused else message
-        if not latest and player.outcome == "froze":
-            player.outcome = ""
-        if not frame % _FRAME_RATE:
-            self.pace.check_distance(player, message)
-            self._watch(message.time)
+        frame = fields["frame_number"]
+        is_repeat = 0 <= player.frame - frame < _REPEAT_FRAMES
+        if not is_repeat:
+            player.frame, player.is_sending = frame, not player.is_slave
+            if not frame % CHECK_EVERY:
+                self.pace.check(player, message)
+        if link:
+            link.arrived(message)
+            if self.is_paused or (not link.is_relayed and not message.path.reverse.packets):
+                # The reason for a silence may be in the direction that the capture lacks.
+                link.rest()
+            elif self.pace.is_waiting(player, message.time):
+                link.waits()
+        if is_repeat:
+            return
         if message.layout.message_name == "NOINPUT":
             return
         player.inputs += 1
@@ -127,15 +134,6 @@ class Room:
                 name = f"{len(self._files):03}-frame{frame}.{suffix}"
                 self.session.export_file(name, content, remark)
 
-    def _watch(self, now: int) -> None:
-        if not self._is_watching:
-            self._is_watching = True
-            self.session.context.at(now + 4 * SECOND, self._look)
-
-    def _look(self) -> None:
-        now = self.session.context.now
-        self._is_watching = False
-        self.pace.check_silence(now)
-        # One more look is due for as long as someone has only just fallen silent.
-        if any(p.latest and 0 <= now - p.latest.time < 4 * SECOND for p in self.numbered.values()):
-            self._watch(now)
+    def _stop_relaying(self, player: Player) -> None:
+        if player.relayed:
+            self.session.links.remove(player.relayed)

@@ -2,18 +2,19 @@
 
 from typing import Any
 
+from sokudiss.dissection.game import Game
 from sokudiss.dissection.message import Message
-from sokudiss.dissection.protocol import Protocol
 from sokudiss.layout import Values
-from sokudiss.protocols.retroarch.guest import Guest
+from sokudiss.protocols.retroarch.connection import ClientConnection
 from sokudiss.protocols.retroarch.handshake import core_of
 from sokudiss.protocols.retroarch.players import Player
 from sokudiss.protocols.retroarch.room import MAX_PEERS, Room
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.moment import Moment
-from sokudiss.sessions.outline import Node, field_nodes
+from sokudiss.sessions.peers import Peer, peer_tree
 from sokudiss.sessions.session import Session
+from sokudiss.sessions.tree import Node, field_nodes
 from sokudiss.text import plural, quoted
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
@@ -26,19 +27,23 @@ _ANSWER_FIELDS = (
 
 
 class RetroArchSession(Session):
-    def __init__(self, protocol: Protocol, context: Context, path: Path, first: Moment) -> None:
+    def __init__(self, protocol: Game, context: Context, path: Path, first: Moment) -> None:
         super().__init__(protocol, context, path, first)
         self.room = Room(self, Player(0))
         self.relay: Endpoint | None = None
-        self.guests: list[Guest] = []
+        self.connections: list[ClientConnection] = []
 
-    def welcome(self, from_host: Path, client: Endpoint | None) -> Guest:
-        self.guests.append(Guest(self.room, from_host, self.room.admit(Player(endpoint=client))))
-        return self.guests[-1]
+    def welcome(self, from_host: Path, endpoint: Endpoint | None) -> ClientConnection:
+        client = self.room.admit(Player(endpoint=endpoint))
+        self.connections.append(ClientConnection(self.room, from_host, client))
+        return self.connections[-1]
 
     def finish(self) -> None:
-        for guest in self.guests:
-            guest.finish(self.context.now)
+        for connection in self.connections:
+            connection.finish(self.context.now)
+        for client in self.room.clients:
+            if client.has_joined and not (client.ports or client.inputs):
+                client.role = "spectator"
 
     def headline(self) -> list[str]:
         host = self.room.host
@@ -48,11 +53,6 @@ class RetroArchSession(Session):
         if protocols := self._protocols():
             facts.append(f"protocol {' and '.join(map(str, protocols))}")
         return facts + ["password"] * self._needs_password()
-
-    def peers(self) -> list[Node]:
-        host = _peer_node("host", self.room.host)
-        host.children = [_peer_node("client", client) for client in self.room.clients]
-        return [host]
 
     def summary(self) -> list[Node]:
         room = self.room
@@ -84,27 +84,10 @@ class RetroArchSession(Session):
         return [self.room.host, *self.room.clients]
 
     def _protocols(self) -> list[int]:
-        return sorted({guest.handshake.protocol or 0 for guest in self.guests} - {0})[:4]
+        return sorted({each.handshake.protocol or 0 for each in self.connections} - {0})[:4]
 
     def _needs_password(self) -> bool:
-        return any(guest.handshake.needs_password for guest in self.guests)
-
-
-def _peer_node(role: str, player: Player) -> Node:
-    details = [str(player.endpoint)] if player.endpoint else []
-    if player.ports:
-        details.append(player.seat)
-    elif player.has_joined:
-        details.append("player" if player.inputs else "spectator")
-    elif player.outcome:
-        details.append(player.outcome)
-    if player.release:
-        details.append(f"build like {player.release}")
-    if player.nickname is not None:
-        role += f" {quoted(player.nickname)}"
-    elif player.number:
-        role += f" {player.number}"
-    return Node(role, ", ".join(details))
+        return any(each.handshake.needs_password for each in self.connections)
 
 
 def _input_summary(player: Player) -> str:
@@ -114,7 +97,7 @@ def _input_summary(player: Player) -> str:
 
 
 class DiscoverySession(Session):
-    def __init__(self, protocol: Protocol, context: Context, path: Path, first: Moment) -> None:
+    def __init__(self, protocol: Game, context: Context, path: Path, first: Moment) -> None:
         super().__init__(protocol, context, path, first)
         self._hosts: dict[Endpoint, Values] = {}
 
@@ -127,13 +110,15 @@ class DiscoverySession(Session):
             details = field_nodes(message, _ANSWER_FIELDS)
             self.timeline.add(message, f"{quoted(fields['nickname'])} answers", "", details, host)
             if len(self._hosts) < MAX_PEERS:
+                if host not in self._hosts:
+                    self.add_peer(Peer("host", host, fields["nickname"]))
                 self._hosts[host] = fields
 
     def headline(self) -> list[str]:
         return ["LAN discovery", f"{plural(len(self._hosts), 'host')} answered"]
 
     def peers(self) -> list[Node]:
-        return [Node(f"host {quoted(f['nickname'])}", str(at)) for at, f in self._hosts.items()]
+        return peer_tree(self.participants)
 
     def facts(self) -> dict[str, Any]:
         hosts = [

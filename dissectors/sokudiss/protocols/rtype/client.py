@@ -17,7 +17,7 @@ from sokudiss.protocols.rtype.release_game import ReleaseGame
 from sokudiss.protocols.rtype.text_game import TextGame
 from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.moment import Moment
-from sokudiss.sessions.outline import Node
+from sokudiss.sessions.tree import Node
 from sokudiss.text import quoted
 from sokudiss.transport.path import FlowEvent, Path
 

@@ -11,8 +11,8 @@ from sokudiss.protocols.rtype.layers.operations import SLOTS
 from sokudiss.protocols.rtype.tally import Tally
 from sokudiss.sessions.charts import Bars, Chart, Lines, Map
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.outline import Node
 from sokudiss.sessions.session import Session
+from sokudiss.sessions.tree import Node
 from sokudiss.text import plural, quoted
 from sokudiss.transport.path import Path
 

@@ -8,7 +8,7 @@ from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.joining.attempt import ANSWERS, JoinAttempt, times
 from sokudiss.protocols.soku.links.host_client import HostClientLink
 from sokudiss.protocols.soku.links.peer_link import PeerLink
-from sokudiss.sessions.outline import Node
+from sokudiss.sessions.tree import Node
 from sokudiss.text import plural, quoted
 from sokudiss.transport.addresses import Endpoint
 

@@ -20,8 +20,8 @@ from sokudiss.protocols.soku.matches.match import Match
 from sokudiss.protocols.soku.overview import PeerTree, join_entries
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.outline import Node
 from sokudiss.sessions.session import Session
+from sokudiss.sessions.tree import Node
 from sokudiss.text import plural, quoted
 
 _MAX_MATCHES = limit(500, "matches", TITLE, "Matches reported", "the oldest are only extracted")

@@ -1,8 +1,8 @@
 """LAN discovery. Each release family has its own size, which is all that tells them apart."""
 
 from sokudiss.layout import U32BE, Layout, PaddedText, Padding, Personal, WireField
-from sokudiss.protocols.retroarch import PORT
 from sokudiss.protocols.retroarch.layers.common import NAME_SIZE, content_crc, core, magic, nickname
+from sokudiss.protocols.retroarch.signatures import PORT
 
 _LONG_NAME_SIZE = 256
 _ANSWER_LINE = "{nickname} hosts {content_name} on {core_name}, port {tcp_port}"

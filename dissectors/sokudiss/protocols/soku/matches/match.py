@@ -11,7 +11,7 @@ from sokudiss.protocols.soku.layers import game
 from sokudiss.protocols.soku.matches.input_log import InputLog
 from sokudiss.sessions.charts import Bars, ButtonLog, Chart
 from sokudiss.sessions.moment import Moment, mark
-from sokudiss.sessions.outline import Node
+from sokudiss.sessions.tree import Node
 from sokudiss.text import epoch, plural
 from sokudiss.transport.addresses import Endpoint
 

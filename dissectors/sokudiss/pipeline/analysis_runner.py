@@ -1,5 +1,6 @@
 """Feeding messages and flow events to each protocol's analysis."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -11,13 +12,20 @@ from sokudiss.pipeline.detection import uses_usual_port
 from sokudiss.pipeline.faults import Faults
 from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
+from sokudiss.sessions.attempts import report_failed_connection
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.session import Session
-from sokudiss.transport.path import FlowEvent, FlowEventKind
+from sokudiss.sessions.link_findings import UNREACHABLE
+from sokudiss.sessions.session import sessions_in
+from sokudiss.sessions.sides import SideFinder
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 _MAX_FLOWS = limit(
     4000, "flows", "Sessions", "Game flows analysed", "the rest are only listed; a finding says so"
 )
+_MAX_FAILURES = limit(
+    64, "connections", "Sessions", "Failed connections of no known game", "the oldest go"
+)
+_FIRST_USER_PORT = 1024
 _NOTE_FINDINGS = {
     notes.MALFORMED: capture_findings.MALFORMED,
     notes.TRUNCATED: capture_findings.TRUNCATED,
@@ -25,17 +33,20 @@ _NOTE_FINDINGS = {
 }
 
 
-class Analyst:
+class AnalysisRunner:
     def __init__(self, context: Context, faults: Faults) -> None:
         self.context = context
         self._faults = faults
         self._analyses: dict[str, Analysis] = {}
         self._observers: dict[int, Observer] = {}
+        self._handlers: dict[Path, Callable[[Message], None]] = {}
+        self._failures: deque[FlowEvent] = deque(maxlen=_MAX_FAILURES)
 
     def watch(self, messages: Iterable[Message]) -> Iterator[Message]:
+        handler_of, first_of_flow = self._handlers.get, self._first_of_flow
         for message in messages:
             try:
-                (message.path.observe or self._first_of_flow)(message)
+                handler_of(message.path, first_of_flow)(message)
             except Exception as error:
                 self._faults.record(message.protocol, error, message.frame)
             if message.notes:
@@ -45,6 +56,7 @@ class Analyst:
     def event(self, event: FlowEvent) -> None:
         path = event.path
         if event.kind in (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED):
+            self._failures.append(event)
             for protocol in registry.every_protocol():
                 if protocol.name in self._analyses or uses_usual_port(protocol, path):
                     analysis = self._analysis(protocol.name)
@@ -57,27 +69,29 @@ class Analyst:
             self._guarded(path.protocol, lambda: observer.event(event))
 
     def tick(self, now: int) -> None:
-        for action in self.context.due(now):
-            self._guarded(getattr(action, "__module__", "a"), action)
+        for game, action in self.context.timers.due(now):
+            self._guarded(game, action)
 
     def finish(self, now: int) -> None:
         self.tick(now)
+        for path in self._handlers:
+            if isinstance(finder := self._observers[path.flow], SideFinder):
+                self._guarded(path.protocol, finder.give_up)
         for name, analysis in self._analyses.items():
             self._guarded(name, analysis.finish)
-        for session in list(self.context.sessions.values()):
-            for link in session.links:
+        for session in sessions_in(self.context):
+            for link in session.all_links:
                 self._guarded(session.protocol.name, link.finish)
             self._guarded(session.protocol.name, session.finish)
-            self._try_views(session)
+        if not self.context.sessions and not any(self.context.findings):
+            self._report_failures()
 
-    def _try_views(self, session: Session) -> None:
-        """One that fails gives way to the plain one, so that the other sessions are still shown."""
-        for view in ("headline", "peers", "summary", "facts", *["charts"] * self.context.charts):
-            try:
-                getattr(session, view)()
-            except Exception as error:
-                self._faults.record(session.protocol.name, error)
-                setattr(session, view, partial(getattr(Session, view), session))
+    def _report_failures(self) -> None:
+        """With no game to say whose they were, they may be the reason that there is none."""
+        for event in self._failures:
+            is_routine = event.path.destination.port < _FIRST_USER_PORT
+            kind = UNREACHABLE._replace(severity="note") if is_routine else UNREACHABLE
+            report_failed_connection(self.context, kind, event)
 
     def _guarded(self, protocol: str, action: Callable[[], None]) -> None:
         try:
@@ -87,8 +101,8 @@ class Analyst:
 
     def _analysis(self, name: str) -> Analysis:
         if name not in self._analyses:
-            protocol = registry.named(name)
-            self._analyses[name] = (protocol.parts.analysis or Analysis)(protocol, self.context)
+            protocol, context = registry.named(name), self.context.for_game(name)
+            self._analyses[name] = (protocol.parts.analysis or Analysis)(protocol, context)
         return self._analyses[name]
 
     def _first_of_flow(self, message: Message) -> None:
@@ -96,11 +110,15 @@ class Analyst:
         if len(self._observers) >= _MAX_FLOWS:
             text = f"only the first {_MAX_FLOWS:,} game flows were analysed"
             self.context.findings.report(capture_findings.TOO_MANY_FLOWS, text, message)
-            path.observe = path.reverse.observe = lambda _: None
             return
-        observer = self._observers[path.flow] = self._analysis(path.protocol).observer(message)
-        path.observe = path.reverse.observe = observer.message
-        observer.message(message)
+        self._observe(path, self._analysis(path.protocol).observer(message))
+        self._handlers[path](message)
+
+    def _observe(self, path: Path, observer: Observer) -> None:
+        self._observers[path.flow] = observer
+        self._handlers[path] = self._handlers[path.reverse] = observer.message
+        if isinstance(observer, SideFinder):
+            observer.on_found = partial(self._observe, path)
 
     def _fold_notes(self, message: Message) -> None:
         for note in message.notes:

@@ -1,0 +1,54 @@
+"""Round trips that are long throughout, or for a while."""
+
+from collections.abc import Iterator, Sequence
+
+from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.limits import MILLISECOND
+from sokudiss.sessions.findings import Cause
+from sokudiss.sessions.moment import Span, mark
+from sokudiss.sessions.pairs import LinkPair
+from sokudiss.sessions.round_trips import Lag, RoundTrips
+
+LONG_ROUND_TRIP = 150 * MILLISECOND
+_FEWEST_SAMPLES = 3
+# Less than this can be a busy program answering late.
+_SURELY_THE_LINK = 150 * MILLISECOND
+
+
+def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Episode]:
+    """A game's own pings over TCP also wait for every resend, so `other_trouble` voids them."""
+    tcp, game, longest = pair.by_tcp, pair.by_game, pair.round_trip
+    lags = [_lag(pair, lag, tcp[1], (Cause.DELAY,)) for lag in tcp[0].lags] if tcp else []
+    trouble = [*other_trouble, *lags] if pair.is_tcp else []
+    for lag in game[0].lags if game else ():
+        if game and not any(lag.overlap(span) >= 0 for span in trouble):
+            lags.append(_lag(pair, lag, game[1], _causes_of_late_answers(pair, lag)))
+    yield from lags
+    whole = tcp if pair.is_tcp and other_trouble else longest
+    if whole and (steady := _steady(pair, *whole, has_lags=bool(lags))):
+        yield steady
+
+
+def _causes_of_late_answers(pair: LinkPair, lag: Lag) -> tuple[Cause, ...]:
+    if pair.is_tcp or lag.worst - lag.usual < _SURELY_THE_LINK:
+        return Cause.DELAY, Cause.SLOW_MACHINE
+    return (Cause.DELAY,)
+
+
+def _lag(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Episode:
+    figures = {"usual": round(lag.usual + rest), "worst": round(lag.worst + rest)}
+    episode = Episode(lag.start, lag.end, Symptom.LAG, causes, pair, pair.links[0], figures)
+    episode.severity = "warning" if figures["worst"] >= LONG_ROUND_TRIP else "note"
+    return episode
+
+
+def _steady(pair: LinkPair, trips: RoundTrips, rest: float, has_lags: bool) -> Episode | None:
+    # Lags may fill most of a short capture, and they are told on their own.
+    usual = round(trips.quantile(0.1 if has_lags else 0.5) + rest)
+    heard = [link for link in pair.links if link.first_heard]
+    if usual < LONG_ROUND_TRIP or trips.count < _FEWEST_SAMPLES or not heard:
+        return None
+    start = min(link.first_heard for link in heard if link.first_heard)
+    end = max(mark(link.heard) for link in heard)
+    symptom, figures = Symptom.LONG_ROUND_TRIP, {"usual": usual}
+    return Episode(start, end, symptom, (Cause.DELAY,), pair, pair.links[0], figures)

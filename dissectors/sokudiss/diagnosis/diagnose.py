@@ -1,0 +1,64 @@
+"""The order of the diagnosis: the link first, then waiting for others, and only then a machine."""
+
+from collections.abc import Iterable, Sequence
+
+from sokudiss.diagnosis import folding, wording
+from sokudiss.diagnosis.incident import Evidence, Incident
+from sokudiss.diagnosis.machines import MachineJudge
+from sokudiss.diagnosis.network import link_episodes
+from sokudiss.diagnosis.suspects import compare_peers, name_competing_traffic
+from sokudiss.diagnosis.symptoms import Symptoms
+from sokudiss.sessions.findings import Finding, Findings
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Mark
+from sokudiss.sessions.pairs import pairs_of
+from sokudiss.transport.transfers import Transfer
+
+
+def diagnose(
+    session: int | None,
+    links: Sequence[Link],
+    own_findings: Iterable[Finding],
+    transfers: Sequence[Transfer],
+    now: Mark,
+    symptoms: Findings,
+) -> tuple[list[Incident], list[Finding]]:
+    """The incidents of one session, and those of its own findings that they prove false.
+
+    Findings about the links go to `symptoms`. Nothing else changes, so it can be run again as a
+    live capture goes on.
+    """
+    pairs = pairs_of(links)
+    episodes = [episode for pair in pairs for episode in link_episodes(pair, now)]
+    episodes += MachineJudge(pairs, episodes, now).episodes()
+    name_competing_traffic(episodes, transfers)
+    compare_peers(episodes, pairs)
+    folded = folding.fold_episodes(episodes)
+    folding.add_consequences(folded, links)
+    raiser = Symptoms(symptoms, session or 0)
+    evidence_of = {episode: each for each in folded for episode in each.episodes}
+    for episode in episodes:
+        if (finding := raiser.of_episode(episode)) and episode in evidence_of:
+            evidence_of[episode].findings.append(finding)
+    for link in links:
+        for finding, span in raiser.of_link(link, episodes, now):
+            if evidence := folding.explanation(folded, link, span):
+                evidence.findings.append(finding)
+    void = folding.fold_findings(folded, own_findings)
+    return [_incident(evidence, session) for evidence in folded], void
+
+
+def _incident(evidence: Evidence, session: int | None) -> Incident:
+    return Incident(
+        evidence.causes,
+        evidence.severity,
+        session,
+        evidence.start,
+        evidence.end,
+        evidence.suspects,
+        evidence.direction,
+        list(dict.fromkeys(evidence.findings)),
+        evidence.frames,
+        wording.text(evidence),
+        wording.advice(evidence),
+    )

@@ -1,0 +1,118 @@
+"""Folding episodes and findings that share a cause, with their consequences."""
+
+from collections.abc import Iterable, Sequence
+
+from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.diagnosis.incident import Evidence
+from sokudiss.limits import SECOND
+from sokudiss.sessions.findings import MACHINE_CAUSES, Cause, Finding
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Span
+
+_AFTERMATH = 2 * SECOND
+
+
+def fold_episodes(episodes: Sequence[Episode]) -> list[Evidence]:
+    """A note is left out where a warning covers it, and so is a few packets' loss."""
+    serious = [each for each in episodes if each.severity != "note"]
+    folded: dict[object, Evidence] = {}
+    for episode in sorted(episodes, key=lambda each: each.start):
+        is_minor = episode.severity == "note" and (
+            episode.symptom is Symptom.LOSS
+            or any(_bears_on(other, episode.link, episode) for other in serious)
+        )
+        if not is_minor:
+            lead = next((other for other in serious if _is_part_of(episode, other)), episode)
+            key = lead.causes, frozenset(lead.suspects), lead.severity == "note"
+            folded.setdefault(key, Evidence(lead.causes, lead.suspects)).episodes.append(episode)
+    for evidence in folded.values():
+        evidence.episodes.sort(key=lambda each: each.causes != evidence.causes)
+    return list(folded.values())
+
+
+def _is_part_of(episode: Episode, other: Episode) -> bool:
+    """Whether the other episode says more exactly what this one was."""
+    if episode.overlap(other) < -_AFTERMATH or not set(other.suspects) <= set(episode.suspects):
+        return False
+    if episode.causes == (Cause.FROZEN,):
+        return other.symptom is Symptom.SLOWDOWN and episode.length < _AFTERMATH
+    is_same_link = episode.pair is other.pair and other.symptom is not Symptom.LONG_ROUND_TRIP
+    return is_same_link and set(other.causes) < set(episode.causes)
+
+
+def _bears_on(episode: Episode, link: Link, span: Span) -> bool:
+    is_near = link in episode.pair.links or link.rules.is_lockstep
+    is_standing = episode.symptom is Symptom.LONG_ROUND_TRIP and span.length > SECOND
+    return is_near and not is_standing and episode.overlap(span) > -_AFTERMATH // 2
+
+
+def explanation(folded: Sequence[Evidence], link: Link, span: Span) -> Evidence | None:
+    """The cause of a stall: the shortest episode that goes with it, on its own link if any does."""
+    candidates = [
+        (link not in episode.pair.links, episode.length, index)
+        for index, evidence in enumerate(folded)
+        for episode in evidence.episodes
+        if _bears_on(episode, link, span)
+    ]
+    return folded[min(candidates)[2]] if candidates else None
+
+
+def add_consequences(folded: Sequence[Evidence], links: Iterable[Link]) -> None:
+    for link in links:
+        for stall in link.pace.stalls if not link.rules.may_idle else ():
+            evidence = explanation(folded, link, stall)
+            if evidence and all(stall.overlap(known) < 0 for known in evidence.stalls):
+                evidence.stalls.append(stall)
+    for evidence in folded:
+        for episode in evidence.episodes:
+            for link in episode.pair.links:
+                is_stopped = episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
+                if is_stopped and link.hang_up and episode.holds(link.hang_up.time):
+                    evidence.hung_up = link.from_peer
+                    episode.severity = "note" if episode.severity == "note" else "error"
+
+
+def fold_findings(folded: list[Evidence], findings: Iterable[Finding]) -> list[Finding]:
+    """Add the findings that show a cause themselves. Return those that a bad link proves false."""
+    void = []
+    for finding in sorted(findings, key=lambda finding: finding.time):
+        causes, peers = finding.kind.causes, tuple(finding.peers)
+        blames_machine = bool({Cause.FROZEN, Cause.SLOW_MACHINE} & set(causes))
+        is_inferred = blames_machine or finding.kind.rests_on_silence
+        if (is_inferred or Cause.ENDED in causes) and (cause := _earlier_cause(folded, finding)):
+            if is_inferred and not MACHINE_CAUSES.issuperset(cause.causes):
+                void.append(finding)
+            else:
+                cause.findings.append(finding)
+        elif causes:
+            same = next((each for each in folded if _is_same(each, finding)), None)
+            if same is None:
+                folded.append(same := Evidence(causes, peers))
+            same.findings.append(finding)
+    return void
+
+
+def _is_same(evidence: Evidence, finding: Finding) -> bool:
+    if evidence.episodes:
+        is_alike = evidence.causes == finding.kind.causes
+        return is_alike and set(evidence.suspects) == set(finding.peers)
+    first = evidence.findings[0]
+    places = [{peer.endpoint or peer for peer in each.peers} for each in (first, finding)]
+    return first.kind.causes == finding.kind.causes and places[0] == places[1]
+
+
+def _earlier_cause(folded: Sequence[Evidence], finding: Finding) -> Evidence | None:
+    is_slowness = Cause.SLOW_MACHINE in finding.kind.causes
+    for evidence in folded:
+        for episode in evidence.episodes:
+            is_stoppage = episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
+            is_relevant = episode.severity != "note" and (is_slowness or is_stoppage)
+            if episode.symptom is Symptom.LONG_ROUND_TRIP and not episode.link.rules.is_lockstep:
+                is_relevant = False
+            is_near = episode.link.rules.is_lockstep or set(episode.pair.peers) & set(finding.peers)
+            shared = min(episode.end.time + _AFTERMATH, finding.end) - max(
+                episode.start.time, finding.time
+            )
+            if is_relevant and is_near and shared >= (finding.end - finding.time) // 4:
+                return evidence
+    return None

@@ -1,0 +1,77 @@
+"""One verdict: a cause, whom it suspects, and what came of it."""
+
+from dataclasses import dataclass, field
+
+from sokudiss.diagnosis.episode import Episode
+from sokudiss.dissection.message import SEVERITIES, Severity
+from sokudiss.sessions.findings import Cause, Finding
+from sokudiss.sessions.moment import Span
+from sokudiss.sessions.peers import Peer
+
+
+@dataclass(eq=False)
+class Evidence:
+    """What an incident rests on, before it is put into words."""
+
+    causes: tuple[Cause, ...]
+    suspects: tuple[Peer, ...]
+    episodes: list[Episode] = field(default_factory=list)
+    """Empty if the game itself showed the cause, in the first of `findings`."""
+    findings: list[Finding] = field(default_factory=list)
+    stalls: list[Span] = field(default_factory=list)
+    """The times that the game stood still because of it."""
+    hung_up: Peer | None = None
+    """Who closed the connection because of it."""
+
+    @property
+    def severity(self) -> Severity:
+        own = [each.severity for each in self.episodes] or [f.severity for f in self.findings]
+        worst = max(own, key=SEVERITIES.index)
+        return "error" if self.hung_up and worst != "note" else worst
+
+    @property
+    def start(self) -> int:
+        return min([each.start.time for each in self.episodes] or [self.findings[0].time])
+
+    @property
+    def end(self) -> int:
+        return max([each.end.time for each in self.episodes] or [f.end for f in self.findings])
+
+    @property
+    def frames(self) -> list[int]:
+        """Where it starts and ends."""
+        marks = [frame for each in self.episodes for frame in (each.start.frame, each.end.frame)]
+        frames = marks or [frame for finding in self.findings for frame in finding.frames]
+        return sorted({min(frames), max(frames)})
+
+    @property
+    def direction(self) -> tuple[Peer, Peer] | None:
+        """If a host's line loses packets to all its clients, it runs to the first of them."""
+        if not self.episodes:
+            return None
+        if self.causes == (Cause.CONGESTION,):
+            first, suspect = self.episodes[0], self.suspects[0]
+            other = next(peer for peer in first.pair.peers if peer is not suspect)
+            return (suspect, other) if first.figures["is_upload"] else (other, suspect)
+        links = [each.link for each in self.episodes if each.is_one_way]
+        is_alike = 1 in (len({k.from_peer for k in links}), len({k.to_peer for k in links}))
+        is_known = len(links) == len(self.episodes) and is_alike
+        return (links[0].from_peer, links[0].to_peer) if is_known else None
+
+
+@dataclass(eq=False)
+class Incident:
+    causes: tuple[Cause, ...]
+    """One if the capture decides it, and several if it cannot."""
+    severity: Severity
+    session: int | None
+    start: int
+    end: int
+    suspects: tuple[Peer, ...]
+    """Those whose machine or line may be at fault."""
+    direction: tuple[Peer, Peer] | None
+    """From and to. None if both directions suffer, or it is not known."""
+    findings: list[Finding]
+    frames: list[int]
+    text: str
+    advice: str

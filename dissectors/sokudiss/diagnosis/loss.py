@@ -1,0 +1,64 @@
+"""Stretches in which a link kept dropping packets."""
+
+from collections.abc import Iterator, Sequence
+
+from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.limits import SECOND
+from sokudiss.sessions.delivery import Loss
+from sokudiss.sessions.findings import Cause
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Span
+from sokudiss.sessions.pairs import LinkPair
+
+NOTABLE_SHARE = 0.01
+"""A link that drops 2% shows half of that or more, even in a few hundred packets."""
+_FEWEST_LOST, _FEWEST_BURSTS, _SHORTEST = 3, 5, 2 * SECOND
+_CLEAN_RUN = 400
+# Resends and requests for them trail what caused them.
+_AFTERMATH = SECOND
+
+
+def loss_episodes(pair: LinkPair, stoppages: Sequence[Span]) -> Iterator[Episode]:
+    """What went missing in `stoppages` belongs to those, and is left out."""
+    for link in pair.links:
+        for run in _runs(link, stoppages) if link.measures_loss else ():
+            first, last, lost = run[0], run[-1], sum(loss.count for loss in run)
+            if lost < _FEWEST_LOST:
+                continue
+            # The span starts and ends on a loss, so it is widened by one mean gap.
+            received = (last.received - first.received) * len(run) // max(len(run) - 1, 1)
+            total = lost + max(min(received, link.received), 0)
+            figures = {"lost": lost, "total": total}
+            span = Span(min(loss.at for loss in run), max(loss.at for loss in run))
+            is_steady = len(run) >= _FEWEST_BURSTS and span.length >= _SHORTEST
+            yield Episode(
+                span.start,
+                span.end,
+                Symptom.LOSS,
+                (Cause.LOSS,),
+                pair,
+                link,
+                figures,
+                "warning" if is_steady and lost >= NOTABLE_SHARE * total else "note",
+                is_one_way=True,
+            )
+
+
+def _runs(link: Link, stoppages: Sequence[Span]) -> list[list[Loss]]:
+    runs: list[list[Loss]] = []
+    for loss in link.deliveries.losses:
+        if loss.count and not any(span.holds(loss.at.time, _AFTERMATH) for span in stoppages):
+            if not runs or loss.received - runs[-1][-1].received > _CLEAN_RUN:
+                runs.append([])
+            runs[-1].append(loss)
+    return [_trimmed(run) for run in runs]
+
+
+def _trimmed(run: list[Loss]) -> list[Loss]:
+    """Without strays at either end, which would stretch the span and thin the share."""
+    mean_gap = (run[-1].received - run[0].received) / len(run)
+    while len(run) > _FEWEST_BURSTS and run[1].received - run[0].received > 6 * mean_gap:
+        del run[0]
+    while len(run) > _FEWEST_BURSTS and run[-1].received - run[-2].received > 6 * mean_gap:
+        del run[-1]
+    return run

@@ -1,0 +1,158 @@
+"""Why a peer fell silent or slowed down. Its machine is blamed only when nothing else can be."""
+
+from collections.abc import Iterator, Sequence
+
+from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.sessions.findings import Cause
+from sokudiss.sessions.link import Link, Silence, Vantage
+from sokudiss.sessions.moment import Mark, Span, mark
+from sokudiss.sessions.pace import Slowdown
+from sokudiss.sessions.pairs import LinkPair
+
+# A program that is closing may be quiet for a moment first.
+_GONE = 3 * SECOND
+# The side that gives up stops sending just short of its timeout.
+_NEARLY = 0.8
+_CLEARLY_EARLIER = 100 * MILLISECOND
+_ANY_PAUSE = (Cause.FROZEN, Cause.OUTAGE, Cause.DELAY, Cause.LOSS)
+_ANY_END = (Cause.FROZEN, Cause.ENDED, Cause.LINK_DOWN, Cause.OUTAGE)
+
+
+class MachineJudge:
+    def __init__(self, pairs: Sequence[LinkPair], network: Sequence[Episode], now: Mark) -> None:
+        self._pairs = pairs
+        self._trouble: dict[LinkPair, list[Episode]] = {pair: [] for pair in pairs}
+        for episode in network:
+            if episode.severity != "note" or episode.symptom is Symptom.BLOCKAGE:
+                self._trouble[episode.pair].append(episode)
+        self._silences = {link: link.silences(now) for pair in pairs for link in pair.links}
+        self._halts = [
+            (link, halt)
+            for link, silences in self._silences.items()
+            if link.rules.is_lockstep
+            for halt in (*silences, *link.pace.stalls)
+        ]
+
+    def episodes(self) -> list[Episode]:
+        found: list[Episode] = []
+        for pair in self._pairs:
+            for link in pair.links:
+                silences = (self._silent(pair, link, each) for each in self._silences[link])
+                slowdowns = (self._slow(pair, link, each) for each in link.pace.slowdowns)
+                found += filter(None, (*silences, *slowdowns))
+        return [*found, *self._unexplained_stalls(found)]
+
+    def _silent(self, pair: LinkPair, link: Link, silence: Silence) -> Episode | None:
+        if self._is_waiting(link, silence) or self._is_the_link(pair, link, silence):
+            return None
+        end = silence.end
+        if not silence.is_over:
+            if not pair.is_tcp and link.reverse:
+                end = min(end, mark(link.reverse.heard))
+            timeout = min(link.rules.timeout or _GONE, _GONE)
+            if end.time - silence.start.time < _NEARLY * timeout and not _is_gone(link, silence):
+                return None
+        causes = _causes_of_silence(link, silence)
+        if not causes and not silence.is_over:
+            return None
+        figures = {"wait": end.time - silence.start.time}
+        episode = Episode(
+            silence.start, end, Symptom.SILENCE, causes or _ANY_PAUSE, pair, link, figures
+        )
+        episode.is_over = silence.is_over
+        if not causes or link.rules.may_idle:
+            episode.severity = "note"
+        if set(episode.causes) <= {Cause.FROZEN, Cause.ENDED}:
+            episode.single_out(link.from_peer)
+        return episode
+
+    def _is_waiting(self, link: Link, halt: Span) -> bool:
+        """Whether the sender stopped only because another peer had."""
+        if getattr(halt, "is_waiting", False):
+            return True
+        # What the host passes on also stops when the host does.
+        latest = halt.start.time + (3 if link.is_relayed else -1) * _CLEARLY_EARLIER
+        return link.rules.is_lockstep and any(
+            other.from_peer is not link.from_peer
+            and earlier.start.time <= latest
+            and earlier.overlap(halt) > min(halt.length // 2, link.rules.notable_stall)
+            and (not link.is_relayed or other.from_peer is link.to_peer)
+            for other, earlier in self._halts
+        )
+
+    def _is_the_link(self, pair: LinkPair, link: Link, silence: Span) -> bool:
+        notable = link.rules.notable_stall
+        waits = [wait for each in pair.links if each.tcp for wait in each.tcp.blockages]
+        blocked = sum(max(w.overlap(silence), 0) for w in waits if not w.is_window_closed)
+        if blocked > min(silence.length // 2, silence.length - notable // 2, 2 * SECOND):
+            return True
+        pairs = self._pairs if link.is_relayed else [pair]
+        for episode in (each for pair in pairs for each in self._trouble[pair]):
+            reach = {
+                Symptom.LOSS: 3 * notable,
+                Symptom.LAG: episode.figures.get("worst", 0) + notable,
+                Symptom.LONG_ROUND_TRIP: episode.figures.get("usual", 0) + notable // 2,
+            }.get(episode.symptom, episode.length + SECOND if link.is_relayed else 0)
+            if episode.overlap(silence) > -SECOND and silence.length < reach:
+                return True
+        return False
+
+    def _slow(self, pair: LinkPair, link: Link, slowdown: Slowdown) -> Episode | None:
+        is_lockstep = link.rules.is_lockstep
+        for each in self._pairs if is_lockstep else [pair]:
+            for episode in self._trouble[each]:
+                can_slow = is_lockstep or episode.symptom is not Symptom.LONG_ROUND_TRIP
+                is_link = Cause.SLOW_MACHINE not in episode.causes
+                if can_slow and is_link and episode.overlap(slowdown) > slowdown.length // 4:
+                    return None
+        figures = {"rate": slowdown.frames * SECOND / slowdown.time, "unit": link.rate_unit}
+        causes = (Cause.SLOW_MACHINE,)
+        episode = Episode(
+            slowdown.start, slowdown.end, Symptom.SLOWDOWN, causes, pair, link, figures
+        )
+        others = link.reverse.pace.slowdowns if link.reverse and is_lockstep else ()
+        if any(other.overlap(slowdown) > slowdown.length // 2 for other in others):
+            return episode
+        return episode.single_out(link.from_peer)
+
+    def _unexplained_stalls(self, found: Sequence[Episode]) -> Iterator[Episode]:
+        """The sender went on talking, but the game did not move."""
+        for pair in self._pairs:
+            for link in pair.links:
+                for stall in link.pace.stalls:
+                    is_told = any(
+                        episode.overlap(stall) > -SECOND
+                        for episode in found
+                        if episode.pair is pair or link.rules.is_lockstep
+                    )
+                    is_excused = self._is_waiting(link, stall) or link.rules.may_idle
+                    if not (is_told or is_excused or self._is_the_link(pair, link, stall)):
+                        figures = {"wait": stall.length}
+                        place = stall.start, stall.end, Symptom.STALL
+                        yield Episode(*place, _ANY_PAUSE, pair, link, figures, "note")
+
+
+def _is_gone(link: Link, silence: Silence) -> bool:
+    """ICMP says that nothing listens on the sender's port any more."""
+    closed = link.reverse and link.reverse.port_closed
+    return bool(closed and closed.time >= silence.start.time and not silence.is_over)
+
+
+def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
+    """Nothing if the capture itself may have paused."""
+    is_own_machine = link.vantage is Vantage.SENDER
+    if link.is_relayed:
+        return _ANY_PAUSE if silence.is_over else (*_ANY_END, Cause.LOSS)
+    if link.tcp:
+        is_sure = silence.is_kernel_alive or (is_own_machine and silence.is_addressed)
+        return (Cause.FROZEN,) if is_sure else ()
+    if _is_gone(link, silence):
+        return (Cause.ENDED,)
+    if not silence.is_addressed:
+        return ()
+    if not silence.is_over:
+        return (Cause.FROZEN, Cause.ENDED) if is_own_machine else _ANY_END
+    if is_own_machine:
+        return () if silence.skipped else (Cause.FROZEN,)
+    return (Cause.OUTAGE,) if silence.skipped > 8 else _ANY_PAUSE[:3]

@@ -1,0 +1,36 @@
+"""Everything that was wrong with the link between two peers."""
+
+from sokudiss.diagnosis.blockages import blockage_episodes
+from sokudiss.diagnosis.delay import delay_episodes
+from sokudiss.diagnosis.episode import Episode
+from sokudiss.diagnosis.loss import loss_episodes
+from sokudiss.limits import SECOND
+from sokudiss.sessions.findings import Cause
+from sokudiss.sessions.moment import Mark, Span
+from sokudiss.sessions.pairs import LinkPair
+
+# TCP doubles its wait after each lost resend, so steady loss alone can stop it for this long.
+_LONGEST_BACKOFF = 4 * SECOND
+
+
+def link_episodes(pair: LinkPair, now: Mark) -> list[Episode]:
+    blockages = list(blockage_episodes(pair))
+    stoppages: list[Span] = list(blockages)
+    if not pair.is_tcp:
+        stoppages += [
+            silence
+            for link in pair.links
+            for silence in link.silences(now)
+            if silence.length >= 2 * link.rules.notable_stall or silence.skipped > 8
+        ]
+    losses = list(loss_episodes(pair, stoppages))
+    steady = [loss for loss in losses if loss.severity != "note"]
+    blockages = [each for each in blockages if not any(_is_backoff(each, s) for s in steady)]
+    waits = [wait for link in pair.links if link.tcp for wait in link.tcp.blockages]
+    silences = [silence for link in pair.links for silence in link.silences(now)]
+    return [*blockages, *losses, *delay_episodes(pair, [*steady, *waits, *silences])]
+
+
+def _is_backoff(blockage: Episode, loss: Episode) -> bool:
+    is_short = blockage.length < _LONGEST_BACKOFF and Cause.MTU not in blockage.causes
+    return is_short and blockage.overlap(loss) > -2 * SECOND

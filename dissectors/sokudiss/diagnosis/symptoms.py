@@ -1,0 +1,109 @@
+"""Raising each game's own finding ids for what its links showed."""
+
+from collections.abc import Iterator, Sequence
+
+from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.dissection.message import Severity
+from sokudiss.limits import SECOND
+from sokudiss.sessions.findings import MACHINE_CAUSES, Cause, Finding, Findings, FindingType
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Mark, Span, mark
+
+_LOSS = "{lost:,} of {total:plural packet} from {0} to {1} were lost ({share:.1%})"
+_LAG = "the round trip between {0} and {1} rose from {usual:duration} to {worst:duration}"
+_LONG_ROUND_TRIP = "the round trip between {0} and {1} is usually {usual:duration}"
+_BLOCKED = "data from {0} to {1} went unacknowledged for {wait:duration}"
+_FROZEN = "{0} stood still for {wait:duration}"
+_SLOWDOWN = "{0} slowed to {rate:.0f} {unit} a second"
+_SLOWDOWN_OF_BOTH = "the game between {0} and {1} slowed to {rate:.0f} {unit} a second"
+_STALL = "nothing new came from {0} to {1} for {wait:duration}"
+_SILENCE = "{0} sent nothing for {wait:duration} and no goodbye, while {1} went on sending"
+_MISSED = "the capture lacks {count:plural packet} that {1} got from {0}"
+
+
+class Symptoms:
+    def __init__(self, findings: Findings, session: int) -> None:
+        self._findings, self._session = findings, session
+
+    def of_episode(self, episode: Episode) -> Finding | None:
+        link, figures, symptom = episode.link, episode.figures, episode.symptom
+        rules, peers = link.rules, (link.from_peer, link.to_peer)
+        severity: Severity | None = "note" if episode.severity == "note" else None
+        if symptom is Symptom.LOSS:
+            kind, template = rules.loss, _LOSS
+            figures = {**figures, "share": figures["lost"] / figures["total"]}
+        elif symptom is Symptom.LAG:
+            kind, template = rules.lag, _LAG
+        elif symptom is Symptom.LONG_ROUND_TRIP:
+            kind, template = rules.long_round_trip, _LONG_ROUND_TRIP
+        elif symptom is Symptom.SLOWDOWN:
+            kind = rules.slowdown
+            template = _SLOWDOWN if len(episode.suspects) == 1 else _SLOWDOWN_OF_BOTH
+        elif episode.causes == (Cause.FROZEN,) and rules.frozen:
+            kind, template = rules.frozen, _FROZEN
+            severity = "error" if episode.severity == "error" else severity
+        elif symptom is Symptom.BLOCKAGE and Cause.FROZEN not in episode.causes:
+            kind, template = rules.blocked, _BLOCKED
+        else:
+            return None
+        if kind is None:
+            return None
+        is_one_peer = template in (_FROZEN, _SLOWDOWN)
+        numbers = {k: v for k, v in figures.items() if k not in ("transfers", "is_upload")}
+        return self._findings.find(
+            kind.variant(template, severity),
+            episode.start,
+            episode.end,
+            peers=episode.suspects if is_one_peer else peers,
+            key=symptom,
+            session=self._session,
+            **numbers,
+        )
+
+    def of_link(
+        self, link: Link, episodes: Sequence[Episode], now: Mark
+    ) -> Iterator[tuple[Finding, Span]]:
+        """Stalls and silences, whatever their cause, and what the capture missed."""
+        rules = link.rules
+        own = [episode for episode in episodes if episode.link is link]
+        frozen = [e for e in own if e.causes == (Cause.FROZEN,) and rules.frozen]
+        silences = [s for s in self._long_silences(link, now) if not _overlaps(s, frozen)]
+        for silence in silences if rules.silence else ():
+            yield self._find(rules.silence, _SILENCE, link, silence), silence
+        told = [*frozen, *silences] if rules.silence else frozen
+        doubted = [e for e in own if e.severity == "note" and MACHINE_CAUSES & set(e.causes)]
+        for stall in link.pace.stalls if rules.stall and not rules.may_idle else ():
+            if rules.stall and not stall.is_waiting and not _overlaps(stall, told):
+                is_doubted = link.reverse and _overlaps(stall, doubted)
+                kind = rules.stall._replace(severity="note") if is_doubted else rules.stall
+                yield self._find(kind, _STALL, link, stall), stall
+        if rules.missed and (span := link.deliveries.uncaptured_span):
+            self._find(rules.missed, _MISSED, link, span, count=link.deliveries.uncaptured)
+
+    def _long_silences(self, link: Link, now: Mark) -> Iterator[Span]:
+        for silence in link.silences(now) if link.reverse and not link.rules.may_idle else ():
+            assert link.reverse
+            other = (link.reverse.tcp and link.reverse.tcp.heard) or link.reverse.heard
+            span = Span(silence.start, min(silence.end, mark(other)))
+            is_long = span.length >= 0.8 * (link.rules.timeout or 3 * SECOND)
+            if is_long and silence.is_addressed and not silence.is_waiting:
+                yield span
+
+    def _find(
+        self, kind: FindingType | None, template: str, link: Link, span: Span, **figures: int
+    ) -> Finding:
+        assert kind
+        return self._findings.find(
+            kind.variant(template),
+            span.start,
+            span.end,
+            peers=(link.from_peer, link.to_peer),
+            key=template,
+            session=self._session,
+            replace=False,
+            **(figures or {"wait": span.length}),
+        )
+
+
+def _overlaps(span: Span, others: Sequence[Span]) -> bool:
+    return any(span.overlap(other) > 0 for other in others)

@@ -1,0 +1,183 @@
+"""A verdict in words that a player understands."""
+
+from collections.abc import Iterable, Sequence
+
+from sokudiss.diagnosis.episode import Blame, Episode, Symptom
+from sokudiss.diagnosis.incident import Evidence
+from sokudiss.sessions.findings import MACHINE_CAUSES, Cause
+from sokudiss.text import duration, sentence
+
+_MOST_NAMED = 4
+_CAUSES = {
+    Cause.FROZEN: "the program stood still",
+    Cause.SLOW_MACHINE: "a machine was overloaded",
+    Cause.ENDED: "the program crashed or was shut",
+    Cause.LOSS: "packets were lost",
+    Cause.DELAY: "the link held packets up",
+    Cause.OUTAGE: "the link was out for a while",
+    Cause.LINK_DOWN: "the link or the whole machine went down",
+    Cause.MTU: "the link drops large packets",
+}
+_ADVICE = {
+    Cause.FROZEN: "look at that machine for a dialog, a minimised window, a sleeping disk or a "
+    "program that takes the processor.",
+    Cause.SLOW_MACHINE: "close other programs, lower the settings and turn off power saving.",
+    Cause.ENDED: "look for a crash report, and start the game again.",
+    Cause.LOSS: "use a cable in place of Wi-Fi. If it goes on, restart the router or call the "
+    "provider.",
+    Cause.DELAY: "use a cable in place of Wi-Fi, avoid VPNs and distant relays, and stop "
+    "downloads on every device at home.",
+    Cause.CONGESTION: "stop uploads, downloads, streams and cloud sync while playing.",
+    Cause.OUTAGE: "check the Wi-Fi, the cable and the router's log at that time.",
+    Cause.LINK_DOWN: "check that the machine stayed on and online: its Wi-Fi, cable and router.",
+    Cause.MTU: "lower the MTU of the network adapter or VPN to 1280, or turn on MSS clamping in "
+    "the router.",
+}
+_DECIDE = "Capture on both machines at once: each capture shows whether its own game kept sending."
+
+
+def text(evidence: Evidence) -> str:
+    if not evidence.episodes:
+        return _capitalised("; ".join(dict.fromkeys(f.text for f in evidence.findings[:3]))) + "."
+    sentences = [_what_happened(evidence) + _consequences(evidence), _whose_fault(evidence)]
+    if len(evidence.causes) > 1:
+        causes = _listed((_CAUSES[cause] for cause in evidence.causes), "or")
+        sentences[1:1] = [f"this capture cannot tell whether {causes}"]
+        if evidence.severity == "note" and Cause.FROZEN in evidence.causes:
+            sentences[1] += "; the capture itself may also have paused"
+    return " ".join(f"{_capitalised(each)}." for each in sentences if each)
+
+
+def advice(evidence: Evidence) -> str:
+    if not evidence.episodes:
+        return evidence.findings[0].advice
+    who, causes = _capitalised(_listed(evidence.suspects)), evidence.causes
+    if len(causes) > 1 and MACHINE_CAUSES & set(causes) and not set(causes) <= MACHINE_CAUSES:
+        return _DECIDE
+    if evidence.episodes[0].link.rules.may_idle and causes == (Cause.FROZEN,):
+        return f"{who}: keep the game's window or tab in front."
+    return f"{who}: {_ADVICE[causes[0]]}"
+
+
+def _what_happened(evidence: Evidence) -> str:
+    episodes = evidence.episodes
+    alike = [each for each in episodes if each.symptom is episodes[0].symptom]
+    if evidence.causes != (Cause.CONGESTION,):
+        return _symptom(alike, evidence.causes)
+    transfers = {id(t): t for each in episodes for t in each.figures["transfers"]}.values()
+    largest = max(transfers, key=lambda transfer: transfer.size).path
+    size = sum(transfer.size for transfer in transfers)
+    amount = f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
+    if episodes[0].figures["is_upload"]:
+        load = f"uploading {amount} to {largest.destination}"
+    else:
+        load = f"downloading {amount} from {largest.source}"
+    lags = [each for each in episodes if each.symptom is Symptom.LAG]
+    effect = _symptom(lags or alike, (Cause.DELAY,))
+    return f"{evidence.suspects[0]} was {load}, which filled the line: {effect}"
+
+
+def _symptom(episodes: Sequence[Episode], causes: tuple[Cause, ...]) -> str:
+    first = episodes[0]
+    if first.symptom is Symptom.LOSS:
+        return _loss(episodes)
+    worst = max(episodes, key=lambda each: each.figures.get("worst", each.length))
+    link, figures = worst.link, worst.figures
+    hubs = [peer for peer in first.pair.peers if all(peer in e.pair.peers for e in episodes)]
+    hub = (hubs or first.pair.peers)[0]
+    others = _listed(peer for each in episodes for peer in each.pair.peers if peer is not hub)
+    times = _separate_times(episodes)
+    how_long = "{wait:duration}" if times == 1 else f"up to {{wait:duration}}, {times:,} times"
+    template = _template(worst, causes, how_long)
+    if first.symptom is Symptom.LAG and times > 1:
+        template += f", {times:,} times"
+    return sentence(template, link.from_peer, link.to_peer, ends=f"{hub} and {others}", **figures)
+
+
+def _template(episode: Episode, causes: tuple[Cause, ...], how_long: str) -> str:
+    symptom = episode.symptom
+    if symptom is Symptom.LAG:
+        return "the round trip between {ends} rose from {usual:duration} to {worst:duration}"
+    if symptom is Symptom.LONG_ROUND_TRIP:
+        return "the round trip between {ends} is {usual:duration}, which players will feel"
+    if symptom is Symptom.SLOWDOWN:
+        who = "the machine of {0}" if len(episode.suspects) == 1 else "one machine of {ends}"
+        return who + " could not keep pace: it ran at {rate:.0f} {unit} a second"
+    if causes == (Cause.FROZEN,):
+        who = "{1}" if symptom is Symptom.BLOCKAGE else "{0}"
+        return f"the program of {who} stood still for {how_long}, though the link was up"
+    if causes == (Cause.ENDED,):
+        return "the program of {0} went without a goodbye: its port is closed"
+    if causes == (Cause.MTU,):
+        return "large packets from {0} to {1} vanish, while small ones get through"
+    if causes == (Cause.DELAY,):
+        return f"the link between {{ends}} held packets up for {how_long}, and lost none"
+    if causes == (Cause.LINK_DOWN,):
+        return "the link between {ends} went dead for good, or a whole machine did"
+    if symptom is Symptom.BLOCKAGE or causes == (Cause.OUTAGE,):
+        return f"nothing got through between {{ends}} for {how_long}"
+    if symptom is Symptom.STALL:
+        return f"the game of {{0}} did not move on for {how_long}"
+    return f"nothing came from {{0}} for {how_long}" + (
+        "" if episode.is_over else ", or ever again"
+    )
+
+
+def _loss(episodes: Sequence[Episode]) -> str:
+    parts: list[str] = []
+    links = list(dict.fromkeys(each.link for each in episodes))
+    for link in links[:_MOST_NAMED]:
+        lost, total = (
+            sum(each.figures[name] for each in episodes if each.link is link)
+            for name in ("lost", "total")
+        )
+        share = f"{lost / total:.0%}" if lost / total >= 0.1 else f"{lost / total:.1%}"
+        packets = "" if parts else " of the packets"
+        parts.append(f"{share}{packets} from {link.from_peer} to {link.to_peer} ({lost:,})")
+    more = [f"more on {len(links) - _MOST_NAMED:,} other links"] * (len(links) > _MOST_NAMED)
+    return f"the link lost {_listed([*parts, *more], most=_MOST_NAMED + 1)}"
+
+
+def _consequences(evidence: Evidence) -> str:
+    words, stalls = "", evidence.stalls
+    is_the_stall = evidence.episodes[0].symptom in (Symptom.SILENCE, Symptom.STALL)
+    if stalls and not is_the_stall:
+        longest = duration(max(stall.length for stall in stalls))
+        template = "for {1}" if len(stalls) == 1 else "{0:times}, for up to {1}"
+        words = f", and the game stood still {sentence(template, len(stalls), longest)}"
+    return words + (f"; {evidence.hung_up} then hung up" if evidence.hung_up else "")
+
+
+def _whose_fault(evidence: Evidence) -> str:
+    first, suspect = evidence.episodes[0], evidence.suspects[0]
+    if first.link.is_relayed:
+        return f"{suspect} is seen only through {first.link.to_peer}, whose capture would tell"
+    if first.blame is Blame.ALL_SUFFERED:
+        return f"every link of {suspect} suffered together, so the fault is at that end"
+    if first.blame is Blame.OTHERS_UNHARMED:
+        return f"the other players were not affected, so the fault is at the end of {suspect}"
+    if first.link.rules.may_idle and evidence.causes == (Cause.FROZEN,):
+        return "a hidden window or tab can do that too"
+    is_link = not MACHINE_CAUSES & set(evidence.causes)
+    return "it may be either end's line" if first.blame is Blame.EITHER_END and is_link else ""
+
+
+def _separate_times(episodes: Sequence[Episode]) -> int:
+    """Several links can show one event."""
+    times, end = 0, None
+    for episode in sorted(episodes, key=lambda each: each.start.time):
+        times += end is None or episode.start.time > end
+        end = max(end or episode.end.time, episode.end.time)
+    return times
+
+
+def _listed(items: Iterable[object], last_word: str = "and", most: int = _MOST_NAMED) -> str:
+    names = list(dict.fromkeys(map(str, items)))
+    if len(names) > most + 1:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return f" {last_word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _capitalised(words: str) -> str:
+    """A name or an address at the start stays as it is."""
+    return words[:1].upper() + words[1:] if words.split(" ", 1)[0].isalpha() else words

@@ -1,0 +1,11 @@
+"""What is known of a game without loading its code."""
+
+from collections.abc import Sequence
+
+
+class Game:
+    name: str
+    """In lower case, as in filters."""
+    title: str
+    udp_ports: Sequence[int] = ()
+    tcp_ports: Sequence[int] = ()

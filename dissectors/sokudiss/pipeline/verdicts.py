@@ -1,0 +1,104 @@
+"""Running the diagnosis: at the end of a capture, and every few seconds while it is live."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+
+from sokudiss.diagnosis.diagnose import diagnose
+from sokudiss.diagnosis.incident import Incident
+from sokudiss.dissection.message import SEVERITIES
+from sokudiss.limits import SECOND
+from sokudiss.pipeline.faults import Faults
+from sokudiss.sessions.context import Context
+from sokudiss.sessions.findings import Finding, Findings
+from sokudiss.sessions.moment import Mark
+from sokudiss.sessions.session import sessions_in, settle_peers
+from sokudiss.sessions.trackers import BoundedDict
+from sokudiss.transport.transfers import Transfers
+
+_LIVE_INTERVAL = 2 * SECOND
+# The evidence that decides a cause, such as a D-SACK, comes a moment after the trouble.
+_SETTLED, _LASTING = 2 * SECOND, 6 * SECOND
+_MAX_ANNOUNCED = 4096
+_TRANSITION = (
+    "aoe2",
+    "",
+    "ogar",
+    "",
+    "rtype",
+    "",
+    "soku",
+)
+
+
+class Announcer:
+    """Tells a live listener of each finding and incident once, and again if it grows worse."""
+
+    def __init__(
+        self,
+        on_finding: Callable[[Finding], None] | None,
+        on_incident: Callable[[Incident], None] | None,
+    ) -> None:
+        self._on_finding, self._on_incident = on_finding, on_incident
+        self._told: BoundedDict[Hashable, None] = BoundedDict(_MAX_ANNOUNCED)
+
+    def finding(self, finding: Finding) -> None:
+        key = finding.id, finding.session, finding.key, finding.severity
+        if self._on_finding and self._is_new(key):
+            self._on_finding(finding)
+
+    def incident(self, incident: Incident) -> None:
+        key = incident.causes, incident.session, str(incident.advice), incident.severity
+        if self._on_incident and self._is_new(key):
+            self._on_incident(incident)
+
+    def _is_new(self, key: Hashable) -> bool:
+        is_new, self._told[key] = key not in self._told, None
+        return is_new
+
+
+class Verdicts:
+    def __init__(
+        self, context: Context, transfers: Transfers, faults: Faults, announcer: Announcer
+    ) -> None:
+        self._context, self._transfers = context, transfers
+        self._faults, self._announcer = faults, announcer
+        self._drafted = 0
+
+    def draft(self, now: Mark) -> None:
+        """Announce what is ripe so far, and leave the capture's own findings as they are."""
+        if abs(now.time - self._drafted) < _LIVE_INTERVAL:
+            return
+        self._drafted = now.time
+        for incident in self._diagnose(now, Findings())[0]:
+            if now.time - incident.end >= _SETTLED or now.time - incident.start >= _LASTING:
+                for finding in incident.findings:
+                    self._announcer.finding(finding)
+                self._announcer.incident(incident)
+
+    def conclude(self, now: Mark) -> list[Incident]:
+        """The worst first."""
+        incidents, void = self._diagnose(now, self._context.findings)
+        for finding in void:
+            self._context.findings.withdraw(finding)
+        return sorted(incidents, key=lambda each: (-SEVERITIES.index(each.severity), each.start))
+
+    def _diagnose(self, now: Mark, symptoms: Findings) -> tuple[list[Incident], list[Finding]]:
+        by_session: defaultdict[int | None, list[Finding]] = defaultdict(list)
+        for finding in self._context.findings:
+            by_session[finding.session].append(finding)
+        for finding in by_session[None]:
+            for number, peer in enumerate(finding.peers, 1):
+                peer.id = peer.id or number
+        transfers = self._transfers.of_other_programs()
+        incidents, void = diagnose(None, [], by_session[None], transfers, now, symptoms)
+        for session in sessions_in(self._context):
+            own = by_session[session.number]
+            try:
+                settle_peers(session, (peer for finding in own for peer in finding.peers))
+                links = [] if session.protocol.name in _TRANSITION else session.all_links
+                found = diagnose(session.number, links, own, transfers, now, symptoms)
+                incidents += found[0]
+                void += found[1]
+            except Exception as error:
+                self._faults.record(session.protocol.name, error)
+        return incidents, void

@@ -1,0 +1,54 @@
+"""Whether a client stays in sync, as far as its requests for a savestate tell."""
+
+from sokudiss.dissection.message import Message
+from sokudiss.limits import MILLISECOND
+from sokudiss.protocols.retroarch import findings
+from sokudiss.protocols.retroarch.players import Player
+from sokudiss.sessions.findings import FindingType
+from sokudiss.sessions.moment import Mark, Moment, mark
+from sokudiss.sessions.session import Session
+
+_RECURRING = 3
+# A host may check every frame, so that several CRCs pass before the answer to the first.
+_PROMPT = 500 * MILLISECOND
+
+
+class SyncChecks:
+    def __init__(self, session: Session, host: Player, client: Player) -> None:
+        self._session, self._peers = session, (client, host)
+        self._first: Mark | None = None
+        """The first CRC since the states were last made equal."""
+        self._latest: Mark | None = None
+        self._requests = self._streak = 0
+        self._awaits_state = self._is_incurable = False
+
+    def crc(self, message: Message) -> None:
+        self._latest = mark(message)
+        self._first = self._first or self._latest
+
+    def request(self, message: Message) -> None:
+        self._requests += 1
+        first, latest = self._first, self._latest
+        self._first = self._latest = None
+        if first:
+            is_first_check = first is latest or message.time - first.time <= _PROMPT
+            self._streak = self._streak + 1 if is_first_check else 1
+        evidence = (latest, message) if latest else (message,)
+        if self._streak >= _RECURRING:
+            self._is_incurable = True
+            self._find(findings.DESYNC_RECURRING, *evidence)
+        else:
+            self._find(findings.DESYNC, *evidence)
+        self._awaits_state = True
+
+    def equalised(self, state: Message | None) -> None:
+        """The host has sent that savestate, or else a reset."""
+        self._first = self._latest = None
+        if state and self._awaits_state and not self._is_incurable:
+            self._awaits_state = False
+            self._session.update(findings.DESYNC_CURED, self._peers, requests=self._requests)
+
+    def _find(self, kind: FindingType, *evidence: Moment) -> None:
+        replace = kind is findings.DESYNC_RECURRING or not self._is_incurable
+        figures = {"requests": self._requests, "streak": self._streak}
+        self._session.find(kind, *evidence, peers=self._peers, replace=replace, **figures)

@@ -1,0 +1,153 @@
+"""What became of the packets of one direction: received, lost, reordered or only not captured."""
+
+from dataclasses import dataclass
+
+from sokudiss.limits import limit
+from sokudiss.sessions.moment import Mark, Moment, Span, mark
+from sokudiss.sessions.trackers import BoundedDict
+from sokudiss.transport.sequence import unwrap
+
+WINDOW = limit(
+    512, "packets", "Sessions", "Sequence numbers remembered", "a longer jump is a restart"
+)
+_MAX_LOSSES = limit(
+    4096, "losses", "Sessions", "Times of loss kept for one link", "neighbours are merged"
+)
+
+
+@dataclass(eq=False, slots=True)
+class Loss:
+    """Packets that went missing together."""
+
+    at: Mark
+    count: int
+    received: int
+    """How many packets the link had received by then."""
+
+
+class Deliveries:
+    def __init__(self) -> None:
+        self.received = self.lost = self.reordered = self.uncaptured = 0
+        self.losses: list[Loss] = []
+        self.uncaptured_span: Span | None = None
+        """From the first packet that the capture missed to the latest."""
+
+    def lose(self, at: Moment, count: int = 1) -> Loss:
+        if len(self.losses) >= _MAX_LOSSES:
+            for first, second in zip(self.losses[::2], self.losses[1::2], strict=False):
+                first.count, second.count = first.count + second.count, 0
+            self.losses = [loss for loss in self.losses if loss.count]
+        self.lost += count
+        self.losses.append(Loss(mark(at), count, self.received))
+        return self.losses[-1]
+
+    def take_back(self, loss: Loss | None) -> None:
+        """One packet of it was not lost after all."""
+        if loss and loss.count:
+            loss.count -= 1
+            self.lost -= 1
+
+    def miss(self, at: Moment) -> None:
+        """A packet arrived that the capture lacks."""
+        self.received += 1
+        self.uncaptured += 1
+        self.uncaptured_span = self.uncaptured_span or Span(mark(at), mark(at))
+        self.uncaptured_span.end = mark(at)
+
+
+class SequenceTracker:
+    """Follows numbers that rise by one, and the receiver's word on which of them it got."""
+
+    def __init__(self, deliveries: Deliveries, gaps_are_loss: bool, bits: int | None) -> None:
+        self.highest: int | None = None
+        self.skipped = 0
+        """How many numbers were ever passed over."""
+        self.gaps: BoundedDict[int, Mark] = BoundedDict(WINDOW)
+        """Numbers that are not in the capture and not known to have arrived."""
+        self._deliveries, self._gaps_are_loss, self._bits = deliveries, gaps_are_loss, bits
+        self._presumed_lost: BoundedDict[int, Loss] = BoundedDict(WINDOW)
+        self._lacked: BoundedDict[int, Loss] = BoundedDict(WINDOW)
+        self._delivered_early: BoundedDict[int, None] = BoundedDict(WINDOW)
+
+    def restart(self) -> None:
+        self.highest = None
+        for table in (self.gaps, self._presumed_lost, self._lacked, self._delivered_early):
+            table.clear()
+
+    def unwrap(self, number: int) -> int:
+        """The number nearest to the highest that has these low bits."""
+        if self._bits and self.highest is not None:
+            return unwrap(number, self.highest, self._bits)
+        return number
+
+    def receive(self, number: int, at: Moment) -> bool:
+        """False for a repeat."""
+        highest = self.highest
+        if highest is not None and number != highest + 1:
+            if abs((unwrapped := self.unwrap(number)) - highest) > WINDOW:
+                self.restart()
+            elif (number := unwrapped) <= highest:
+                return self._late(number)
+            else:
+                self._skip(range(highest + 1, number), at)
+        self.highest = number
+        return True
+
+    def delivered(self, number: int, at: Moment) -> None:
+        """The receiver acknowledged it, so the link did not lose it even if the capture did."""
+        if self.highest is None or (number := self.unwrap(number)) in self._lacked:
+            return
+        if number > self.highest:
+            self._delivered_early[number] = None
+        elif gap := self.gaps.pop(number, None):
+            self._deliveries.take_back(self._presumed_lost.pop(number, None))
+            self._deliveries.miss(gap)
+
+    def lacks(self, number: int, at: Moment) -> bool:
+        """The receiver asked for it or passed over it, or it was resent. False if known already."""
+        if (number := self.unwrap(number)) in self._lacked:
+            return False
+        deliveries = self._deliveries
+        if number not in self.gaps and self.highest is not None and number <= self.highest:
+            # It passed the capture point, and was lost further on.
+            deliveries.received -= deliveries.received > 0
+        self._lacked[number] = self._presumed_lost.pop(number, None) or deliveries.lose(at)
+        return True
+
+    def overtaken(self, number: int) -> None:
+        """What the receiver seemed to lack has reached it after all, out of order."""
+        if loss := self._lacked.pop(self.unwrap(number), None):
+            self._deliveries.take_back(loss)
+            self._deliveries.received += 1
+            self._deliveries.reordered += 1
+
+    @property
+    def is_acknowledged_ahead(self) -> bool:
+        """The receiver has got later packets than any in the capture."""
+        newest = next(reversed(self._delivered_early), None)
+        return newest is not None and self.highest is not None and newest > self.highest + 1
+
+    def gaps_since(self, time: int) -> list[int]:
+        return [number for number, gap in self.gaps.items() if gap.time >= time]
+
+    def blame_capture(self, since: int) -> None:
+        """The capture held nothing at all after that time, so its latest gaps prove no loss."""
+        for number in self.gaps_since(since):
+            self.delivered(number, self.gaps[number])
+
+    def _skip(self, numbers: range, at: Moment) -> None:
+        self.skipped += len(numbers)
+        absent = [number for number in numbers if number not in self._delivered_early]
+        for _ in range(len(numbers) - len(absent)):
+            self._deliveries.miss(at)
+        self.gaps.extend(absent, mark(at))
+        if self._gaps_are_loss and (lost := [n for n in absent if n not in self._lacked]):
+            self._presumed_lost.extend(lost, self._deliveries.lose(at, len(lost)))
+
+    def _late(self, number: int) -> bool:
+        if not self.gaps.pop(number, None):
+            return False
+        if number not in self._lacked:
+            self._deliveries.take_back(self._presumed_lost.pop(number, None))
+            self._deliveries.reordered += 1
+        return True

@@ -1,0 +1,121 @@
+"""How steadily one peer moves the game on: its rate, its stalls and its slow stretches."""
+
+from dataclasses import dataclass
+
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.sessions.moment import Mark, Moment, Span, mark
+from sokudiss.sessions.round_trips import keep
+from sokudiss.sessions.rules import LinkRules
+from sokudiss.sessions.series import MAX_POINTS, Series
+
+_SHORTEST_SLOWDOWN = 3 * SECOND
+# Less time than this, in one second, says little about the sender's own pace.
+_ENOUGH_TIME = 300 * MILLISECOND
+# Frames that were held up come in a burst, which belongs with the stall and not after it.
+_CATCH_UP = 500 * MILLISECOND
+
+
+@dataclass(eq=False)
+class Stall(Span):
+    is_waiting: bool
+    """The game said that the sender was waiting for another peer."""
+
+
+@dataclass(eq=False)
+class Slowdown(Span):
+    frames: int
+    time: int
+    """What the frames took, less any waits for other peers."""
+
+
+class Pace:
+    def __init__(self, rules: LinkRules) -> None:
+        self.frames = self.stall_count = self.longest_stall = 0
+        self.is_waiting = False
+        self.series = Series()
+        self.stalls: list[Stall] = []
+        """The notable ones."""
+        self._rules, self._stall_after = rules, rules.stall_after
+        self._latest: Moment | None = None
+        self._first = Mark(0, 0)
+        self._time = self._second_end = 0
+        self._counted = self._excused = (0, 0)
+        self._slowdowns: list[Slowdown] = []
+        self._slowdown: Slowdown | None = None
+
+    @property
+    def is_running(self) -> bool:
+        """Whether another frame is due."""
+        return self._latest is not None
+
+    @property
+    def rate(self) -> float | None:
+        return self.frames * SECOND / self._time if self._time else None
+
+    @property
+    def slowdowns(self) -> list[Slowdown]:
+        """With one that is still going on."""
+        latest = self._slowdown
+        is_long = latest and latest.length >= _SHORTEST_SLOWDOWN
+        return [*self._slowdowns, latest] if latest and is_long else self._slowdowns
+
+    def advance(self, at: Moment, frames: int) -> int:
+        """Return the stall that these frames ended, or 0."""
+        before, time = self._latest, at.time
+        if time >= self._second_end:
+            self.flush()
+            self._first, self._second_end = mark(before or at), time - time % SECOND + SECOND
+        self._latest = at
+        if before is None or (gap := time - before.time) < 0:
+            self.is_waiting = False
+            return 0
+        self.frames += frames
+        self._time += gap
+        if gap <= self._stall_after and not self.is_waiting:
+            return 0
+        return self._after_wait(before, at, frames)
+
+    def rest(self) -> None:
+        self._latest = None
+
+    def flush(self) -> None:
+        """Take the frames of the current second into the series, and judge their pace."""
+        frames, time = self.frames - self._counted[0], self._time - self._counted[1]
+        own_frames, own_time = frames - self._excused[0], time - self._excused[1]
+        self._counted, self._excused = (self.frames, self._time), (0, 0)
+        if time < _ENOUGH_TIME:
+            return
+        seconds = range(self._second_end - 1, self._second_end - time - SECOND // 2, -SECOND)
+        for second in seconds[: min(max(round(time / SECOND), 1), MAX_POINTS)]:
+            self.series.add(second, frames, time / SECOND)
+        if own_time >= _ENOUGH_TIME and self._latest:
+            is_slow = own_frames * SECOND < self._rules.slow_rate * own_time
+            self._judge(Slowdown(self._first, mark(self._latest), own_frames, own_time), is_slow)
+
+    def _after_wait(self, before: Moment, at: Moment, frames: int) -> int:
+        gap, was_waiting, self.is_waiting = at.time - before.time, self.is_waiting, False
+        is_notable = gap >= self._rules.notable_stall
+        if was_waiting or is_notable:
+            self._excused = self._excused[0] + frames, self._excused[1] + gap
+        if is_notable:
+            keep(self.stalls, Stall(mark(before), mark(at), was_waiting))
+        if gap <= self._stall_after:
+            return 0
+        self.stall_count += 1
+        self.longest_stall = max(self.longest_stall, gap)
+        if self._second_end - self._first.time < gap + 2 * SECOND:
+            self._second_end = max(self._second_end, at.time + _CATCH_UP)
+        return gap
+
+    def _judge(self, second: Slowdown, is_slow: bool) -> None:
+        run = self._slowdown
+        if run and (not is_slow or second.start.time - run.end.time > _SHORTEST_SLOWDOWN):
+            if run.length >= _SHORTEST_SLOWDOWN:
+                keep(self._slowdowns, run)
+            run = self._slowdown = None
+        if run:
+            run.end = second.end
+            run.frames += second.frames
+            run.time += second.time
+        elif is_slow:
+            self._slowdown = second

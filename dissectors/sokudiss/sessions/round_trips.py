@@ -1,0 +1,111 @@
+"""Round trips over time, and the stretches in which they were high."""
+
+from dataclasses import dataclass
+from operator import sub
+from typing import Any, TypeVar
+
+from sokudiss.limits import MILLISECOND, SECOND, limit
+from sokudiss.sessions.moment import Mark, Moment, Span, mark
+from sokudiss.sessions.series import Distribution, Series
+from sokudiss.text import duration
+
+MAX_EPISODES = limit(
+    500, "of each", "Sessions", "Lags, stalls and silences kept for one link", "the shortest go"
+)
+_LAG_MARGIN = 50 * MILLISECOND
+_SHORTEST_LAG = 2 * SECOND
+_MAX_SAMPLES = 1024
+_Episode = TypeVar("_Episode", bound=Span)
+
+
+@dataclass(eq=False)
+class Lag(Span):
+    """Two seconds or more of round trips above the link's best by half, and by 50 ms."""
+
+    usual: int
+    worst: int
+
+    def __str__(self) -> str:
+        rise = f"from {duration(self.usual)} to {duration(self.worst)}"
+        return f"rose {rise} for about {duration(self.length)}"
+
+
+def milliseconds(nanoseconds: float | None) -> float | None:
+    return None if nanoseconds is None else round(nanoseconds / MILLISECOND, 3)
+
+
+def keep(episodes: list[_Episode], episode: _Episode) -> None:
+    """Add to a bounded list."""
+    episodes.append(episode)
+    if len(episodes) > MAX_EPISODES:
+        longest = set(sorted(episodes, key=lambda each: -each.length)[: MAX_EPISODES // 2])
+        episodes[:] = [each for each in episodes if each in longest]
+
+
+class RoundTrips(Distribution):
+    """Each is timed from the capture point to the peer that answers, and back."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.series = Series()
+        self._lags: list[Lag] = []
+        self._lag: Lag | None = None
+        self._samples: list[int] = []
+        self._first = Mark(0, 0)
+        self._latest: Moment = self._first
+        self._second_end = self._jitter_total = self._high_since = 0
+        self._last_sample: int | None = None
+        self._best: int | None = None
+
+    def add(self, at: Moment, nanoseconds: int) -> None:
+        time = at.time
+        if not self._first.time <= time < self._second_end or len(self._samples) >= _MAX_SAMPLES:
+            self.flush()
+            self._first, self._second_end = mark(at), time - time % SECOND + SECOND
+        if nanoseconds >= 0:
+            self._samples.append(nanoseconds)
+            self._latest = at
+
+    def flush(self) -> None:
+        """Take the samples of the current second into the figures."""
+        if not (samples := self._samples):
+            return
+        self._samples = []
+        self.extend(samples)
+        self.series.add(self._first.time, sum(samples), len(samples), max(samples))
+        before = samples[0] if self._last_sample is None else self._last_sample
+        self._jitter_total += sum(map(abs, map(sub, samples, [before, *samples])))
+        self._last_sample = samples[-1]
+        self._watch_lag(sorted(samples)[len(samples) // 2])
+
+    @property
+    def median(self) -> float:
+        return self.quantile(0.5)
+
+    @property
+    def jitter(self) -> float | None:
+        """The mean difference between one round trip and the next."""
+        return self._jitter_total / (self.count - 1) if self.count > 1 else None
+
+    @property
+    def lags(self) -> list[Lag]:
+        """With one that is still going on."""
+        is_long = self._lag and self._high_since >= _SHORTEST_LAG
+        return [*self._lags, self._lag] if self._lag and is_long else self._lags
+
+    def facts(self, plus: float = 0) -> dict[str, Any] | None:
+        figures = {"median": self.median, "p95": self.quantile(0.95), "worst": self.largest}
+        in_ms = {name: milliseconds(value + plus) for name, value in figures.items()}
+        return {**in_ms, "samples": self.count} if self.count else None
+
+    def _watch_lag(self, median: int) -> None:
+        best = self._best = median if self._best is None else min(self._best, median)
+        lag = self._lag
+        if median > best + max(_LAG_MARGIN, best // 2):
+            lag = self._lag = lag or Lag(self._first, self._first, best, median)
+            lag.end, lag.worst = mark(self._latest), max(lag.worst, median)
+            self._high_since = (self._first.time // SECOND - lag.start.time // SECOND) * SECOND
+        elif lag:
+            if self._high_since >= _SHORTEST_LAG:
+                keep(self._lags, lag)
+            self._lag = None

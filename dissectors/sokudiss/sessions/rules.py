@@ -1,0 +1,43 @@
+"""What a game says about its links: thresholds, and its own ids for the shared findings."""
+
+from typing import NamedTuple
+
+from sokudiss.limits import MILLISECOND
+from sokudiss.sessions import link_findings
+from sokudiss.sessions.findings import FindingType
+
+
+class LinkRules(NamedTuple):
+    """For one direction. Times are in nanoseconds. A finding that is None is not raised."""
+
+    rate_unit: str = "frames"
+    stall_after: int = 250 * MILLISECOND
+    """A longer wait for the next frame counts as a stall in the link's figures."""
+    notable_stall: int = 500 * MILLISECOND
+    """A stall this long needs a cause."""
+    timeout: int | None = None
+    """A silence this long needs a cause even when no frames are due, as in a lobby."""
+    slow_rate: float = 0
+    """With fewer frames a second than this, the sender is not keeping pace."""
+    reply_time: int = 5 * MILLISECOND
+    """How long an answer may wait inside the receiver, such as for its next frame."""
+    is_lockstep: bool = False
+    """The sender stops when it lacks another peer's frames."""
+    may_idle: bool = False
+    """The sender can stop with nothing wrong, as a hidden browser tab does. That is a note."""
+    gaps_are_loss: bool = True
+    """If not, a gap in sequence numbers is loss only once the receiver shows that it `lacks` it."""
+    sequence_bits: int | None = None
+    """The width of the sequence numbers, if they wrap."""
+
+    loss: FindingType | None = link_findings.LOSS
+    lag: FindingType | None = link_findings.LAG
+    long_round_trip: FindingType | None = link_findings.LONG_ROUND_TRIP
+    blocked: FindingType | None = link_findings.BLOCKED
+    stall: FindingType | None = link_findings.STALL
+    frozen: FindingType | None = None
+    """In place of `stall` and `silence`, when the sender's machine is surely the cause."""
+    silence: FindingType | None = link_findings.SILENCE
+    slowdown: FindingType | None = link_findings.SLOWDOWN
+    missed: FindingType | None = None
+    """The receiver acknowledged packets that the capture lacks."""

@@ -1,0 +1,279 @@
+"""What TCP itself shows of a link: round trips, loss, and data that does not get through.
+
+Only sequence numbers, ACKs, SACK and the window are used. Windows sends no TCP timestamps.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from struct import iter_unpack
+
+from sokudiss.limits import MILLISECOND, SECOND, limit
+from sokudiss.sessions.delivery import Deliveries, Loss
+from sokudiss.sessions.moment import Mark, Moment, Span, mark
+from sokudiss.sessions.round_trips import RoundTrips, keep
+from sokudiss.transport.path import ACK, FIN, RST, SYN, Segment
+from sokudiss.transport.sequence import unwrap
+
+_MAX_IN_FLIGHT = limit(
+    4096, "segments", "TCP", "Segments that await their ACK, each way", "the oldest are not timed"
+)
+_MASK = 0xFFFFFFFF
+_SACK_OPTION = 5
+_TIMESTAMPS_ONLY = 12
+# Wireshark's line between a segment that was overtaken and one that was sent again.
+_OVERTAKEN = 3 * MILLISECOND
+_NOTABLE_WAIT = 250 * MILLISECOND
+# A lone segment's ACK may be held back, for up to 200 ms on Windows.
+_PROMPT = 80 * MILLISECOND
+_RECENT_RESENDS = 64
+
+
+@dataclass(eq=False)
+class Blockage(Span):
+    """A wait, well beyond the round trip, in which no more data was acknowledged."""
+
+    round_trip: int = 0
+    """The fastest before it."""
+    size: int = 0
+    """Of the segment or hole at the head of the queue."""
+    largest_before: int = 0
+    """The largest segment that had got through."""
+    resends: int = 0
+    is_hole: bool = False
+    """The data never passed the capture point, and later segments showed the gap."""
+    is_over: bool = False
+    is_uncaptured: bool = False
+    """The receiver acknowledged data that the capture lacks, so the wait may not be real."""
+    is_window_closed: bool = False
+    """The receiver had no room: its program was not reading."""
+    had_later_data: bool = False
+    """SACK said that later segments arrived, so the link was up."""
+    was_acknowledged_late: bool = False
+    """First copies were acknowledged one after another in the end: nothing was lost."""
+    was_resent_needlessly: bool = False
+    """D-SACK said that first copies sent during the wait had arrived."""
+    quiet: int = 0
+    """The longest time within it that nothing came from the receiver."""
+    last_heard: int = 0
+    """When something last came from the receiver within it."""
+    late_data: int | None = None
+    """The offset at which data starts that was first sent well into the wait."""
+    last_data: int = 0
+    """The offset at which the data ends that was waiting."""
+
+
+class TcpDirection:
+    """The data that one end sends, and the ACKs that come back for it."""
+
+    peer: "TcpDirection"
+
+    def __init__(self, deliveries: Deliveries) -> None:
+        self.round_trips = RoundTrips()
+        self.heard: Moment | None = None
+        """The latest segment of this direction, with data or not."""
+        self.answered_at = 0
+        """When its kernel first spoke well after its program last had."""
+        self.needless_resends: deque[int] = deque(maxlen=_RECENT_RESENDS)
+        """When copies passed of data that had been acknowledged."""
+        self._deliveries = deliveries
+        self._blockages: list[Blockage] = []
+        self._waiting: Blockage | None = None
+        self._next = self._acknowledged = -1
+        self._in_flight: deque[tuple[int, Segment]] = deque(maxlen=_MAX_IN_FLIGHT)
+        self._holes: dict[int, tuple[int, Mark]] = {}
+        self._resends: deque[tuple[int, int, Loss]] = deque(maxlen=_RECENT_RESENDS)
+        self._untimed_to = self._progress_time = self._data_time = self._largest = 0
+        self._fastest = 0
+
+    @property
+    def blockages(self) -> list[Blockage]:
+        """With one that is still going on."""
+        if self._in_flight and self.heard and self.peer.heard:
+            now = max(mark(self.heard), mark(self.peer.heard))
+            if self._is_overdue(now.time):
+                waiting = self._blockage()
+                waiting.end = now
+                return [*self._blockages, waiting]
+        return self._blockages
+
+    def segment(self, segment: Segment) -> None:
+        flags, peer = segment.flags, self.peer
+        if flags & (SYN | RST):
+            if flags & RST and peer._in_flight:
+                peer._answered_while_waiting(segment, peer._acknowledged)
+                peer._in_flight.clear()
+            return
+        size = len(segment.data) + segment.missing + (flags & FIN)
+        if segment.sequence != self._next & _MASK or self._next < 0:
+            self._out_of_order(segment, size)
+        elif size:
+            self._sent(segment, self._next + size, size)
+        if size:
+            self._data_time = segment.time
+        elif segment.time - self._data_time > _NOTABLE_WAIT and self.answered_at < self._data_time:
+            self.answered_at = segment.time
+        if flags & ACK and peer._next >= 0:
+            peer._acknowledge(segment)
+        self.heard = segment
+
+    def _sent(self, segment: Segment, end: int, size: int) -> None:
+        if not self._in_flight:
+            self._progress_time = segment.time
+        self._in_flight.append((end, segment))
+        self._next = end
+        self._deliveries.received += size > 0
+
+    def _out_of_order(self, segment: Segment, size: int) -> None:
+        if self._next < 0:
+            self._next = self._acknowledged = segment.sequence + (1 << 32)
+        start = unwrap(segment.sequence, self._next, 32)
+        if start > self._next:
+            if len(self._holes) < _MAX_IN_FLIGHT:
+                self._holes[self._next] = (start, mark(segment))
+            self._untimed_to = start + size
+        elif start < self._next and size:
+            self._resent(segment, start, min(start + size, self._next))
+            size = start + size - self._next
+            start = self._next
+        if start + size > self._next:
+            self._sent(segment, start + size, size)
+
+    def _resent(self, segment: Segment, start: int, end: int) -> None:
+        if end <= self._acknowledged:
+            # A keep-alive repeats one byte.
+            if end - start > 1:
+                self.needless_resends.append(segment.time)
+            return
+        self._untimed_to = max(self._untimed_to, self._next)
+        filled = [first for first, (last, _) in self._holes.items() if first < end and start < last]
+        for first in filled:
+            last, seen = self._holes.pop(first)
+            if last > end:
+                self._holes[end] = (last, seen)
+            if first < start:
+                self._holes[first] = (start, seen)
+            if segment.time - seen.time > _OVERTAKEN:
+                self._deliveries.lose(seen)
+            else:
+                self._deliveries.reordered += 1
+        if filled:
+            self._deliveries.received += 1
+        elif not (self._waiting and self._waiting.is_window_closed):
+            self._resends.append((start, end, self._deliveries.lose(segment)))
+        if start <= self._acknowledged and self._in_flight:
+            blockage = self._blockage()
+            blockage.resends += 1
+            blockage.size = end - start
+
+    def _blockage(self) -> Blockage:
+        if self._waiting is None:
+            end, head = self._in_flight[0]
+            start, hole = Mark(head.frame, self._progress_time), self._acknowledged in self._holes
+            size, heard = end - self._acknowledged, self.peer.heard or start
+            self._waiting = Blockage(start, start, self._fastest, size, self._largest, is_hole=hole)
+            self._waiting.last_heard = max(heard.time, start.time)
+        return self._waiting
+
+    def _is_overdue(self, time: int) -> bool:
+        return time - self._progress_time > self._fastest + _NOTABLE_WAIT
+
+    def _acknowledge(self, ack: Segment) -> None:
+        time, in_flight = ack.time, self._in_flight
+        step = (ack.acknowledgement - self._acknowledged) & _MASK
+        is_news = 0 < step < 1 << 31
+        if in_flight and (self._waiting or not ack.window or self._is_overdue(time)):
+            self._answered_while_waiting(ack, self._acknowledged + step if is_news else None)
+        if len(ack.options) not in (0, _TIMESTAMPS_ONLY) or ack.options[2:3] == b"\5":
+            self._selective(ack)
+        if not is_news:
+            return
+        number = self._acknowledged = self._acknowledged + step
+        covered, newest = 0, None
+        while in_flight and in_flight[0][0] <= number:
+            end, newest = in_flight.popleft()
+            covered += 1
+            if len(newest.data) > self._largest:
+                self._largest = len(newest.data)
+        self._progress_time = time
+        if self._holes or number > self._next:
+            self._forget_uncaptured(ack, number)
+        if self._blockages and number <= self._blockages[-1].last_data:
+            self._judge_late_ack(self._blockages[-1], number)
+        if newest and end == number and end - len(newest.data) >= self._untimed_to:
+            sample, heard = time - newest.time, self.peer.heard
+            if (
+                sample < _PROMPT
+                or covered > 1
+                or (in_flight and in_flight[0][1].time - newest.time < _PROMPT)
+                or (heard and time - heard.time < _PROMPT)
+            ):
+                self.round_trips.add(ack, sample)
+                if sample < self._fastest or not self._fastest:
+                    self._fastest = sample
+
+    def _answered_while_waiting(self, ack: Segment, number: int | None) -> None:
+        is_overdue, blockage = self._is_overdue(ack.time), self._blockage()
+        blockage.quiet = max(blockage.quiet, ack.time - blockage.last_heard)
+        blockage.last_heard = ack.time
+        blockage.is_window_closed |= not ack.window and not ack.flags & RST
+        if number is None:
+            return
+        self._waiting = None
+        if is_overdue:
+            blockage.end, blockage.is_over, blockage.last_data = mark(ack), True, self._next
+            blockage.is_uncaptured = number > self._next or any(h < number for h in self._holes)
+            well_into = blockage.start.time + self._fastest + _PROMPT // 2
+            late = (end - len(s.data) for end, s in self._in_flight if s.time > well_into)
+            blockage.late_data = next(late, None)
+            keep(self._blockages, blockage)
+
+    def _judge_late_ack(self, blockage: Blockage, number: int) -> None:
+        is_for_resend = any(end == number for _, end, _ in self._resends)
+        is_for_late_data = blockage.late_data is not None and number > blockage.late_data
+        if is_for_late_data and not is_for_resend and number < blockage.last_data:
+            blockage.was_acknowledged_late = True
+
+    def _forget_uncaptured(self, ack: Segment, number: int) -> None:
+        for first in [first for first in self._holes if first < number]:
+            self._deliveries.miss(self._holes.pop(first)[1])
+        if number > self._next:
+            self._deliveries.miss(ack)
+            self._next = self._untimed_to = number
+
+    def _selective(self, ack: Segment) -> None:
+        blocks = [
+            (unwrap(left, self._next, 32), unwrap(right, self._next, 32))
+            for left, right in _sack_blocks(ack.options)
+        ]
+        if not blocks:
+            return
+        (left, right), *others = blocks
+        number = unwrap(ack.acknowledgement, self._next, 32)
+        # RFC 2883: a first block below the ACK, or within the second, names a duplicate.
+        if right <= number or (others and others[0][0] <= left and right <= others[0][1]):
+            self._duplicate_arrived(left, right, ack.time)
+        else:
+            others = blocks
+        if others and self._in_flight:
+            self._untimed_to = max(self._untimed_to, self._next)
+            if number <= self._acknowledged:
+                self._blockage().had_later_data = True
+
+    def _duplicate_arrived(self, left: int, right: int, time: int) -> None:
+        for start, end, loss in self._resends:
+            if loss.count and start < right and left < end:
+                self._deliveries.take_back(loss)
+                break
+        for blockage in self._blockages[-2:]:
+            is_late_data = blockage.late_data is None or blockage.late_data < right
+            if is_late_data and left < blockage.last_data and time - blockage.end.time < 5 * SECOND:
+                blockage.was_resent_needlessly = True
+
+
+def _sack_blocks(options: bytes) -> Iterator[tuple[int, int]]:
+    from dpkt.tcp import parse_opts
+
+    for kind, body in filter(None, parse_opts(options)):
+        if kind == _SACK_OPTION:
+            yield from iter_unpack("!II", body[: len(body) // 8 * 8])

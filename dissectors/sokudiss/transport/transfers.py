@@ -1,0 +1,43 @@
+"""Bulk transfers, which can fill a line that a game shares."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from sokudiss.limits import KIB, SECOND, forget_oldest, limit
+from sokudiss.transport.path import Path
+
+BULK_PACKET = 1000
+"""Bulk data comes in full packets, so smaller ones need no look."""
+_MAX_TRANSFERS = limit(
+    2048, "transfers", "Flows", "Bulk transfers remembered", "the oldest are forgotten"
+)
+_PAUSE, _SMALLEST = 2 * SECOND, 32 * KIB
+
+
+@dataclass(slots=True)
+class Transfer:
+    """Full packets in one direction of a flow, with no long pause."""
+
+    path: Path
+    start: int
+    end: int
+    size: int = 0
+
+
+class Transfers:
+    def __init__(self) -> None:
+        self._latest: dict[Path, Transfer] = {}
+        self._large: deque[Transfer] = deque(maxlen=_MAX_TRANSFERS)
+
+    def count(self, path: Path, time: int, size: int) -> None:
+        transfer = self._latest.get(path)
+        if transfer is None or not -_PAUSE < time - transfer.end < _PAUSE:
+            transfer = self._latest[path] = Transfer(path, time, time)
+            forget_oldest(self._latest, _MAX_TRANSFERS)
+        if transfer.size < _SMALLEST <= transfer.size + size:
+            self._large.append(transfer)
+        transfer.end = time
+        transfer.size += size
+
+    def of_other_programs(self) -> list[Transfer]:
+        return [transfer for transfer in self._large if not transfer.path.protocol]

@@ -3,9 +3,8 @@
 import re
 
 from sokudiss.dissection.protocol import Parts, Protocol
-from sokudiss.protocols.retroarch.signatures import PORT, TAGS, UNTAGGED_HEADER
+from sokudiss.protocols.retroarch.signatures import PORT, TAGS, TCP_PORTS, UNTAGGED_HEADER
 
-_VITA_PORT = 19492
 # INPUT, NOINPUT and the pings, which are all that a running or paused game is sure to send.
 _ROUTINE = re.compile(rb"\0\0(?:\0\x03\0\0\0[\x0c-\xff]|\0\x04\0\0\0\x04|\x11[\0\x01]\0\0\0\0)")
 _LOOK_AHEAD = 96
@@ -15,7 +14,7 @@ class RetroArch(Protocol):
     name = "retroarch"
     title = "RetroArch"
     udp_ports = (PORT,)
-    tcp_ports = (PORT, _VITA_PORT)
+    tcp_ports = TCP_PORTS
 
     def suspects_datagram(self, data: bytes) -> bool:
         return data.startswith((b"RANQ", b"RANS"))

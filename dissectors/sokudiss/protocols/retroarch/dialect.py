@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 
 from sokudiss.layout import Layout, Values
-from sokudiss.protocols.retroarch import PROTOCOL, UNTAGGED_HEADER
 from sokudiss.protocols.retroarch.framing import HEAD_SIZE, MAX_CLIENTS, SYNC_SIZE, read_head
 from sokudiss.protocols.retroarch.labels import (
     ANALOG_PAD,
@@ -16,6 +15,7 @@ from sokudiss.protocols.retroarch.labels import (
 )
 from sokudiss.protocols.retroarch.layers import commands, inputs, opening, states
 from sokudiss.protocols.retroarch.layers.common import NAME_SIZE
+from sokudiss.protocols.retroarch.signatures import TCP_PORTS, UNTAGGED_HEADER
 from sokudiss.transport.path import Path
 
 JOYPAD_INPUT_SIZE = 12
@@ -67,8 +67,8 @@ def is_from_listener(path: Path) -> bool:
     if path.opened is not None:
         return not path.opened
     source, destination = path.source.port, path.destination.port
-    if (source in PROTOCOL.tcp_ports) != (destination in PROTOCOL.tcp_ports):
-        return source in PROTOCOL.tcp_ports
+    if (source in TCP_PORTS) != (destination in TCP_PORTS):
+        return source in TCP_PORTS
     return source < destination
 
 

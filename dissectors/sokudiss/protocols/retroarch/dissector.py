@@ -12,6 +12,7 @@ from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import SKIPPED, TRUNCATED, UNKNOWN, Message
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
+from sokudiss.protocols.retroarch import detection, savestates
 from sokudiss.protocols.retroarch.dialect import JOYPAD_INPUT_SIZE, Dialect
 from sokudiss.protocols.retroarch.framing import (
     HEAD_SIZE,
@@ -26,7 +27,7 @@ from sokudiss.protocols.retroarch.layers import discovery, opening
 from sokudiss.protocols.retroarch.layers.commands import UnknownCommand
 from sokudiss.protocols.retroarch.layers.inputs import Input, InputByPort, InputWords
 from sokudiss.protocols.retroarch.layers.states import LoadSavestate
-from sokudiss.protocols.retroarch.signatures import PORT, TAGS, detection, savestates
+from sokudiss.protocols.retroarch.signatures import PORT, TAGS
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path, Payload

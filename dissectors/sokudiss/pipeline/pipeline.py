@@ -153,7 +153,8 @@ class Pipeline:
                 yield from route(payload)
                 continue
             try:
-                yield from dissect(payload)
+                for message in dissect(payload):  # noqa: UP028 (faster than yield from)
+                    yield message
             except Exception as error:
                 yield self.faults.message(payload, error)
         if self.stats.last_frame - self._swept_frame > _SWEEP_FRAMES:

@@ -101,7 +101,8 @@ class NetworkDecoder:
                 payload = _uninitialised(Payload)
                 payload.raw, payload.time, payload.path = frame, time, path
                 payload.data = data[data_start:end]
-                payload.earlier, payload.missing, payload.start = (), 0, 0
+                payload.earlier = ()
+                payload.missing = payload.start = 0
             elif protocol == 6:
                 payload = self._segment(frame, time, key, data[udp_start:end], 0)
             else:

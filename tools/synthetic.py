@@ -49,9 +49,11 @@ class Recording:
         flags: int = ACK,
         data: bytes = b"",
         at: float | None = None,
+        window: int = 65_535,
+        options: bytes = b"",
     ) -> None:
         ends = Endpoint(*source), Endpoint(*destination)
-        segment = tcp_segment(*ends, sequence, acknowledgement, flags, 65_535, data)
+        segment = tcp_segment(*ends, sequence, acknowledgement, flags, window, data, options)
         self.add(ethernet_frame(*ends, segment, self._next_id()), at)
 
     def connect(self, client: Peer, server: Peer, handshake: bool = True) -> "Conversation":
@@ -94,6 +96,14 @@ class Conversation:
         data = bytes(data)
         for start in range(0, len(data), size):
             self._segment(sender, ACK, data[start : start + size], None if start else at)
+
+    def resend(self, sender: Peer, data: bytes) -> None:
+        """Send again what was sent last."""
+        self._sequence[sender] -= len(data)
+        self._segment(sender, ACK, data)
+
+    def acknowledge(self, sender: Peer, at: float | None = None) -> None:
+        self._segment(sender, ACK, at=at)
 
     def lose(self, sender: Peer, size: int) -> None:
         """Bytes that the peer got but the capture did not."""

@@ -4,7 +4,7 @@ The copy is built from this and from cleaned messages, so no original byte can g
 """
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import limit
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment
+from sokudiss.transport.sack import Block, sack_blocks
 
 # Metadata is taken this many packets late, once reassembly has set a segment's path and offset.
 _DELAY = 2048
@@ -34,6 +35,8 @@ class PacketMetadata(NamedTuple):
     """Sequence number, acknowledgement, flags and window."""
     icmp_error: tuple[str, bool] | None = None
     """Who sent the ICMP error, and whether it says that the port is closed."""
+    sack: Sequence[Block] = ()
+    """The only TCP option that is kept: without it, a needless resend looks like loss."""
 
 
 def direction_id(path: Path) -> int:
@@ -95,4 +98,4 @@ class MetadataRecorder(NetworkDecoder):
         elif payload.data:
             self.origins.setdefault(side, payload.sequence)
         numbers = (payload.sequence, payload.acknowledgement, payload.flags, payload.window)
-        return PacketMetadata(*common, tcp=numbers)
+        return PacketMetadata(*common, tcp=numbers, sack=sack_blocks(payload.options))

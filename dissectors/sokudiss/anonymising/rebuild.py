@@ -10,6 +10,7 @@ from sokudiss.transport import build
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.link import ETHERNET
 from sokudiss.transport.path import ACK, FIN, RST, SYN, Transport
+from sokudiss.transport.sack import sack_option
 from sokudiss.transport.sequence import unwrap
 
 # Zeros, under the EtherType that IEEE 802 sets aside for local experiments.
@@ -63,6 +64,8 @@ class Rebuilder:
         sequence, acknowledgement, flags, window = packet.tcp
         if flags & ACK:
             acknowledgement = side.reverse.renumbered(acknowledgement)
+        moved = side.reverse.renumbered
+        options = sack_option([(moved(left), moved(right)) for left, right in packet.sack])
         data = b""
         if packet.size and side.origin is not None and not flags & RST:
             start = side.offset(sequence + bool(flags & SYN))
@@ -83,7 +86,7 @@ class Rebuilder:
                 flags if is_last else flags & ~FIN,
                 window,
             )
-            body = build.tcp_segment(*side.ends, *numbers, part + bytes(cut))
+            body = build.tcp_segment(*side.ends, *numbers, part + bytes(cut), options)
             yield self._frame(packet, side.ends, body, cut)
 
     def icmp_error(self, packet: PacketMetadata, side: Direction, reporter: str) -> Iterator[Frame]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.limits import MILLISECOND
 from sokudiss.sessions.findings import Cause
+from sokudiss.sessions.link import Vantage
 from sokudiss.sessions.moment import Span, mark
 from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.round_trips import Lag, RoundTrips
@@ -20,19 +21,17 @@ def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Ep
     tcp, game, longest = pair.by_tcp, pair.by_game, pair.round_trip
     lags = [_lag(pair, lag, tcp[1], (Cause.DELAY,)) for lag in tcp[0].lags] if tcp else []
     trouble = [*other_trouble, *lags] if pair.is_tcp else []
-    for lag in game[0].lags if game else ():
-        if game and not any(lag.overlap(span) >= 0 for span in trouble):
-            lags.append(_lag(pair, lag, game[1], _causes_of_late_answers(pair, lag)))
+    # With no whole round trip, the answers that were timed may be the capturing machine's own.
+    own = [link.round_trips for link in pair.links if link.vantage is Vantage.UNKNOWN]
+    for lag in game[0].lags if game else [lag for trips in own for lag in trips.lags]:
+        if not any(lag.overlap(span) >= 0 for span in trouble):
+            is_sure = game and not pair.is_tcp and lag.worst - lag.usual >= _SURELY_THE_LINK
+            causes = (Cause.DELAY,) if is_sure else (Cause.DELAY, Cause.SLOW_MACHINE)
+            lags.append(_lag(pair, lag, game[1] if game else 0, causes))
     yield from lags
     whole = tcp if pair.is_tcp and other_trouble else longest
     if whole and (steady := _steady(pair, *whole, has_lags=bool(lags))):
         yield steady
-
-
-def _causes_of_late_answers(pair: LinkPair, lag: Lag) -> tuple[Cause, ...]:
-    if pair.is_tcp or lag.worst - lag.usual < _SURELY_THE_LINK:
-        return Cause.DELAY, Cause.SLOW_MACHINE
-    return (Cause.DELAY,)
 
 
 def _lag(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Episode:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.incident import Evidence
+from sokudiss.diagnosis.loss import NOTABLE_SHARE
 from sokudiss.limits import SECOND
 from sokudiss.sessions.findings import MACHINE_CAUSES, Cause, Finding
 from sokudiss.sessions.link import Link
@@ -17,17 +18,32 @@ def fold_episodes(episodes: Sequence[Episode]) -> list[Evidence]:
     serious = [each for each in episodes if each.severity != "note"]
     folded: dict[object, Evidence] = {}
     for episode in sorted(episodes, key=lambda each: each.start):
-        is_minor = episode.severity == "note" and (
-            episode.symptom is Symptom.LOSS
-            or any(_bears_on(other, episode.link, episode) for other in serious)
+        if episode.symptom is Symptom.LOSS and episode.severity == "note":
+            main = next((other for other in serious if _is_same_loss(episode, other)), None)
+            if main is None:
+                continue
+            episode.causes, episode.suspects = main.causes, main.suspects
+            episode.figures = main.figures | episode.figures
+            episode.severity, episode.blame = main.severity, main.blame
+        is_minor = episode.severity == "note" and any(
+            _bears_on(other, episode.link, episode) for other in serious
         )
         if not is_minor:
             lead = next((other for other in serious if _is_part_of(episode, other)), episode)
             key = lead.causes, frozenset(lead.suspects), lead.severity == "note"
             folded.setdefault(key, Evidence(lead.causes, lead.suspects)).episodes.append(episode)
     for evidence in folded.values():
-        evidence.episodes.sort(key=lambda each: each.causes != evidence.causes)
+        evidence.episodes.sort(
+            key=lambda each: (each.causes != evidence.causes, each.symptom.value)
+        )
     return list(folded.values())
+
+
+def _is_same_loss(few: Episode, many: Episode) -> bool:
+    """Whether a few losses go with many the other way, or on another link of the suspect."""
+    is_near = set(many.suspects) <= set(few.pair.peers) and few.overlap(many) > 0
+    is_notable = few.figures["lost"] >= NOTABLE_SHARE * few.figures["total"]
+    return many.symptom is Symptom.LOSS and is_near and is_notable
 
 
 def _is_part_of(episode: Episode, other: Episode) -> bool:
@@ -47,14 +63,19 @@ def _bears_on(episode: Episode, link: Link, span: Span) -> bool:
 
 
 def explanation(folded: Sequence[Evidence], link: Link, span: Span) -> Evidence | None:
-    """The cause of a stall: the shortest episode that goes with it, on its own link if any does."""
+    """The cause of a stall: the episode that fits it best, on its own link if any does."""
     candidates = [
-        (link not in episode.pair.links, episode.length, index)
+        (
+            link not in episode.pair.links,
+            episode.overlap(span) < span.length // 2,
+            episode.length,
+            index,
+        )
         for index, evidence in enumerate(folded)
         for episode in evidence.episodes
         if _bears_on(episode, link, span)
     ]
-    return folded[min(candidates)[2]] if candidates else None
+    return folded[min(candidates)[-1]] if candidates else None
 
 
 def add_consequences(folded: Sequence[Evidence], links: Iterable[Link]) -> None:
@@ -98,7 +119,9 @@ def _is_same(evidence: Evidence, finding: Finding) -> bool:
         return is_alike and set(evidence.suspects) == set(finding.peers)
     first = evidence.findings[0]
     places = [{peer.endpoint or peer for peer in each.peers} for each in (first, finding)]
-    return first.kind.causes == finding.kind.causes and places[0] == places[1]
+    # Two different games fall out of sync, and no more need be looked for.
+    is_effect = evidence.causes == (Cause.MISMATCH,) and finding.kind.causes == (Cause.DESYNC,)
+    return (is_effect or evidence.causes == finding.kind.causes) and places[0] == places[1]
 
 
 def _earlier_cause(folded: Sequence[Evidence], finding: Finding) -> Evidence | None:

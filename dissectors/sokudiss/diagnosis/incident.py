@@ -31,7 +31,7 @@ class Evidence:
 
     @property
     def start(self) -> int:
-        return min([each.start.time for each in self.episodes] or [self.findings[0].time])
+        return min([each.start.time for each in self.episodes] or [f.time for f in self.findings])
 
     @property
     def end(self) -> int:

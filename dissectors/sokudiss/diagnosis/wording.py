@@ -101,17 +101,17 @@ def _template(episode: Episode, causes: tuple[Cause, ...], how_long: str) -> str
     if symptom is Symptom.LONG_ROUND_TRIP:
         return "the round trip between {ends} is {usual:duration}, which players will feel"
     if symptom is Symptom.SLOWDOWN:
-        who = "the machine of {0}" if len(episode.suspects) == 1 else "one machine of {ends}"
-        return who + " could not keep pace: it ran at {rate:.0f} {unit} a second"
+        who = "{0}" if len(episode.suspects) == 1 else "one of {ends}"
+        return who + " could not keep pace: {rate:.0f} {unit} a second, over a sound link"
     if causes == (Cause.FROZEN,):
         who = "{1}" if symptom is Symptom.BLOCKAGE else "{0}"
-        return f"the program of {who} stood still for {how_long}, though the link was up"
+        return f"{who} froze for {how_long}: the link was up, but the program stood still"
     if causes == (Cause.ENDED,):
-        return "the program of {0} went without a goodbye: its port is closed"
+        return "{0} went without a goodbye: the program crashed or was shut, and its port is closed"
     if causes == (Cause.MTU,):
         return "large packets from {0} to {1} vanish, while small ones get through"
     if causes == (Cause.DELAY,):
-        return f"the link between {{ends}} held packets up for {how_long}, and lost none"
+        return f"the link between {{ends}} held packets up for {how_long} without losing any"
     if causes == (Cause.LINK_DOWN,):
         return "the link between {ends} went dead for good, or a whole machine did"
     if symptom is Symptom.BLOCKAGE or causes == (Cause.OUTAGE,):
@@ -145,7 +145,7 @@ def _consequences(evidence: Evidence) -> str:
         longest = duration(max(stall.length for stall in stalls))
         template = "for {1}" if len(stalls) == 1 else "{0:times}, for up to {1}"
         words = f", and the game stood still {sentence(template, len(stalls), longest)}"
-    return words + (f"; {evidence.hung_up} then hung up" if evidence.hung_up else "")
+    return words + (f". In the end {evidence.hung_up} hung up" if evidence.hung_up else "")
 
 
 def _whose_fault(evidence: Evidence) -> str:
@@ -159,7 +159,11 @@ def _whose_fault(evidence: Evidence) -> str:
     if first.link.rules.may_idle and evidence.causes == (Cause.FROZEN,):
         return "a hidden window or tab can do that too"
     is_link = not MACHINE_CAUSES & set(evidence.causes)
-    return "it may be either end's line" if first.blame is Blame.EITHER_END and is_link else ""
+    return (
+        "one capture cannot tell which end's line it was"
+        if first.blame is Blame.EITHER_END and is_link
+        else ""
+    )
 
 
 def _separate_times(episodes: Sequence[Episode]) -> int:

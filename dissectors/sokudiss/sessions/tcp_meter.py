@@ -4,24 +4,21 @@ Only sequence numbers, ACKs, SACK and the window are used. Windows sends no TCP 
 """
 
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
-from struct import iter_unpack
 
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.sessions.delivery import Deliveries, Loss
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
 from sokudiss.sessions.round_trips import RoundTrips, keep
 from sokudiss.transport.path import ACK, FIN, RST, SYN, Segment
+from sokudiss.transport.sack import Block, sack_blocks
 from sokudiss.transport.sequence import unwrap
 
 _MAX_IN_FLIGHT = limit(
     4096, "segments", "TCP", "Segments that await their ACK, each way", "the oldest are not timed"
 )
 _MASK = 0xFFFFFFFF
-_SACK_OPTION = 5
-_TIMESTAMPS_ONLY = 12
-# Wireshark's line between a segment that was overtaken and one that was sent again.
+# Wireshark's line between overtaken and resent segments, for when no round trip is known.
 _OVERTAKEN = 3 * MILLISECOND
 _NOTABLE_WAIT = 250 * MILLISECOND
 # A lone segment's ACK may be held back, for up to 200 ms on Windows.
@@ -153,7 +150,8 @@ class TcpDirection:
                 self._holes[end] = (last, seen)
             if first < start:
                 self._holes[first] = (start, seen)
-            if segment.time - seen.time > _OVERTAKEN:
+            # A resend is a round trip away from the ACK that asks for it.
+            if segment.time - seen.time > ((self._fastest + self.peer._fastest) // 2 or _OVERTAKEN):
                 self._deliveries.lose(seen)
             else:
                 self._deliveries.reordered += 1
@@ -184,8 +182,8 @@ class TcpDirection:
         is_news = 0 < step < 1 << 31
         if in_flight and (self._waiting or not ack.window or self._is_overdue(time)):
             self._answered_while_waiting(ack, self._acknowledged + step if is_news else None)
-        if len(ack.options) not in (0, _TIMESTAMPS_ONLY) or ack.options[2:3] == b"\5":
-            self._selective(ack)
+        if ack.options and (blocks := sack_blocks(ack.options)):
+            self._selective(ack, blocks)
         if not is_news:
             return
         number = self._acknowledged = self._acknowledged + step
@@ -241,13 +239,8 @@ class TcpDirection:
             self._deliveries.miss(ack)
             self._next = self._untimed_to = number
 
-    def _selective(self, ack: Segment) -> None:
-        blocks = [
-            (unwrap(left, self._next, 32), unwrap(right, self._next, 32))
-            for left, right in _sack_blocks(ack.options)
-        ]
-        if not blocks:
-            return
+    def _selective(self, ack: Segment, blocks: list[Block]) -> None:
+        blocks = [(unwrap(a, self._next, 32), unwrap(b, self._next, 32)) for a, b in blocks]
         (left, right), *others = blocks
         number = unwrap(ack.acknowledgement, self._next, 32)
         # RFC 2883: a first block below the ACK, or within the second, names a duplicate.
@@ -269,11 +262,3 @@ class TcpDirection:
             is_late_data = blockage.late_data is None or blockage.late_data < right
             if is_late_data and left < blockage.last_data and time - blockage.end.time < 5 * SECOND:
                 blockage.was_resent_needlessly = True
-
-
-def _sack_blocks(options: bytes) -> Iterator[tuple[int, int]]:
-    from dpkt.tcp import parse_opts
-
-    for kind, body in filter(None, parse_opts(options)):
-        if kind == _SACK_OPTION:
-            yield from iter_unpack("!II", body[: len(body) // 8 * 8])

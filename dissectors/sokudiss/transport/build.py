@@ -30,11 +30,14 @@ def tcp_segment(
     flags: int,
     window: int,
     data: bytes,
+    options: bytes = b"",
 ) -> Packet:
     numbers = {"seq": sequence % (1 << 32), "ack": acknowledgement % (1 << 32)}
-    return tcp.TCP(
+    segment = tcp.TCP(
         sport=source.port, dport=destination.port, flags=flags, win=window, data=data, **numbers
     )
+    segment.opts, segment.off = options, 5 + len(options) // 4
+    return segment
 
 
 def ip_packet(source: Endpoint, destination: Endpoint, body: Packet, identification: int) -> Packet:

@@ -13,16 +13,22 @@ from tools.synthetic import Recording
 CASES = {}
 
 
-def case(finding, severity):
+def case(finding, severity, names="client"):
+    """`names` is the role of the peer that the finding names first."""
+
     def register(function):
-        CASES[function.__name__] = (function, f"retroarch.{finding}", severity)
+        CASES[function.__name__] = (function, f"retroarch.{finding}", severity, names)
         return function
 
     return register
 
 
 def resend(game):
-    game.recording.tcp(HOST, CLIENT, 5000, 1000, ACK, b"RANP")
+    """The host's next frame is lost beyond the capture point, and sent again."""
+    game.host(data := joypad(game.frame, 0))
+    game.talk.resend(HOST, data)
+    game.client(joypad(game.frame, 1))
+    game.frame += 1
 
 
 def answered_with(game, header):
@@ -160,41 +166,46 @@ def echo_to_a_spectator(game, bad):
     game.talk.finish(CLIENT)
 
 
-@case("command_rejected", "error")
+@case("core_refused", "error")
+def hung_up_on_play(game, bad):
+    game.greet().host(INFO)
+    game.client(INFO)
+    game.host(c.Sync(nickname="Bob", client_number=1))
+    game.client(c.Play())
+    if not bad:
+        game.host(c.Mode(mode_flags=0xC000, client_number=1))
+    game.talk.finish(HOST)
+
+
+@case("command_rejected", "error", "host")
 def nak(game, bad):
     game.join().host(c.Nak() if bad else c.Ack())
 
 
-def gap(game, is_resent=False):
-    game.join().play(10).play(50, behind=None)
-    if is_resent:
-        resend(game)
-    game.client(*(joypad(frame, 1) for frame in range(game.frame - 50, game.frame)))
-    game.play(10)
+def silence(game, frames):
+    """The client's program sends nothing, while its system acknowledges the host's frames."""
+    for _ in range(frames):
+        game.play(1, behind=None).talk.acknowledge(CLIENT)
 
 
 @case("froze", "warning")
 def silence_or_pause(game, bad):
+    game.join().play(10)
     if bad:
-        gap(game)
+        silence(game, 50)
+        game.client(*(joypad(frame, 1) for frame in range(game.frame - 50, game.frame)))
     else:
-        game.join().play(10).host(c.Pause(nickname="Alice"))
+        game.host(c.Pause(nickname="Alice"))
+        game.talk.acknowledge(CLIENT)
         game.wait(9)
         game.host(c.Resume())
-        game.play(10)
-
-
-@case("bad_link", "warning")
-def silence_with_a_resend(game, bad):
-    if bad:
-        gap(game, is_resent=True)
-    else:
-        resend(game.join().play(10))
+    game.play(10)
 
 
 @case("froze", "error")
 def dropped(game, bad):
-    game.join().play(10).play(60, behind=None if bad else 0).wait(5)
+    silence(game.join().play(10), 60) if bad else game.join().play(70)
+    game.wait(5 if bad else 1)
     game.talk.finish(HOST)
 
 
@@ -204,21 +215,21 @@ def trailing(game, bad):
     game.join().play(lead, behind=None).play(200, behind=lead)
 
 
-@case("slow_peer", "warning")
+@case("slow_peer", "warning", "host")
 def stalls(game, bad):
     game.join()
     for _ in range(3):
         game.play(100).host(c.Stall(frames=20 if bad else 2))
 
 
-@case("bad_link", "warning")
+@case("bad_link", "warning", "host")
 def resends(game, bad):
     game.join()
-    for _ in range(12 if bad else 9):
-        resend(game.play(10))
+    for _ in range(12 if bad else 2):
+        resend(game.play(20))
 
 
-@case("bad_link", "warning")
+@case("bad_link", "warning", "host")
 def slow_pings(game, bad):
     game.join()
     for delay in (0.02, 0.02, 0.3 if bad else 0.04, 0.3 if bad else 0.04):
@@ -233,7 +244,7 @@ def resume(game, bad):
     game.play(40, behind=None if bad else 0)
 
 
-@case("out_of_order", "warning")
+@case("out_of_order", "warning", "host")
 def skipped_frames(game, bad):
     game.join().play(10).frame += 8
     if not bad:
@@ -253,26 +264,30 @@ def a_hosts_command(game, bad):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_finding_and_its_near_miss(name):
-    play, finding, severity = CASES[name]
+    play, finding, severity, names = CASES[name]
     for bad in (True, False):
         play(game := Game(), bad)
-        found = {(f.id, f.severity) for f in report_of(game.recording).findings}
-        assert found == ({(finding, severity)} if bad else set())
+        report = report_of(game.recording)
+        found = {(f.id, f.severity, f.peers[0].role) for f in report.findings}
+        assert found == ({(finding, severity, names)} if bad else set())
+        assert len(report.incidents) == bad
+        assert all(names in [peer.role for peer in i.suspects] for i in report.incidents)
 
 
 def test_every_finding_has_a_case():
-    assert {finding for _, finding, _ in CASES.values()} == {f.id for f in PROTOCOL.parts.findings}
+    assert {finding for _, finding, *_ in CASES.values()} == {f.id for f in PROTOCOL.parts.findings}
 
 
 def test_round_trip_to_2_percent_and_loss_to_a_tenth():
     game = Game().join()
     for _ in range(20):
-        game.play(47)
+        game.play(46)
         resend(game)
         game.host(c.PingRequest())
         game.client(c.PingResponse(), at=game.recording.now + 0.080)
     down, up = (link.facts() for link in report_of(game.recording).sessions[0].links)
     assert down["round_trip_ms"]["median"] == pytest.approx(80, rel=0.02)
+    assert (down["from"], down["to"]) == ('"Alice"', '"Bob"') == (up["to"], up["from"])
     assert (down["loss"], up["loss"]) == (pytest.approx(1 / 49, rel=0.1), 0)
 
 

@@ -109,7 +109,45 @@ def test_each_player_pressed_what_was_driven(name):
 def test_one_session_and_its_findings(name):
     report = report_of(recording(name)[0])
     assert len(report.sessions) == 1
-    assert {f.id.removeprefix("retroarch."): f.severity for f in report.findings} == FINDINGS[name]
+    worst = {f.id.removeprefix("retroarch."): f.severity for f in reversed(report.findings)}
+    assert worst == FINDINGS[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "suspects"),
+    [
+        ("refusals", "frozen", ["Ned"]),
+        ("password", "refused", ["Mallory", "Carol"]),
+        ("wrong_rom", "mismatch", ["Ken", "Judy"]),
+        ("lossy", "loss", ["Frank", "Grace"]),
+    ],
+)
+def test_a_verdict_names_those_whom_the_truth_names(name, cause, suspects):
+    incidents = [i for i in report_of(recording(name)[0]).incidents if i.severity != "note"]
+    assert [[p.name for p in i.suspects] for i in incidents if i.causes == (cause,)] == [suspects]
+
+
+def test_a_netpacket_game_has_players_and_refusals():
+    capture = shared("captures/programs/retroarch_netpacket.pcap.gz")
+    report = report_of(capture)
+    details = {peer.name: peer.details()[1] for peer in report.sessions[0].participants[1:]}
+    refused = "did not get in: refused by the core"
+    assert details == {"Ivo": "player", "Juno": "player", "Kai": refused, "Lev": refused}
+    assert [(f.id.removeprefix("retroarch."), f.peers[0].name) for f in report.findings] == [
+        ("core_refused", "Kai"),
+        ("core_refused", "Lev"),
+        ("core_version_mismatch", "Lev"),
+    ]
+    assert 'netpacket protocol "np-proto-2"' in report.findings[-1].text
+    packets = [m for m in messages_of(capture) if m.name == "NETPACKET"]
+    ivo = [m for m in packets if 44378 in (m.path.source.port, m.path.destination.port)]
+    # The truth file's counts for Ivo's core, less the flush that puts nothing on the wire.
+    assert Counter(SUMMARIES[m.layout](m.fields).partition(",")[0] for m in ivo) == {
+        "from the host": 77 + 15,
+        "from client 2": 10 + 14,
+        "to the host": 77 + 1,
+        "to all": 15,
+    }
 
 
 @pytest.mark.parametrize("name", ["proto7", "password", "modes", "relay"])

@@ -31,7 +31,7 @@ _NEEDS = {"PLAYER_CHAT": "text", "MODE_REFUSED": "reason", "STALL": "frames"} | 
     ("INPUT", "NOINPUT", "SYNC", "MODE", "LOAD_SAVESTATE", "RESET"), "frame_number"
 )
 """The field without which a damaged message says nothing."""
-_RESUME_TIME = 300 * MILLISECOND
+_RESUME_TIME, _ANSWER_TIME = 300 * MILLISECOND, SECOND
 # A peer stops when it is 60 frames ahead, and hangs up if that lasts for seconds.
 _GIVING_UP = 3 * SECOND
 
@@ -54,6 +54,8 @@ class ClientConnection:
         self._skip: tuple[Player, int, int, Mark] | None = None
         self._resume: tuple[Mark, Path] | None = None
         self._resume_timer = 0
+        self._play_asked: Mark | None = None
+        """A PLAY that the host has not answered."""
         self._has_holes = False
         self._handlers: dict[str, Callable[[Message], None]] = {
             "SYNC": self._sync,
@@ -67,6 +69,8 @@ class ClientConnection:
             "RESUME": self._pause,
             "STALL": self._stall,
             "SPECTATE": self._spectate,
+            "PLAY": self._play,
+            "NETPACKET": self._netpacket,
             "PING_REQUEST": lambda message: self._pings[message.path].ask(message),
             "PING_RESPONSE": self._pong,
             "PLAYER_CHAT": lambda message: events.chat(room, self._sender(message.path), message),
@@ -161,9 +165,16 @@ class ClientConnection:
 
     def _mode(self, message: Message) -> None:
         if message.fields.get("you") and "playing" in message.fields:
+            self._play_asked = None
             self._own_frames[self.from_host.reverse] = -1
             self.up.rest()
         events.mode(self.room, self.client, message)
+
+    def _play(self, message: Message) -> None:
+        self._play_asked = mark(message)
+
+    def _netpacket(self, message: Message) -> None:
+        self.room.is_netpacket = True
 
     def _spectate(self, message: Message) -> None:
         self.client.is_sending = self.client.is_playing = False
@@ -173,7 +184,7 @@ class ClientConnection:
         self._session.timeline.add(message, f"{self.client} asks to spectate")
 
     def _refused(self, message: Message) -> None:
-        reason = events.refusal(message)
+        reason, self._play_asked = events.refusal(message), None
         may_only_watch = message.fields["reason"] == NOT_PERMITTED
         self._session.timeline.add(message, f"{self.client} may not play", reason)
         kind = findings.PLAY_NOT_PERMITTED if may_only_watch else findings.PLAY_REFUSED
@@ -224,15 +235,31 @@ class ClientConnection:
 
     def _conclude(self, now: int) -> None:
         self._check_resumed(now)
+        if self.room.is_netpacket and (versions := self.handshake.other_version):
+            peers = self.client, self.room.host
+            self._session.update(findings.NETPACKET_MISMATCH, peers, None, **versions)
         # Only now, since a hole that hides a savestate may be noticed after the skip.
         if self._skip and not self._has_holes and self.from_host.packets:
             player, last, frame, at = self._skip
             self._session.find(findings.FRAMES_SKIPPED, at, peers=(player,), last=last, to=frame)
 
+    def _is_refused_by_core(self, hang_up: FlowEvent) -> bool:
+        """An ordinary host would have sent a savestate and input by now."""
+        asked, is_bare = self._play_asked, self._disconnect.is_joining
+        if not asked or not is_bare or self._own_frames[self.from_host] >= 0:
+            return False
+        if hang_up.time - asked.time > _ANSWER_TIME:
+            return False
+        self.room.is_netpacket, self.client.has_joined = True, False
+        peers = self.client, self.room.host
+        self._session.find(findings.CORE_REFUSED, asked, hang_up, peers=peers)
+        return True
+
     def _closed(self, event: FlowEvent) -> None:
         room, client, by_host = self.room, self.client, event.path is self.from_host
         self.is_open = False
         del room.open_links[self.down], room.open_links[self.up]
+        is_refused = by_host and self._is_refused_by_core(event)
         self._conclude(event.time)
         self.handshake.closed(by_host, event, bool(event.path.reverse.packets))
         own, other = self._links[event.path], self._links[event.path.reverse]
@@ -240,6 +267,8 @@ class ClientConnection:
         what, why = "was disconnected by the host" if by_host else "left", ""
         if self.handshake.outcome:
             what, why = self.handshake.outcome
+        elif is_refused:
+            what, why = "did not get in", "refused by the core"
         elif not by_host and self._disconnect.explain(event):
             what = "hung up on the host"
         elif had_waited:

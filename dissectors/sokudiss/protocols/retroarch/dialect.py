@@ -125,6 +125,9 @@ class Dialect:
             self._from_relay = path.reverse
         elif layout in (inputs.InputV4, commands.ModeV4):
             self.is_v4 = self.is_v4 or not self._from_host
+        elif layout is commands.NetPacket and self._from_host and "client_id" in fields:
+            kind = commands.Origin if path is self._from_host else commands.Recipient
+            fields["client_id"] = kind(fields["client_id"])
         elif layout is commands.Sync:
             self._devices = [device & 0xFF for device in fields.get("controller_devices", ())]
             self._ports = {}

@@ -59,7 +59,8 @@ def mode(room: Room, client: Player, message: Message) -> None:
     if player.relayed:
         player.relayed.rest()
     if player.is_playing:
-        player.ports = ports or player.ports
+        player.ports, player.has_played = ports or player.ports, True
+        room.is_netpacket |= not ports
         seat = f"as {player.seat}" if player.ports else ""
         room.session.timeline.add(message, f"{player} plays", seat + ", a slave" * player.is_slave)
     elif not player.has_left:

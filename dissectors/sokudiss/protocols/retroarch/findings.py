@@ -108,6 +108,19 @@ CORE_VERSION_MISMATCH = FindingType(
     "{0} runs {own:quoted}, the host {hosts:quoted}",
     causes=(Cause.MISMATCH,),
 )
+NETPACKET_MISMATCH = CORE_VERSION_MISMATCH.variant(
+    "the core of {0} speaks netpacket protocol {own:quoted}, the host's {hosts:quoted}"
+)
+CORE_REFUSED = FindingType(
+    "retroarch.core_refused",
+    "error",
+    "The host hung up on PLAY in a game without input or savestates, where the core runs its own "
+    "netplay (netpacket) and decides who may join.",
+    "The core's own limit on players may be reached. Ask the host, and use the same core version.",
+    "the host's core turned {0} away",
+    causes=(Cause.REFUSED,),
+    rests_on_silence=True,
+)
 PLAY_REFUSED = FindingType(
     "retroarch.play_refused",
     "warning",

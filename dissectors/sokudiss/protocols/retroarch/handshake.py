@@ -29,6 +29,8 @@ class Handshake:
         self.needs_password = False
         self.is_whole = True
         """No hole could hide a step."""
+        self.other_version: dict[str, str] = {}
+        """Both ends' version fields, if they differ."""
         self.outcome: tuple[str, str] | None = None
         """What came of a client that did not join, and why."""
         self._session, self._host, self._client = session, host, client
@@ -121,6 +123,7 @@ class Handshake:
             self._fail(findings.OTHER_CORE, "other core", *evidence, **cores)
             return
         if hosts["core_version"] != own["core_version"]:
+            self.other_version = {"own": own["core_version"], "hosts": hosts["core_version"]}
             self._find(findings.CORE_VERSION_MISMATCH, *evidence, **cores)
         crcs = {"own": own["content_crc"], "hosts": hosts["content_crc"]}
         # Zero stands for a CRC that was not worked out.

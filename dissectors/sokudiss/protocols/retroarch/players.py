@@ -28,7 +28,7 @@ class Player(Peer):
         self.platform: int | None = None
         self.info: Values = {}
         self.ports = 0
-        self.is_playing = self.is_slave = self.has_joined = self.has_left = False
+        self.is_playing = self.is_slave = self.has_joined = self.has_left = self.has_played = False
         self.is_sending = False
         """The others need its input, and so wait for it."""
         self.inputs = self.presses = self.pressed = self.held = 0
@@ -55,11 +55,16 @@ class Player(Peer):
 
     def details(self) -> list[str]:
         if self.has_joined or self.ports:
-            part = self.seat if self.ports else "player" if self.inputs else "spectator"
+            part = self.seat if self.ports else "player" if self.is_player else "spectator"
         else:
             part = self.outcome
         build = self.release and f"build like {self.release}"
         return [str(detail) for detail in (self.endpoint, part, build) if detail]
+
+    @property
+    def is_player(self) -> bool:
+        """Whether it ever did more than watch."""
+        return bool(self.has_played or self.ports or self.inputs)
 
     @property
     def seat(self) -> str:

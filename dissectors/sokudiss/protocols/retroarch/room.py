@@ -43,6 +43,8 @@ class Room:
         self.jumps: deque[int] = deque(maxlen=16)
         """Frames of recent loads and resets, which a player may skip to."""
         self.is_paused = False
+        self.is_netpacket = False
+        """The core runs its own netplay, and RetroArch only carries its packets."""
         self.state_reason = ""
         """What has made the host owe everyone a savestate."""
         self.open_links: dict[Link, None] = {}

@@ -42,14 +42,17 @@ class RetroArchSession(Session):
         for connection in self.connections:
             connection.finish(self.context.now)
         for client in self.room.clients:
-            if client.has_joined and not (client.ports or client.inputs):
+            if client.has_joined and not client.is_player:
                 client.role = "spectator"
 
     def headline(self) -> list[str]:
         host = self.room.host
         facts = [f"relay {self.relay}" if self.relay else str(host.endpoint)]
         if host.info:
-            facts += [core_of(host.info), f"content {host.info['content_crc']:08x}"]
+            core = core_of(host.info)
+            if self.room.is_netpacket:
+                core = f"{host.info['core_name']}, netpacket protocol {host.info['core_version']}"
+            facts += [core, f"content {host.info['content_crc']:08x}"]
         if protocols := self._protocols():
             facts.append(f"protocol {' and '.join(map(str, protocols))}")
         return facts + ["password"] * self._needs_password()
@@ -69,6 +72,7 @@ class RetroArchSession(Session):
         room = self.room
         return {
             "kind": "game",
+            "netpacket": room.is_netpacket,
             "relay": self.relay and str(self.relay),
             "netplay_protocols": self._protocols(),
             "password": self._needs_password(),

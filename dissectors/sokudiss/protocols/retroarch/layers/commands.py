@@ -292,11 +292,26 @@ class Reset(Layout):
     fields_desc = [*framing(Command.RESET), frame_number()]
 
 
+class Recipient(int):
+    """A NETPACKET's client id, in a message that is known to come from a client."""
+
+
+class Origin(int):
+    """A NETPACKET's client id, in a message that is known to come from the host."""
+
+
+def _netpacket_line(fields: Values) -> str:
+    number = fields.get("client_id")
+    who = {0: "the host", 0xFFFF: "all"}.get(number or 0, f"client {number}")
+    way = {Recipient: "to ", Origin: "from "}.get(type(number), "to or from ")
+    return f"{way}{who}, {label(NetPacket, 'data', fields['data'])}" if "data" in fields else ""
+
+
 class NetPacket(Layout):
     """Its payload_size leaves out the client id."""
 
     message_name = "NETPACKET"
-    line = "client {client_id} {data}"
+    line = _netpacket_line
     fields_desc = [
         *framing(Command.NETPACKET, uncounted=4),
         U32BE("client_id", labels={0xFFFF: "all"}, doc="To the host: recipient. From it: origin"),

@@ -1,13 +1,17 @@
-"""Synthetic games of Age of Empires II, as a capture on the host's machine would show them."""
+"""Synthetic games of Age of Empires II, scripted step by step and captured at the host.
+
+`programs` has players that react.
+"""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sokudiss.layout import Layout
-from sokudiss.layout.trace import trace
 from sokudiss.protocols.aoe2.layers import directplay, lobby, play, town_actions, unit_actions
 from sokudiss.protocols.aoe2.layers.directplay_fields import PackedPlayer, Socket, SuperPackedPlayer
+from tools.games.template import Template
+from tools.network.wire import Wire
 from tools.synthetic import Conversation, Peer, Recording
 
 GAME_PORT, JOIN_PORT, SEARCH_PORT = 2350, 2300, 47624
@@ -28,31 +32,16 @@ class Seat(NamedTuple):
 ALICE = Seat(1, "alice", ("192.0.2.1", GAME_PORT), 0x0146_8C15)
 BOB = Seat(2, "bob", ("198.51.100.2", GAME_PORT), 0x0146_8C13, 0.048)
 CAROL = Seat(3, "carol", ("203.0.113.3", GAME_PORT), 0x0146_8C11, 0.110)
+SEATS = (ALICE, BOB, CAROL)
 
-
-class _Template:
-    """A built message whose numbers can be changed without Scapy, which is slow."""
-
-    def __init__(self, packet: Layout) -> None:
-        self._data = bytes(packet)
-        self._spans = {span.name: span for span in trace(type(packet), self._data).spans}
-
-    def fill(self, **numbers: int) -> bytes:
-        data = bytearray(self._data)
-        for name, number in numbers.items():
-            span = self._spans[name]
-            data[span.start : span.end] = span.field.write(number, {})
-        return bytes(data)
-
-
-_TURN_DONE = _Template(play.TurnDone(worst_round_trip=11))
-_ACKNOWLEDGEMENT = _Template(play.Acknowledgement())
+_TURN_DONE = Template(play.TurnDone(worst_round_trip=11))
+_ACKNOWLEDGEMENT = Template(play.Acknowledgement())
 
 
 class Match:
     """The first seat is the host's. Tests change the public attributes as the game goes on."""
 
-    def __init__(self, seats: Iterable[Seat] = (ALICE, BOB, CAROL), turn: int = 100) -> None:
+    def __init__(self, seats: Iterable[Seat] = SEATS, turn: int = 100) -> None:
         self.seats = list(seats)
         self.recording = Recording()
         self.random = random.Random(1999)
@@ -80,7 +69,7 @@ class Match:
         self.recording.udp(sender.peer, receiver.peer, data, seen)
         return after + one_way + _REPLY_TIME
 
-    def send(self, sender: Seat, message: Layout | _Template, **numbers: int) -> None:
+    def send(self, sender: Seat, message: Layout | Template, **numbers: int) -> None:
         """Send a long-header message to everyone, who acknowledge it."""
         self._sequences[sender] += 1
         serial = self.serials[sender] = self.serials[sender] + 1
@@ -90,20 +79,20 @@ class Match:
             "communication_turn": self.turn,
             "individual_counter": serial,
         }
-        template = _Template(message) if isinstance(message, Layout) else message
+        template = Template(message) if isinstance(message, Layout) else message
         data = template.fill(**header | numbers)
         self.now += 0.0002
         for receiver in self.pairs(sender):
-            is_lost = self.random.random() < self.loss
+            is_lost = Wire(loss=self.loss).carry(self.now, self.random) is None
             if is_lost and sender == self.seats[0]:
                 self.put(sender, receiver, data)
             answered = self.put(sender, receiver, data, RESEND_AFTER * is_lost)
-            answer = _ACKNOWLEDGEMENT.fill(**_ids(receiver, sender), individual_counter=serial)
+            answer = _ACKNOWLEDGEMENT.fill(**ids(receiver, sender), individual_counter=serial)
             self.put(receiver, sender, answer, answered)
 
     def announce(self, sender: Seat, message: Layout) -> None:
         """Send a short-header message to everyone."""
-        data = _Template(message).fill(network_source_id=sender.network_id)
+        data = Template(message).fill(network_source_id=sender.network_id)
         for receiver in self.pairs(sender):
             self.put(sender, receiver, data)
 
@@ -112,15 +101,7 @@ class Match:
 
     def close_turn(self, seat: Seat) -> None:
         if self.turn % 32 == 2:
-            state = random.Random(2 * self.turn + (seat in self.out_of_sync))
-            checksum = play.Checksum(
-                game_time=200 * self.turn,
-                communication_turn_check=self.turn - 2,
-                random_value=state.getrandbits(32),
-                checksums=[state.getrandbits(24) for _ in range(5)],
-                local_clock=self._clock(seat),
-            )
-            self.send(seat, checksum)
+            self.send(seat, checksum(self.turn, self._clock(seat), seat in self.out_of_sync))
         timings = {"communication_turn_offset": self.turn, "frame_time": self.frame_times[seat]}
         self.send(seat, _TURN_DONE, **timings)
         self._sequences[seat] = 0
@@ -147,10 +128,10 @@ class Match:
 
     def _ping(self, sender: Seat, receiver: Seat, is_answered: bool) -> None:
         clock = self._clock(sender)
-        ping = play.Ping(**_ids(sender, receiver), time_passed=clock)
+        ping = play.Ping(**ids(sender, receiver), time_passed=clock)
         answered = self.put(sender, receiver, bytes(ping))
         if is_answered:
-            pong = play.Pong(**_ids(receiver, sender), time_passed=clock)
+            pong = play.Pong(**ids(receiver, sender), time_passed=clock)
             self.put(receiver, sender, bytes(pong), answered)
 
     def _clock(self, seat: Seat) -> int:
@@ -173,46 +154,65 @@ class Match:
     def join(self, guest: Seat) -> None:
         """Search for the game and join it. DirectPlay opens a connection in each direction."""
         host, recording = self.seats[0], self.recording
-        present = self.seats[: self.seats.index(guest)]
         query = directplay.SessionQuery()
         recording.udp((guest.peer[0], 50_000), (host.peer[0], SEARCH_PORT), query, self.now)
         lines: dict[Seat, Conversation] = {}
-
-        def say(sender: Seat, message: Layout) -> None:
+        for index, message in enumerate(join_dialogue(guest, self.seats)):
+            sender, receiver = (guest, host) if index % 2 else (host, guest)
             source = (sender.peer[0], 50_000 + guest.number)
-            receiver = guest if sender == host else host
             if sender not in lines:
                 lines[sender] = recording.connect(source, (receiver.peer[0], JOIN_PORT))
             wait = guest.round_trip if sender == guest else _REPLY_TIME
             lines[sender].send(source, message, recording.now + wait)
-
-        machine = _machine_id(guest)
-        sockets = {"tcp": Socket(port=JOIN_PORT), "udp": Socket(port=GAME_PORT)}
-        system = PackedPlayer(player_flags=9, network_id=machine, **sockets)
-        player = PackedPlayer(
-            player_flags=8,
-            network_id=guest.network_id,
-            system_player_id=machine,
-            name_size=2 * len(guest.name) + 2,
-            player_name=guest.name,
-            **sockets,
-        )
-        session = {**_SESSION, "current_players": len(present)}
-        others = [_present(seat, seat == host) for seat in present]
-        say(host, directplay.SessionReply(**session))
-        say(guest, directplay.IdRequest(player_flags=9))
-        say(host, directplay.IdReply(network_id=machine))
-        say(guest, directplay.AddForwardRequest(network_id=machine, new_player=system))
-        roll = directplay.SuperPlayersReply(**session, players=others)
-        roll.players_offset = roll.name_offset + 2 * len(roll.session_name) + 2
-        say(host, roll)
-        say(guest, directplay.IdRequest(player_flags=8))
-        say(host, directplay.IdReply(network_id=guest.network_id))
-        say(guest, directplay.CreatePlayer(network_id=guest.network_id, new_player=player))
         self.now = recording.now + 1
 
 
-def _ids(sender: Seat, receiver: Seat) -> dict[str, Any]:
+def join_dialogue(guest: Seat, seats: Sequence[Seat]) -> list[Layout]:
+    """What host and guest say in turn, the host first."""
+    present, machine = seats[: seats.index(guest)], _machine_id(guest)
+    sockets = {"tcp": Socket(port=JOIN_PORT), "udp": Socket(port=GAME_PORT)}
+    system = PackedPlayer(player_flags=9, network_id=machine, **sockets)
+    player = PackedPlayer(
+        player_flags=8,
+        network_id=guest.network_id,
+        system_player_id=machine,
+        name_size=2 * len(guest.name) + 2,
+        player_name=guest.name,
+        **sockets,
+    )
+    session = {**_SESSION, "current_players": len(present)}
+    others = [_present(seat, seat == seats[0]) for seat in present]
+    roll = directplay.SuperPlayersReply(**session, players=others)
+    roll.players_offset = roll.name_offset + 2 * len(roll.session_name) + 2
+    return [
+        directplay.SessionReply(**session),
+        directplay.IdRequest(player_flags=9),
+        directplay.IdReply(network_id=machine),
+        directplay.AddForwardRequest(network_id=machine, new_player=system),
+        roll,
+        directplay.IdRequest(player_flags=8),
+        directplay.IdReply(network_id=guest.network_id),
+        directplay.CreatePlayer(network_id=guest.network_id, new_player=player),
+    ]
+
+
+def checksum(turn: int, clock: int, is_out_of_sync: bool = False) -> play.Checksum:
+    """`turn` is the header's."""
+    state = random.Random(2 * turn + is_out_of_sync)
+    return play.Checksum(
+        game_time=200 * turn,
+        communication_turn_check=turn - 2,
+        random_value=state.getrandbits(32),
+        checksums=[state.getrandbits(24) for _ in range(5)],
+        local_clock=clock,
+    )
+
+
+def ready(seat: Seat) -> lobby.Ready:
+    return lobby.Ready(is_ready=1, option2=0x1E, player_id=seat.number, unknown2=1, unknown3=4)
+
+
+def ids(sender: Seat, receiver: Seat) -> dict[str, Any]:
     return {"network_source_id": sender.network_id, "network_dest_id": receiver.network_id}
 
 
@@ -233,12 +233,12 @@ def _present(seat: Seat, is_host: bool) -> SuperPackedPlayer:
     )
 
 
-def _routine(seat: Seat, dice: random.Random) -> Layout:
+def routine_action(seat: Seat, dice: random.Random) -> Layout:
     """The clicks that make up most of a game."""
     town = 1800 + 100 * seat.number
-    ids = dice.sample(range(town + 1, town + 12), dice.randint(1, 3))
+    units = dice.sample(range(town + 1, town + 12), dice.randint(1, 3))
     where = {axis: 30 * seat.number + dice.randrange(80) / 4 for axis in "xy"}
-    order = {"player": seat.number, "ids": ids, **where}
+    order = {"player": seat.number, "ids": units, **where}
     kind = dice.random()
     if kind < 0.4:
         return unit_actions.Move(**order)
@@ -253,7 +253,7 @@ def _busy(match: Match, turns: int) -> None:
     for _ in range(turns):
         for seat in match.seats:
             if match.random.random() < 0.2 - 0.04 * seat.number:
-                match.send(seat, _routine(seat, match.random))
+                match.send(seat, routine_action(seat, match.random))
         match.play(1)
 
 
@@ -280,8 +280,7 @@ def sample() -> Recording:
     match.chat(CAROL, "two on one? très bien", lobby_flag=1)
     for seat in (BOB, CAROL):
         match.wait(0.7)
-        ready = lobby.Ready(is_ready=1, option2=0x1E, player_id=seat.number, unknown2=1, unknown3=4)
-        match.announce(seat, ready)
+        match.announce(seat, ready(seat))
     match.sit_in_lobby(4, **settings)
     match.launch()
     match.play(4)
@@ -311,7 +310,7 @@ def sample() -> Recording:
 
 def load(messages: int) -> Recording:
     match = Match()
-    clicks = [(seat, _Template(_routine(seat, match.random))) for seat in match.seats * 20]
+    clicks = [(seat, Template(routine_action(seat, match.random))) for seat in match.seats * 20]
     for turn in range(messages * 10 // 90):
         if turn % 4 == 0:
             match.send(*clicks[turn // 4 % len(clicks)])

@@ -1,4 +1,4 @@
-"""Synthetic Touhou 12.3 games, over a link whose delay and loss are known."""
+"""Synthetic Touhou 12.3 games, scripted step by step. `programs` has players that react."""
 
 import random
 from collections import deque
@@ -9,6 +9,8 @@ from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME, HOST_GAME, SELECT
 from sokudiss.protocols.soku.layers import game, joining
 from sokudiss.protocols.soku.layers.common import Address
+from tools.games.template import Template
+from tools.network.wire import Wire
 from tools.synthetic import Peer, Recording
 
 HOST = ("192.0.2.1", 10800)
@@ -24,22 +26,28 @@ CLIENT_DECK = [0, 0, 1, 102, 102, 103, 103, 106, 110, 110, *[200] * 3, *[203] * 
 _MOVES = (0, 0, 4, 4, 8, 8, 2, 1, 5, 9, 6, 10, 0x10, 0x12, 0x18, 0x20, 0x24, 0x40, 0x84, 0x88)
 _PATTERN_FRAMES = 3600
 _MOST_FRAMES = 30
+_INPUT = Template(game.GameInput())
 
 
 @cache
 def _pattern(player: int) -> list[int]:
     generator = random.Random(player)
-    words: list[int] = []
-    while len(words) < _PATTERN_FRAMES:
+    held: list[int] = []
+    while len(held) < _PATTERN_FRAMES:
         is_card = generator.random() < 0.03
         move = generator.choice((0x100, 0x200) if is_card else _MOVES)
-        words += [move] * generator.randint(3, 20)
-    return words
+        held += [move] * generator.randint(3, 20)
+    return held
 
 
 def pressed(frame: int) -> tuple[int, int]:
     """The host's and the client's input words on a battle frame, as the host counts frames."""
     return _pattern(1)[frame % _PATTERN_FRAMES], _pattern(2)[frame % _PATTERN_FRAMES]
+
+
+def words(scene: int, frame: int) -> tuple[int, int]:
+    """As `pressed`, in either scene."""
+    return pressed(frame) if scene == BATTLE else (0, 0x10 if frame % 40 > 35 else 0)
 
 
 def address(peer: Peer) -> Address:
@@ -54,22 +62,29 @@ def hello(peer: Peer, target: Peer | None = None, hint: int = 0) -> joining.Hell
 
 def replay(match_id: int, held: int, newest: int, last: int = 0) -> bytes:
     """The frames after `held` up to `newest`, as a spectator counts them."""
-    words = [w for f in range(newest, held, -1) for w in reversed(pressed(f + REPLAY_OFFSET))]
+    inputs = [w for f in range(newest, held, -1) for w in reversed(pressed(f + REPLAY_OFFSET))]
     data = game.ReplayData(
-        frame_id=2 * newest, end_frame_id=2 * last, match_id=match_id, inputs=words
+        frame_id=2 * newest, end_frame_id=2 * last, match_id=match_id, inputs=inputs
     )
     return bytes(data.deflated())
 
 
-@cache
-def _input_without_frame(sender: int, scene: int, words: tuple[int, ...]) -> bytes:
-    return bytes(game.GameInput(type=sender, scene_id=scene, inputs=list(words)))
+def game_input(sender: int, scene: int, frame: int, inputs: tuple[int, ...]) -> bytes:
+    return _INPUT.fill(
+        type=sender, frame_id=frame, scene_id=scene, inputs_count=len(inputs), inputs=inputs
+    )
 
 
-def game_input(sender: int, scene: int, frame: int, words: tuple[int, ...]) -> bytes:
-    """Building with Scapy is slow, so packets that differ only in their frame are built once."""
-    built = _input_without_frame(sender, scene, words)
-    return built[:2] + frame.to_bytes(4, "little") + built[6:]
+def game_match(match_id: int, client_deck: list[int]) -> game.GameMatch:
+    """A spectator's if it has the client's deck, and otherwise the client's."""
+    return game.GameMatch(
+        host_data=game.Player(character_id=0, deck=HOST_DECK),
+        client_data=game.Player(character_id=1, skin_id=2, deck=client_deck),
+        stage_id=10,
+        music_id=10,
+        random_seed=0x5EED0000 + match_id,
+        match_id=match_id if client_deck else 0,
+    )
 
 
 class Game:
@@ -95,14 +110,13 @@ class Game:
         self._last_frame = 0
         self.enter(BATTLE)
 
-    def send(self, sender: Peer, receiver: Peer, data: SupportsBytes | bytes) -> bool:
-        """Record a packet sent now, as the capturing machine sees it. False if the link lost it."""
-        is_lost = self._random.random() < self.loss
-        if receiver != self.captured_at:
-            self.recording.udp(sender, receiver, data, self.now)
-        elif not is_lost:
-            self.recording.udp(sender, receiver, data, self.now + self.round_trip / 2)
-        return not is_lost
+    def send(self, sender: Peer, receiver: Peer, data: SupportsBytes | bytes) -> float | None:
+        """Record a packet as the capturing machine sees it. Return when it arrives, if it does."""
+        arrival = Wire(self.round_trip / 2, loss=self.loss).carry(self.now, self._random)
+        seen = arrival if receiver == self.captured_at else self.now
+        if seen is not None:
+            self.recording.udp(sender, receiver, data, seen)
+        return arrival
 
     def talk(self, first: Peer, second: Peer, *turns: SupportsBytes | bytes) -> None:
         """The two peers answer each other in turn."""
@@ -172,14 +186,7 @@ class Game:
         self.load_scene(BATTLE)
 
     def match(self, client_deck: list[int] = CLIENT_DECK) -> game.GameMatch:
-        return game.GameMatch(
-            host_data=game.Player(character_id=0, deck=HOST_DECK),
-            client_data=game.Player(character_id=1, skin_id=2, deck=client_deck),
-            stage_id=10,
-            music_id=10,
-            random_seed=0x5EED0000 + self.match_id,
-            match_id=self.match_id if client_deck else 0,
-        )
+        return game_match(self.match_id, client_deck)
 
     def play(self, frames: int) -> None:
         for _ in range(frames):
@@ -202,24 +209,22 @@ class Game:
             self.talk(self.spectator, self.client, joining.Quit())
         self.talk(self.client, self.host, joining.Quit())
 
-    def _words(self, frame: int) -> tuple[int, int]:
-        return pressed(frame) if self.scene == BATTLE else (0, 0x10 if frame % 40 > 35 else 0)
-
     def _host_frame(self) -> None:
         while self._to_host and self._to_host[0][0] <= self.now:
             self._acknowledged = self._to_host.popleft()[1]
         oldest = max(self._acknowledged, self.frame - _MOST_FRAMES)
-        words = tuple(w for frame in range(self.frame, oldest, -1) for w in self._words(frame))
-        if self.send(self.host, self.client, game_input(HOST_GAME, self.scene, self.frame, words)):
-            self._to_client.append((self.now + self.round_trip / 2, self.frame))
+        inputs = tuple(w for f in range(self.frame, oldest, -1) for w in words(self.scene, f))
+        packet = game_input(HOST_GAME, self.scene, self.frame, inputs)
+        if arrival := self.send(self.host, self.client, packet):
+            self._to_client.append((arrival, self.frame))
 
     def _client_frame(self) -> None:
         while self._to_client and self._to_client[0][0] <= self.now:
             self._received = self._to_client.popleft()[1]
-        word = self._words(self._received + 1)[1:]
+        word = words(self.scene, self._received + 1)[1:]
         packet = game_input(CLIENT_GAME, self.scene, self._received, word)
-        if self.send(self.client, self.host, packet):
-            self._to_host.append((self.now + self.round_trip / 2, self._received))
+        if arrival := self.send(self.client, self.host, packet):
+            self._to_host.append((arrival, self._received))
 
     def _chain(self) -> None:
         chain = bytes(joining.Chain(spectator_count=4 if self.spectator else 1))

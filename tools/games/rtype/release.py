@@ -1,12 +1,14 @@
 """A steady game in the release dialect, captured at its one client."""
 
+from functools import cache
 from itertools import cycle
 from math import cos, sin
+from typing import Any
 
 from sokudiss.layout import Layout
-from sokudiss.layout.trace import trace
 from sokudiss.protocols.rtype.layers import components, events, release
 from sokudiss.protocols.rtype.layers.contents import ComponentContent, EventContent
+from tools.games.template import Template
 from tools.synthetic import Recording
 
 SERVER, CLIENT = ("192.0.2.1", 4242), ("198.51.100.7", 50_001)
@@ -33,22 +35,20 @@ def join(recording: Recording, client: tuple[str, int] = CLIENT, client_id: int 
     recording.udp(SERVER, client, release.ReleaseConnectResponse(client_id=client_id, server_id=9))
 
 
-class Template:
-    """A frame built once, whose counters are then set without Scapy."""
+class FrameTemplate(Template):
+    """A layout describes its frame unmasked, so the mask comes off and goes on again."""
 
     def __init__(self, packet: Layout) -> None:
-        self._frame = release.unwrap(bytes(packet))
-        self._spans = {span.name: span for span in trace(type(packet), self._frame).spans}
+        super().__init__(packet, release.unwrap(bytes(packet)))
+        if isinstance(packet, release.Event):
+            self.defaults["event"] = packet.event
 
-    def __call__(self, **numbers: int) -> bytes:
-        frame = bytearray(self._frame)
-        for name, number in numbers.items():
-            span = self._spans[name]
-            frame[span.start : span.end] = span.field.write(number, {})
-        return release.wrap(bytes(frame))
+    def fill(self, **fields: Any) -> bytes:
+        return release.wrap(super().fill(**fields))
 
 
-def _updates() -> list[Template]:
+@cache
+def updates() -> list[FrameTemplate]:
     """The mix of the recorded game: mostly positions, and the timers of bullets."""
     packets = []
     for step in range(100):
@@ -58,25 +58,25 @@ def _updates() -> list[Template]:
             component(42, "projectile:Temporal", lifetime=2, elapsed=step / 50),
             component(42, "projectile:Fragile", hits=1, delta=step / 50),
         ]
-    return [Template(packet) for packet in (*packets, event("DeleteClientEntity", entity=42))]
+    return [FrameTemplate(packet) for packet in (*packets, event("DeleteClientEntity", entity=42))]
 
 
 def load(messages: int) -> Recording:
     recording = Recording()
     join(recording)
-    updates, heartbeat = cycle(_updates()), Template(release.Heartbeat())
-    fire = Template(event("FireBullet", entity=SHIP))
+    stream, heartbeat = cycle(updates()), FrameTemplate(release.Heartbeat())
+    fire = FrameTemplate(event("FireBullet", entity=SHIP))
     sent = fired = 0
     for beat in range(1, messages // (_COMPONENTS_IN_A_BEAT + 2) + 1):
         now = beat * _BEAT
-        echo = heartbeat(timestamp=round(now * 1e9))
+        echo = heartbeat.fill(timestamp=round(now * 1e9))
         recording.udp(CLIENT, SERVER, echo, now)
         recording.udp(SERVER, CLIENT, echo, now + _ROUND_TRIP)
         if beat % 15 == 1:
             fired += 1
-            recording.udp(CLIENT, SERVER, fire(sequence=fired, ack=sent), now)
+            recording.udp(CLIENT, SERVER, fire.fill(sequence=fired, ack=sent), now)
         for index in range(_COMPONENTS_IN_A_BEAT):
             sent += 1
-            update = next(updates)(sequence=sent, ack=fired)
+            update = next(stream).fill(sequence=sent, ack=fired)
             recording.udp(SERVER, CLIENT, update, now + _ROUND_TRIP + index / 1000)
     return recording

@@ -162,7 +162,8 @@ class TcpDirection:
         if start <= self._acknowledged and self._in_flight:
             blockage = self._blockage()
             blockage.resends += 1
-            blockage.size = end - start
+            # A resend may join small segments into a large one, or cut an offloaded one up.
+            blockage.size = min(blockage.size, end - start)
 
     def _blockage(self) -> Blockage:
         if self._waiting is None:

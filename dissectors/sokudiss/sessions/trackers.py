@@ -67,14 +67,20 @@ class OrderedRequests:
     def __init__(self) -> None:
         self._waiting: deque[Mark] = deque(maxlen=_MAX_REQUESTS)
         self._is_in_step = True
+        self._unpaired: Moment | None = None
 
     def ask(self, at: Moment) -> None:
+        unpaired, self._unpaired = self._unpaired, None
+        if unpaired and at.time <= unpaired.time:
+            return
         if not self._is_in_step:
             self._waiting.clear()
         self._waiting.append(mark(at))
 
-    def answer(self) -> Moment | None:
+    def answer(self, at: Moment | None = None) -> Moment | None:
+        """Given `at`, an answer that was written before its request does not shift the rest."""
         if not self._waiting:
+            self._unpaired = at
             return None
         self._is_in_step = True
         return self._waiting.popleft()

@@ -99,7 +99,8 @@ def fold_findings(folded: list[Evidence], findings: Iterable[Finding]) -> list[F
     for finding in sorted(findings, key=lambda finding: finding.time):
         causes, peers = finding.kind.causes, tuple(finding.peers)
         blames_machine = bool({Cause.FROZEN, Cause.SLOW_MACHINE} & set(causes))
-        is_inferred = blames_machine or finding.kind.rests_on_silence
+        is_guess = blames_machine and not finding.kind.is_self_reported
+        is_inferred = is_guess or finding.kind.rests_on_silence
         if (is_inferred or Cause.ENDED in causes) and (cause := _earlier_cause(folded, finding)):
             if is_inferred and not MACHINE_CAUSES.issuperset(cause.causes):
                 void.append(finding)

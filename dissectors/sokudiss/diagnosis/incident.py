@@ -25,7 +25,8 @@ class Evidence:
 
     @property
     def severity(self) -> Severity:
-        own = [each.severity for each in self.episodes] or [f.severity for f in self.findings]
+        own = [each.severity for each in self.episodes]
+        own += [finding.severity for finding in self.findings if finding.kind.causes]
         worst = max(own, key=SEVERITIES.index)
         return "error" if self.hung_up and worst != "note" else worst
 

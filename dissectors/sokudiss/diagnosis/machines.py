@@ -111,6 +111,8 @@ class MachineJudge:
         episode = Episode(
             slowdown.start, slowdown.end, Symptom.SLOWDOWN, causes, pair, link, figures
         )
+        if link.rules.is_rate_adjustable and not _ever_ran_faster(link):
+            episode.severity = "note"
         others = link.reverse.pace.slowdowns if link.reverse and is_lockstep else ()
         if any(other.overlap(slowdown) > slowdown.length // 2 for other in others):
             return episode
@@ -131,6 +133,15 @@ class MachineJudge:
                         figures = {"wait": stall.length}
                         place = stall.start, stall.end, Symptom.STALL
                         yield Episode(*place, _ANY_PAUSE, pair, link, figures, "note")
+
+
+def _ever_ran_faster(link: Link) -> bool:
+    """Whether it spent a second or more outside its slowdowns, at a clearly higher rate."""
+    slowdowns = link.pace.slowdowns
+    slow_frames, slow_time = sum(s.frames for s in slowdowns), sum(s.time for s in slowdowns)
+    other_time = link.frames * SECOND / (link.rate or 1) - slow_time
+    other_frames = link.frames - slow_frames
+    return other_time >= SECOND and other_frames * slow_time >= 1.2 * slow_frames * other_time
 
 
 def _is_gone(link: Link, silence: Silence) -> bool:

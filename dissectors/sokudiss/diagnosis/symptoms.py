@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.dissection.message import Severity
-from sokudiss.limits import SECOND
 from sokudiss.sessions.findings import MACHINE_CAUSES, Cause, Finding, Findings, FindingType
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Span, mark
@@ -85,7 +84,7 @@ class Symptoms:
             assert link.reverse
             other = (link.reverse.tcp and link.reverse.tcp.heard) or link.reverse.heard
             span = Span(silence.start, min(silence.end, mark(other)))
-            is_long = span.length >= 0.8 * (link.rules.timeout or 3 * SECOND)
+            is_long = span.length >= 0.8 * (link.rules.timeout or link.rules.long_silence)
             if is_long and silence.is_addressed and not silence.is_waiting:
                 yield span
 

@@ -158,6 +158,8 @@ def _whose_fault(evidence: Evidence) -> str:
         return f"the other players were not affected, so the fault is at the end of {suspect}"
     if first.link.rules.may_idle and evidence.causes == (Cause.FROZEN,):
         return "a hidden window or tab can do that too"
+    if first.symptom is Symptom.SLOWDOWN and evidence.severity == "note":
+        return "it never ran faster, so it may simply be set to that rate"
     is_link = not MACHINE_CAUSES & set(evidence.causes)
     return (
         "one capture cannot tell which end's line it was"

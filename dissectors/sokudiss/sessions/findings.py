@@ -53,6 +53,8 @@ class FindingType(NamedTuple):
     """If the finding itself shows the cause, it becomes an incident that suspects its peers."""
     rests_on_silence: bool = False
     """It infers something from a message that never came, so a failed link voids it."""
+    is_self_reported: bool = False
+    """The machine that it blames said so itself, so a bad link does not void it."""
 
     def variant(self, template: str, severity: Severity | None = None) -> "FindingType":
         """The same id, in other words."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sokudiss.limits import MILLISECOND
+from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions import link_findings
 from sokudiss.sessions.findings import FindingType
 
@@ -17,8 +17,12 @@ class LinkRules(NamedTuple):
     """A stall this long needs a cause."""
     timeout: int | None = None
     """A silence this long needs a cause even when no frames are due, as in a lobby."""
+    long_silence: int = 3 * SECOND
+    """With no `timeout`, a silence about this long raises `silence` in place of `stall`."""
     slow_rate: float = 0
     """With fewer frames a second than this, the sender is not keeping pace."""
+    is_rate_adjustable: bool = False
+    """A setting can lower the rate, so a sender that never ran faster gets only a note."""
     reply_time: int = 5 * MILLISECOND
     """How long an answer may wait inside the receiver, such as for its next frame."""
     is_lockstep: bool = False

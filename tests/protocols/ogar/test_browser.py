@@ -62,8 +62,8 @@ def test_multiogar_is_named_and_its_game_is_sound():
     world = {node.text: node.detail for node in session.summary()[-1].children}
     assert world["population"] == "7 players of 500 allowed"
     _, down = session.links
-    assert (down.rate, down.stalls) == (pytest.approx(25, rel=0.02), 0)
-    assert report.findings == []
+    assert (down.rate, down.stalls, down.lost) == (pytest.approx(25, rel=0.02), 0, 0)
+    assert report.findings == report.incidents == []
 
 
 def test_multiogar_is_not_misread_when_the_capture_begins_mid_game():
@@ -81,7 +81,9 @@ def test_statistics_show_only_what_the_server_sent():
 
 
 def test_the_p_key_is_named_as_the_reason_for_the_drop():
-    (finding,) = read(report_of, WSS).findings
+    report = read(report_of, WSS)
+    (finding,), (incident,) = report.findings, report.incidents
+    assert [peer.name for peer in incident.suspects] == [truth_of(WSS)["nickname"]]
     assert finding.id == "ogar.message_refused"
     assert f'"{truth_of(WSS)["nickname"]}" after the P key' in finding.text
     assert finding.advice.startswith("Do not press P")

@@ -11,11 +11,24 @@ from tools.games.ogar import CLIENT, OWN_CELL, SERVER, TICK, Game, frame
 
 BOARD = bytes(modern.Update(flags=0x20, leaderboard=modern.Leaderboard()))
 INPUT = bytes(modern.Input())
+ALICE, THE_SERVER = '"alice"', "the server"
 OTHER = ("192.0.2.3", 50_001)
 
 
 def found(game):
     return {f.id.removeprefix("ogar."): f.severity for f in report_of(game.recording).findings}
+
+
+def named(game):
+    """Whom each finding names."""
+    return {f.id: [str(peer) for peer in f.peers] for f in report_of(game.recording).findings}
+
+
+def verdicts(game):
+    return [
+        (list(each.causes), each.severity, [str(peer) for peer in each.suspects])
+        for each in report_of(game.recording).incidents
+    ]
 
 
 def play(game, seconds, tick=TICK, round_trip=None, boards=True):
@@ -70,6 +83,45 @@ def test_a_close_is_a_finding_only_if_the_server_began_it(code, reason, expected
 
 
 @pytest.mark.parametrize(
+    ("reason", "cause", "severity", "suspects"),
+    [
+        ("Ambiguous protocol", "mismatch", "error", [ALICE, THE_SERVER]),
+        ("Unknown message type", "protocol_error", "error", [ALICE]),
+        ("Maximum dormancy time exceeded", "frozen", "warning", [ALICE]),
+        ("Remote address is forbidden", "refused", "error", [ALICE, THE_SERVER]),
+        ("No slots", "refused", "error", [ALICE, THE_SERVER]),
+        ("Manual connection close call", "refused", "warning", [ALICE, THE_SERVER]),
+    ],
+)
+def test_a_close_is_one_incident_that_names_the_closed_client(reason, cause, severity, suspects):
+    game = Game(Game(client=OTHER).join("bob").recording).join()
+    close(game, "down", 1003, reason)
+    game.tcp.finish(SERVER)
+    assert verdicts(game) == [([cause], severity, suspects)]
+    assert list(named(game).values()) == [suspects]
+    assert ALICE in report_of(game.recording).findings[0].text
+
+
+def test_a_timeout_makes_an_idle_client_more_than_a_note():
+    game = play(Game().join(), 2)
+    for _ in range(400):
+        game.down(BOARD, game.recording.now + 4 * TICK)
+        game.tcp.acknowledge(CLIENT)
+    close(game, "down", 1003, "Maximum dormancy time exceeded")
+    assert verdicts(game) == [(["frozen"], "warning", [ALICE])]
+
+
+def test_a_client_that_keeps_reconnecting_is_one_incident():
+    game = Game().join()
+    for port in range(50_001, 50_004):
+        again = Game(game.recording, (OTHER[0], port))
+        again.up(modern.Hello(revision=1))
+        close(again, "down", 1003, "Unsupported protocol version")
+    assert verdicts(game) == [(["mismatch"], "error", ["client 2", THE_SERVER])]
+    assert report_of(game.recording).findings[0].count == 3
+
+
+@pytest.mark.parametrize(
     ("data", "opcode", "cause", "advice"),
     [
         (b"", Opcode.PING, "a WebSocket ping", "Turn off WebSocket pings"),
@@ -93,6 +145,8 @@ def test_an_end_without_a_goodbye_unless_the_capture_lost_it():
         game.tcp.lose(side, lost)
         game.tcp.finish(side)
         assert found(game).get("connection_lost") == expected
+        who = THE_SERVER if side is SERVER else ALICE
+        assert verdicts(game) == ([(["ended"], expected, [who])] if expected else [])
 
 
 @pytest.mark.parametrize("is_known", [True, False])
@@ -106,14 +160,26 @@ def test_only_a_known_server_is_blamed_for_refusing(is_known):
     tcp.send(server, bytes(websocket.Refusal()) + b"no entry")
     expected = {"connect_failed": "warning", "upgrade_refused": "error"}
     assert found(game) == (expected if is_known else {})
+    incidents = report_of(game.recording).incidents
+    suspects = {
+        each.causes: [peer.endpoint.address for peer in each.suspects] for each in incidents
+    }
+    blamed = {("unreachable",): ["192.0.2.4", SERVER[0]], ("refused",): [OTHER[0], SERVER[0]]}
+    assert suspects == (blamed if is_known else {})
 
 
 @pytest.mark.parametrize(
     ("pause", "expected"),
-    [(0.6, {}), (2, {"stall": "warning"}), (7, {"server_silent": "warning"})],
+    [(0.3, {}), (3, {"stall": "warning"}), (7, {"server_silent": "warning"})],
 )
 def test_a_pause_of_the_server(pause, expected):
-    assert found(play(play(play(Game().join(), 1), pause, boards=False), 1)) == expected
+    game = play(Game().join(), 1)
+    for _ in range(round(pause / 0.1)):
+        game.up(INPUT, game.recording.now + 0.1)
+        game.tcp.acknowledge(SERVER)
+    assert found(play(game, 1)) == expected
+    assert named(game) == {f"ogar.{id}": [THE_SERVER, ALICE] for id in expected}
+    assert verdicts(game) == [(["frozen"], "warning", [THE_SERVER])] * len(expected)
 
 
 def test_a_pause_outside_a_world_or_in_the_capture_is_no_fault():
@@ -129,10 +195,12 @@ def test_a_pause_outside_a_world_or_in_the_capture_is_no_fault():
 
 def test_a_stall_with_resends_is_put_down_to_the_network():
     game = play(Game().join(), 1)
-    resend(game)
-    game.down(BOARD, game.recording.now + 1.5)
-    (finding,) = report_of(game.recording).findings
-    assert "the network lost" in finding.text
+    game.tcp.acknowledge(CLIENT)
+    for wait in (0.2, 0.4, 0.8):
+        game.tcp.send(SERVER, data := frame(BOARD, False), game.recording.now + wait)
+        game.tcp.lose(SERVER, -len(data))
+    game.tcp.lose(SERVER, len(data))
+    assert verdicts(play(game, 1)) == [(["outage"], "warning", [ALICE, THE_SERVER])]
 
 
 @pytest.mark.parametrize(
@@ -149,6 +217,24 @@ def test_slow_ticks(ticks, severity):
     for tick in ticks:
         play(game, 12, tick)
     assert found(game) == ({"slow_ticks": severity} if severity else {})
+    assert verdicts(game) == ([(["slow_machine"], severity, [THE_SERVER])] if severity else [])
+
+
+def test_a_server_that_takes_150_ms_a_tick_is_slow_and_does_not_stall():
+    game = play(Game().join(), 4)
+    for tick in range(1, 60):
+        game.up(INPUT, game.recording.now + 0.15)
+        game.down(modern.Update(flags=0x100) if tick % 4 else BOARD)
+    assert named(game) == {"ogar.slow_ticks": [THE_SERVER]}
+
+
+def test_a_servers_own_report_settles_that_it_is_overloaded_even_on_a_lossy_link():
+    game = Game().join()
+    for _ in range(8):
+        play(game, 1, 0.08).down(modern.Update(flags=8, world=World(load=2)))
+        resend(game)
+    assert (["slow_machine"], "warning", [THE_SERVER]) in verdicts(game)
+    assert (["loss"], "warning", [ALICE, THE_SERVER]) in verdicts(game)
 
 
 @pytest.mark.parametrize(
@@ -166,13 +252,17 @@ def test_load_is_a_share_only_from_1_3_0(minor, loads, severity):
     for load in loads:
         game.down(modern.Update(flags=8, world=World(load=load)))
     assert found(game).get("server_load") == severity
+    assert named(game) == ({"ogar.server_load": [THE_SERVER]} if severity else {})
+    assert len(verdicts(game)) == (severity == "warning")
 
 
-@pytest.mark.parametrize(("round_trip", "expected"), [(0.14, {"lag": "warning"}), (0.045, {})])
+@pytest.mark.parametrize(
+    ("round_trip", "expected"), [(0.155, {"lag": "warning"}), (0.1, {"lag": "note"}), (0.045, {})]
+)
 def test_lag(round_trip, expected):
-    assert (
-        found(play(play(Game().join(), 3, round_trip=0.02), 4, round_trip=round_trip)) == expected
-    )
+    game = play(play(Game().join(), 3, round_trip=0.02), 4, round_trip=round_trip)
+    assert found(game) == expected
+    assert named(game) == {f"ogar.{id}": [ALICE, THE_SERVER] for id in expected}
 
 
 @pytest.mark.parametrize(
@@ -189,6 +279,8 @@ def test_team_shares(patch, share, expected):
 def test_round_trip_rate_and_loss_are_right_to_two_percent():
     game = play(Game().join(), 16, round_trip=0.06)
     up, down = report_of(game.recording).sessions[0].links
+    assert [(k.sender, k.receiver) for k in (up, down)] == [(ALICE, "server"), ("server", ALICE)]
+    assert (up.from_peer.endpoint, up.to_peer.endpoint) == (CLIENT, SERVER)
     assert up.facts()["round_trip_ms"]["median"] == pytest.approx(60, rel=0.02)
     assert down.rate == pytest.approx(25, rel=0.02)
     for _ in range(10):

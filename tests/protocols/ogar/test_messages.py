@@ -146,7 +146,7 @@ def test_a_view_that_only_grows_is_capped(monkeypatch):
     for id in range(100, 140):
         game.down(modern.Update(flags=0x80, added=[modern.AddedCell(id=id)]))
     (client,) = report_of(game.recording).sessions[0].clients
-    assert len(client.player.view.cells) <= 11
+    assert len(client.view.cells) <= 11
 
 
 @pytest.mark.parametrize("greeting", [M3, V4, V22])

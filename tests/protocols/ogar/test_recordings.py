@@ -13,6 +13,7 @@ from sokudiss.protocols.ogar import rewriting
 from sokudiss.records import to_json
 from tests.support.paths import SAMPLES, SHARED, shared, shared_files
 from tests.support.reading import exports_of, frames_of, messages_of, report_of
+from tests.support.verdicts import judge
 
 TRUTH = Path(__file__).parent / "truth"
 FFA = SAMPLES / "ogar_ffa.pcap"
@@ -80,6 +81,38 @@ def test_a_recording_agrees_with_its_truth(capture, truth_file):
 def test_a_sound_game_has_only_notes(name):
     report = report_of(shared(f"captures/recorded/ogar/{name}.pcap"))
     assert {finding.severity for finding in report.findings} <= {"note"}
+    assert report.incidents == []
+
+
+@pytest.mark.parametrize(("capture", "truth_file"), RECORDINGS)
+def test_exactly_the_clients_that_the_server_closed_on_are_suspects(capture, truth_file):
+    clients = [each["client"] for each in json.loads(truth_file.read_text("utf-8"))["connections"]]
+    closed = [c["client_port"] for c in clients if c["close"] and c["close"]["by"] == "server"]
+    incidents = report_of(capture, keylog=keylog_of(capture)).incidents
+    assert sorted(each.suspects[0].endpoint.port for each in incidents) == sorted(closed)
+
+
+@pytest.mark.parametrize("name", ["written_late", "missed_one", "snap96"])
+def test_a_flaw_of_the_capture_is_no_lag(name):
+    report = report_of(shared(f"captures/awkward/{name}_ogar.pcap.gz"))
+    assert report.incidents == []
+    assert [f.id for f in report.findings if not f.id.startswith("capture.")] == []
+
+
+def test_participants_and_links_agree_on_who_is_who():
+    (session,) = report_of(FFA).as_dict()["sessions"]
+    peers = {peer["id"]: peer for peer in session["participants"]}
+    assert [peer["role"] for peer in peers.values()] == ["server", "client", "spectator"]
+    for link in session["links"]:
+        sender, receiver = peers[link["from_peer"]], peers[link["to_peer"]]
+        assert (sender if link["rate_unit"] == "ticks/s" else receiver)["port"] == 443
+
+
+@pytest.mark.parametrize("truth_file", shared_files("captures/faults/og_*.truth.json"))
+def test_a_known_fault_gets_the_right_verdict_on_every_machine(truth_file):
+    truth = json.loads(truth_file.read_text("utf-8"))
+    for view, name in truth["files"].items():
+        assert judge(report_of(truth_file.parent / name).as_dict(), truth, view) == "right", view
 
 
 @pytest.mark.parametrize("name", ["ffa", "legacy_old", "revision1", "revision2", "deflate_client"])

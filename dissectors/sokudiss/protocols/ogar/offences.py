@@ -3,28 +3,24 @@
 from typing import NamedTuple
 
 from sokudiss.dissection.message import MALFORMED, Message
+from sokudiss.protocols.ogar import findings
 from sokudiss.protocols.ogar.layers import legacy_client, websocket
 from sokudiss.protocols.ogar.layers.common import Unknown
+from sokudiss.sessions.findings import FindingType
 from sokudiss.sessions.moment import Mark, mark
 
 _MAX_MESSAGE_SIZE = 512
-_NO_PINGS = "Turn off WebSocket pings in the client and in any proxy."
-_OTHER_CLIENT = "Use a client that is made for this server."
 _BY_LAYOUT = {
-    websocket.Ping: ("a WebSocket ping", _NO_PINGS),
-    websocket.Pong: ("a WebSocket pong", _NO_PINGS),
-    legacy_client.MinionsCollect: (
-        "the P key was pressed, whose message OgarII does not know",
-        "Do not press P on this server: it is a minion control of other servers.",
-    ),
+    websocket.Ping: (findings.CONTROL_FRAME_REFUSED, "ping"),
+    websocket.Pong: (findings.CONTROL_FRAME_REFUSED, "pong"),
+    legacy_client.MinionsCollect: (findings.P_KEY_REFUSED, ""),
 }
 
 
 class Offence(NamedTuple):
     at: Mark
-    what: str
-    """Completes "the server dropped the client after …"."""
-    advice: str
+    kind: FindingType
+    detail: str | int
 
 
 def offence_in(message: Message) -> Offence | None:
@@ -33,12 +29,9 @@ def offence_in(message: Message) -> Offence | None:
     if layout in _BY_LAYOUT:
         return Offence(mark(message), *_BY_LAYOUT[layout])
     if size > _MAX_MESSAGE_SIZE and layout is not websocket.Upgrade:
-        advice = f"Keep messages, such as chat lines, within {_MAX_MESSAGE_SIZE} bytes."
-        return Offence(mark(message), f"a message of {size:,} bytes", advice)
+        return Offence(mark(message), findings.SIZE_REFUSED, size)
     if layout is Unknown:
-        what = f"a message with the unknown opcode {message.data[0]}"
-        return Offence(mark(message), what, _OTHER_CLIENT)
+        return Offence(mark(message), findings.OPCODE_REFUSED, message.data[0])
     if message.notes and message.notes[0].id == MALFORMED:
-        what = f"a malformed message ({message.notes[0].text})"
-        return Offence(mark(message), what, _OTHER_CLIENT)
+        return Offence(mark(message), findings.FORMAT_REFUSED, message.notes[0].text)
     return None

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from sokudiss.layout import Values
 from sokudiss.limits import limit
-from sokudiss.protocols.ogar.labels import EJECTED, PELLET, PLAYER, VIRUS
+from sokudiss.protocols.ogar.labels import CELL_TYPES, EJECTED, PELLET, PLAYER, VIRUS
 from sokudiss.protocols.ogar.layers import legacy_server, modern
+from sokudiss.text import quoted
 
 _MAX_CELLS = limit(
     50_000, "cells", "OgarII", "Cells in one client's view", "the view starts afresh"
@@ -34,6 +35,22 @@ class Meal(NamedTuple):
 
 
 _PELLET = Cell(PELLET)
+
+
+def cell_name(cell: Cell | None) -> str:
+    """How a sentence names a cell."""
+    if cell is None:
+        return "an unseen cell"
+    if cell.type != PLAYER:
+        return f"a {CELL_TYPES.get(cell.type, 'cell')}"
+    return quoted(cell.name) if cell.name else "a nameless player"
+
+
+def plain_name(cell: Cell | None) -> str:
+    """How CSV and JSON name a cell."""
+    if cell is None or cell.type != PLAYER:
+        return f"({CELL_TYPES.get(cell.type, 'cell') if cell else 'unseen'})"
+    return cell.name
 
 
 class View:

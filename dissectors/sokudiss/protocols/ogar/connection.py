@@ -1,0 +1,236 @@
+"""What the messages of one connection mean, in either protocol family."""
+
+from collections.abc import Callable
+
+from sokudiss.dissection.message import Message
+from sokudiss.layout import Values
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.protocols.ogar import findings, labels
+from sokudiss.protocols.ogar.client import Client
+from sokudiss.protocols.ogar.dialects import Greeting
+from sokudiss.protocols.ogar.disconnects import DisconnectCause
+from sokudiss.protocols.ogar.layers import modern
+from sokudiss.protocols.ogar.lives import LifeTracker
+from sokudiss.protocols.ogar.offences import offence_in
+from sokudiss.protocols.ogar.session import OgarSession
+from sokudiss.sessions.link import LinkRules
+from sokudiss.sessions.trackers import OrderedRequests
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
+
+_CLIENT_RULES = LinkRules(
+    "inputs", stall_after=SECOND, notable_stall=SECOND, may_idle=True, lag=findings.LAG
+)
+_SERVER_RULES = LinkRules(
+    "ticks",
+    stall_after=500 * MILLISECOND,
+    long_silence=5 * SECOND,
+    slow_rate=20,
+    is_rate_adjustable=True,
+    lag=findings.LAG,
+    stall=findings.STALL,
+    silence=findings.SERVER_SILENT,
+    slowdown=findings.SLOW_TICKS,
+)
+_TICKS_PER_LEADERBOARD = 4
+_INPUTS = ("INPUT", "MOUSE")
+_BOARDS = ("RANKING", "TEAM_SHARES", "TEXT_BOARD")
+_USEFUL_WHEN_DAMAGED = ("UPDATE", "WS_CLOSE", "WS_REFUSAL")
+_Handler = Callable[[Message], object]
+
+
+class ClientConnection:
+    def __init__(self, session: OgarSession, client: Client) -> None:
+        self._session, self._client, self._server = session, client, session.server
+        self._up = session.connect(
+            client, session.server, client.path, _CLIENT_RULES, _SERVER_RULES
+        )
+        assert self._up.reverse
+        self._down = self._up.reverse
+        self._lives = lives = LifeTracker(client, session.events, session.context.charts)
+        self._disconnect = DisconnectCause(session, session.server, client)
+        self._pings = OrderedRequests()
+        self._ticks_since_board: int | None = None
+        self._has_left_world = self._has_seen_border = False
+        self._after_hole: set[Path] = set()
+        """Directions in which no whole message has come since a hole."""
+        self._from_client: dict[str, _Handler] = {
+            "INPUT": self._input,
+            "WS_UPGRADE": self._pings.ask,
+            "PING": self._pings.ask,
+            "STATISTICS_REQUEST": self._statistics_request,
+            "HELLO": lambda m: self._greeting(m, Greeting(False, m.fields["revision"])),
+            "VERSION": lambda m: self._greeting(m, Greeting(True, m.fields["version"])),
+            "SPAWN": lambda m: lives.asked_to_spawn(),
+            "SPECTATE": lives.spectates,
+            "SPLIT": lambda m: client.actions.update(["splits"]),
+            "EJECT": lambda m: client.actions.update(["ejects"]),
+            "WS_CLOSE": self._close,
+        }
+        self._from_server: dict[str, _Handler] = {
+            "UPDATE": self._update,
+            "CELLS": lambda m: lives.cells(m, m.fields),
+            "WS_ACCEPT": self._pong,
+            "PONG": self._pong,
+            "STATISTICS": self._statistics,
+            "CAMERA": self._camera,
+            "CLEAR": self._clear,
+            "OWN_CELL": lambda m: client.view.add_own(m.fields["id"]),
+            "BORDER": lambda m: self._border(m, m.fields),
+            "CHAT": lambda m: session.events.chat(client, m, m.fields),
+            "WS_REFUSAL": self._refusal,
+            "WS_CLOSE": self._close,
+            **dict.fromkeys(_BOARDS, lambda m: self._board(m.fields)),
+        }
+
+    def message(self, message: Message) -> None:
+        name, from_client = message.layout.message_name, message.path is self._client.path
+        if from_client:
+            self._up.arrived(message, name in _INPUTS)
+            self._disconnect.offence = offence_in(message) or self._disconnect.offence
+        else:
+            # Every server of the legacy protocol sends CELLS each tick, even an empty one.
+            ticks = self._ticks_in(message.fields) if name == "UPDATE" else name == "CELLS"
+            self._down.arrived(message, ticks)
+        if not message.notes:
+            if self._after_hole:
+                self._after_hole.discard(message.path)
+        elif message.is_damaged:
+            self._lose_track(from_client)
+            if name not in _USEFUL_WHEN_DAMAGED:
+                return
+        if handler := (self._from_client if from_client else self._from_server).get(name):
+            handler(message)
+
+    def event(self, event: FlowEvent) -> None:
+        from_client, was_open = event.path is self._client.path, not self._up.ending
+        (self._up if from_client else self._down).event(event)
+        if event.kind is FlowEventKind.HOLE:
+            self._after_hole.add(event.path)
+            self._lose_track(from_client)
+        elif event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET, FlowEventKind.EXPIRED):
+            self._client.view.clear()
+            if was_open and self._up.ending:
+                self._session.timeline.add(event, f"{self._client} is disconnected")
+                # A close frame may lie in a hole, or in a direction that was not captured.
+                if not self._after_hole and event.path.reverse.packets:
+                    self._disconnect.hung_up(event, from_client)
+
+    def _ticks_in(self, update: Values) -> int:
+        """An idle tick sends no update, so each leaderboard completes a count of four."""
+        counted = self._ticks_since_board
+        if "leaderboard" in update:
+            self._ticks_since_board = 0
+            return _TICKS_PER_LEADERBOARD - (counted or 0)
+        if counted is None or counted == _TICKS_PER_LEADERBOARD - 1:
+            return 0
+        self._ticks_since_board = counted + 1
+        return 1
+
+    def _expect_no_ticks(self) -> None:
+        self._ticks_since_board = None
+        self._down.rest()
+
+    def _lose_track(self, from_client: bool) -> None:
+        self._pings.lose_track()
+        if not from_client:
+            self._expect_no_ticks()
+            self._client.view.forget_positions()
+
+    def _greeting(self, message: Message, greeting: Greeting) -> None:
+        if self._client.greeting is None:
+            self._client.greeting = greeting
+            self._session.timeline.add(message, f"{self._client} connects", str(greeting))
+
+    def _input(self, message: Message) -> None:
+        fields, actions = message.fields, self._client.actions
+        if fields["splits"]:
+            actions["splits"] += fields["splits"]
+        if flags := fields["flags"]:
+            actions["ejects"] += bool(flags & labels.EJECT)
+            if flags & labels.SPAWN:
+                self._lives.asked_to_spawn()
+            if flags & labels.SPECTATE:
+                self._lives.spectates(message)
+
+    def _update(self, message: Message) -> None:
+        fields, server = message.fields, self._server
+        if message.notes and message.is_damaged:
+            # The last field that was read may be only part of one.
+            fields = dict(list(fields.items())[:-1])
+        has_clear_flag = issubclass(message.layout, modern.Update)
+        if has_clear_flag and fields.get("flags", 0) & modern.CLEAR:
+            self._leave_world(message)
+        elif "border" in fields:
+            self._border(message, fields["border"])
+        if "server" in fields:
+            server.read_modern_version(fields["server"])
+        if "world" in fields:
+            server.read_statistics(message, fields["world"], is_legacy=False)
+        if "camera" in fields:
+            self._lives.spectates(message)
+            self._lives.camera_moved(fields["camera"])
+        if "leaderboard" in fields:
+            server.check_team_shares(message, fields["leaderboard"])
+            self._board(fields["leaderboard"])
+        if "removed" in fields:
+            self._lives.cells(message, fields)
+        for line in fields.get("chat", ()):
+            self._session.events.chat(self._client, message, line)
+
+    def _camera(self, message: Message) -> None:
+        """OgarII sends it only to spectators, but MultiOgarII can send it to anyone."""
+        if self._server.is_ogarii:
+            self._lives.spectates(message)
+        self._lives.camera_moved(message.fields)
+
+    def _border(self, message: Message, border: Values) -> None:
+        self._server.read_border(border)
+        self._has_seen_border = True
+        if self._has_left_world:
+            self._has_left_world = False
+            self._session.events.add(self._client, message, "join", f"{self._client} joins a world")
+
+    def _clear(self, message: Message) -> None:
+        """MultiOgarII also clears the screen in answer to a greeting or a spawn request."""
+        is_first_answer = self._client.greeting is not None and not self._has_seen_border
+        if self._server.is_ogarii or not (is_first_answer or self._lives.is_spawning):
+            self._leave_world(message)
+        else:
+            self._lives.cleared()
+
+    def _leave_world(self, message: Message) -> None:
+        self._has_left_world = True
+        self._expect_no_ticks()
+        self._lives.cleared()
+        self._session.events.add(self._client, message, "leave", f"{self._client} leaves the world")
+
+    def _board(self, board: Values) -> None:
+        """An empty one follows the clear when a client leaves its world."""
+        if not self._has_left_world:
+            self._session.leaderboard.update(self._client, board)
+
+    def _pong(self, message: Message) -> None:
+        self._up.answered(message, self._pings.answer(message))
+
+    def _statistics_request(self, message: Message) -> None:
+        """Only one is timed at a time, and only in a world: a server may pass over the others."""
+        self._pings.lose_track()
+        if self._down.pace.is_running:
+            self._pings.ask(message)
+
+    def _statistics(self, message: Message) -> None:
+        if self._down.pace.is_running:
+            self._pong(message)
+        self._server.read_statistics(message, message.fields["world"], is_legacy=True)
+
+    def _refusal(self, message: Message) -> None:
+        self._up.end(message)
+        self._disconnect.refused(message)
+
+    def _close(self, message: Message) -> None:
+        """The second close frame only confirms the first."""
+        if not self._up.ending:
+            self._up.end(message)
+            path = self._client.path
+            may_be_echo = not path.packets or path in self._after_hole
+            self._disconnect.closed(message, message.path is path, may_be_echo)

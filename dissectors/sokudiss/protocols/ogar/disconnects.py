@@ -1,0 +1,81 @@
+"""Why a connection ended."""
+
+from typing import Any
+
+from sokudiss.dissection.message import Message
+from sokudiss.protocols.ogar import findings
+from sokudiss.protocols.ogar.client import Client
+from sokudiss.protocols.ogar.labels import CloseCause, close_cause
+from sokudiss.protocols.ogar.layers.websocket import Close
+from sokudiss.protocols.ogar.offences import Offence
+from sokudiss.sessions.findings import Cause, FindingType
+from sokudiss.sessions.moment import Moment
+from sokudiss.sessions.peers import Peer
+from sokudiss.sessions.session import Session
+from sokudiss.transport.path import FlowEvent, FlowEventKind
+
+_NORMAL_CLOSURE = 1000
+_FINDINGS = {
+    CloseCause.VERSION: findings.VERSION_REFUSED,
+    CloseCause.MESSAGE: findings.MESSAGE_REFUSED,
+    CloseCause.IDLE: findings.IDLE_TIMEOUT,
+    CloseCause.BANNED: findings.BANNED,
+    CloseCause.KICKED: findings.KICKED,
+    CloseCause.FULL: findings.SERVER_FULL,
+}
+_BETWEEN_BOTH = {Cause.REFUSED, Cause.MISMATCH}
+"""For these the server is named too, since its operator can mend them."""
+
+
+class DisconnectCause:
+    def __init__(self, session: Session, server: Peer, client: Client) -> None:
+        self.offence: Offence | None = None
+        """The last thing the client sent that a server would close the connection for."""
+        self._session, self._server, self._client = session, server, client
+
+    def refused(self, refusal: Message) -> None:
+        self._session.timeline.add(refusal, f"{self._client} is refused")
+        self._report(findings.UPGRADE_REFUSED, refusal, status=refusal.fields.get("status", "")[:3])
+
+    def closed(self, close: Message, by_client: bool, may_be_echo: bool) -> None:
+        """`may_be_echo`: the capture may lack a close frame that the client sent before it."""
+        client, code, reason = (
+            self._client,
+            close.fields.get("code"),
+            close.fields.get("reason", ""),
+        )
+        client.close = {"by": "client" if by_client else "server", "code": code, "reason": reason}
+        text = f"{client} leaves" if by_client else f"the server closes on {client}"
+        self._session.timeline.add(close, text, line := Close.line(close.fields))
+        cause = close_cause(reason)
+        if by_client or (not cause and (may_be_echo or code in (None, _NORMAL_CLOSURE))):
+            return
+        if cause is CloseCause.MESSAGE and (offence := self.offence):
+            self._report(offence.kind, offence.at, close, close=line, detail=offence.detail)
+        elif cause is CloseCause.VERSION and client.greeting:
+            self._report(findings.GREETING_REFUSED, close, close=line, dialect=str(client.greeting))
+        else:
+            self._report(_FINDINGS[cause or CloseCause.KICKED], close, close=line)
+
+    def hung_up(self, event: FlowEvent, by_client: bool) -> None:
+        """FIN or RST came with no close frame before it."""
+        how = "reset" if event.kind is FlowEventKind.RESET else "ended"
+        if by_client:
+            self._report(findings.CLIENT_HUNG_UP, event, how=how)
+        else:
+            kind, server = findings.CONNECTION_LOST, self._server
+            self._session.find(kind, event, peers=(server,), how=how, client=self._client)
+
+    def _report(self, kind: FindingType, *evidence: Moment, **figures: Any) -> None:
+        """A client that reconnects has a new port, so repeats fold by its address and name."""
+        client, session = self._client, self._session
+        session.context.findings.report(
+            kind,
+            "",
+            *evidence,
+            key=(client.path.source.address, client.name, kind.template),
+            session=session.number,
+            severity=kind.severity,
+            peers=(client, self._server) if kind.causes[0] in _BETWEEN_BOTH else (client,),
+            figures=figures,
+        )

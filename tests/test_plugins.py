@@ -105,7 +105,7 @@ def test_reports(site):
     assert [session["protocol"] for session in report["sessions"]] == ["tug", "aoe2"]
     assert [(f["id"], f["frames"]) for f in report["findings"]] == [("tug.too_strong", [3])]
     site.run("report", "tug.pcap", "-o", "tug.html")
-    assert "pulled with 250 N" in (site.folder / "tug.html").read_text(encoding="utf-8")
+    assert "pulled 250 N" in (site.folder / "tug.html").read_text(encoding="utf-8")
 
 
 def test_anonymize_replaces_the_personal_field_and_keeps_the_rest(site):

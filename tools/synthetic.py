@@ -97,6 +97,9 @@ class Conversation:
         for start in range(0, len(data), size):
             self._segment(sender, ACK, data[start : start + size], None if start else at)
 
+    def next_of(self, sender: Peer) -> int:
+        return self._sequence[sender]
+
     def resend(self, sender: Peer, data: bytes) -> None:
         """Send again what was sent last."""
         self._sequence[sender] -= len(data)

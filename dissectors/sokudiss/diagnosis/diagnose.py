@@ -8,11 +8,16 @@ from sokudiss.diagnosis.machines import MachineJudge
 from sokudiss.diagnosis.network import link_episodes
 from sokudiss.diagnosis.suspects import compare_peers, name_competing_traffic
 from sokudiss.diagnosis.symptoms import Symptoms
+from sokudiss.limits import limit
 from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.pairs import pairs_of
 from sokudiss.transport.transfers import Transfer
+
+_MAX_EPISODES = limit(
+    1000, "episodes", "Sessions", "Stretches of trouble judged in one session", "the slightest go"
+)
 
 
 def diagnose(
@@ -31,6 +36,9 @@ def diagnose(
     pairs = pairs_of(links)
     episodes = [episode for pair in pairs for episode in link_episodes(pair, now)]
     episodes += MachineJudge(pairs, episodes, now).episodes()
+    if len(episodes) > _MAX_EPISODES:
+        episodes.sort(key=lambda each: (each.severity == "note", -each.length))
+        del episodes[_MAX_EPISODES:]
     name_competing_traffic(episodes, transfers)
     compare_peers(episodes, pairs)
     folded = folding.fold_episodes(episodes)
@@ -40,9 +48,10 @@ def diagnose(
     for episode in episodes:
         if (finding := raiser.of_episode(episode)) and episode in evidence_of:
             evidence_of[episode].findings.append(finding)
+    explanations = folding.Explanations(folded)
     for link in links:
         for finding, span in raiser.of_link(link, episodes, now):
-            if evidence := folding.explanation(folded, link, span):
+            if evidence := explanations.of(link, span):
                 evidence.findings.append(finding)
     void = folding.fold_findings(folded, own_findings)
     return [_incident(evidence, session) for evidence in folded], void

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.incident import Evidence
 from sokudiss.diagnosis.loss import NOTABLE_SHARE
+from sokudiss.diagnosis.span_index import SpanIndex
 from sokudiss.limits import SECOND
 from sokudiss.sessions.findings import MACHINE_CAUSES, Cause, Finding
 from sokudiss.sessions.link import Link
@@ -62,35 +63,52 @@ def _bears_on(episode: Episode, link: Link, span: Span) -> bool:
     return is_near and not is_standing and episode.overlap(span) > -_AFTERMATH // 2
 
 
-def explanation(folded: Sequence[Evidence], link: Link, span: Span) -> Evidence | None:
-    """The cause of a stall: the episode that fits it best, on its own link if any does."""
-    candidates = [
-        (
-            link not in episode.pair.links,
-            episode.overlap(span) < span.length // 2,
-            episode.length,
-            index,
+class Explanations:
+    """Finds the cause of a stall."""
+
+    def __init__(self, folded: Sequence[Evidence]) -> None:
+        self._index = SpanIndex(
+            (e, (e, evidence)) for evidence in folded for e in evidence.episodes
         )
-        for index, evidence in enumerate(folded)
-        for episode in evidence.episodes
-        if _bears_on(episode, link, span)
-    ]
-    return folded[min(candidates)[-1]] if candidates else None
+
+    def of(self, link: Link, span: Span) -> Evidence | None:
+        """That of the episode which fits it best, on its own link if any does."""
+
+        def misfit(found: tuple[Episode, Evidence]) -> tuple[bool, bool, int]:
+            episode = found[0]
+            is_partial = episode.overlap(span) < span.length // 2
+            return link not in episode.pair.links, is_partial, episode.length
+
+        near = [found for found in self._index.near(span) if _bears_on(found[0], link, span)]
+        return min(near, key=misfit)[1] if near else None
 
 
 def add_consequences(folded: Sequence[Evidence], links: Iterable[Link]) -> None:
+    explanations = Explanations(folded)
     for link in links:
         for stall in link.pace.stalls if not link.rules.may_idle else ():
-            evidence = explanation(folded, link, stall)
-            if evidence and all(stall.overlap(known) < 0 for known in evidence.stalls):
+            evidence = explanations.of(link, stall)
+            if evidence:
                 evidence.stalls.append(stall)
     for evidence in folded:
+        evidence.stalls = _merged(evidence.stalls)
         for episode in evidence.episodes:
             for link in episode.pair.links:
                 is_stopped = episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
                 if is_stopped and link.hang_up and episode.holds(link.hang_up.time):
                     evidence.hung_up = link.from_peer
                     episode.severity = "note" if episode.severity == "note" else "error"
+
+
+def _merged(stalls: Iterable[Span]) -> list[Span]:
+    """Several links show one standstill. The longest view of each is kept."""
+    merged: list[Span] = []
+    for stall in sorted(stalls, key=lambda each: each.start.time):
+        if merged and stall.overlap(merged[-1]) >= 0:
+            merged[-1] = max(merged[-1], stall, key=lambda each: each.length)
+        else:
+            merged.append(stall)
+    return merged
 
 
 def fold_findings(folded: list[Evidence], findings: Iterable[Finding]) -> list[Finding]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.diagnosis.span_index import SpanIndex
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.findings import Cause
 from sokudiss.sessions.link import Link, Silence, Vantage
 from sokudiss.sessions.moment import Mark, Span, mark
-from sokudiss.sessions.pace import Slowdown
+from sokudiss.sessions.pace import Slowdown, Stall
 from sokudiss.sessions.pairs import LinkPair
 
 # A program that is closing may be quiet for a moment first.
@@ -27,12 +28,12 @@ class MachineJudge:
             if episode.severity != "note" or episode.symptom is Symptom.BLOCKAGE:
                 self._trouble[episode.pair].append(episode)
         self._silences = {link: link.silences(now) for pair in pairs for link in pair.links}
-        self._halts = [
-            (link, halt)
+        self._halts = SpanIndex(
+            (halt, (link, halt))
             for link, silences in self._silences.items()
             if link.rules.is_lockstep
             for halt in (*silences, *link.pace.stalls)
-        ]
+        )
 
     def episodes(self) -> list[Episode]:
         found: list[Episode] = []
@@ -67,9 +68,9 @@ class MachineJudge:
             episode.single_out(link.from_peer)
         return episode
 
-    def _is_waiting(self, link: Link, halt: Span) -> bool:
+    def _is_waiting(self, link: Link, halt: Silence | Stall) -> bool:
         """Whether the sender stopped only because another peer had."""
-        if getattr(halt, "is_waiting", False):
+        if halt.is_waiting:
             return True
         # What the host passes on also stops when the host does.
         latest = halt.start.time + (3 if link.is_relayed else -1) * _CLEARLY_EARLIER
@@ -78,7 +79,7 @@ class MachineJudge:
             and earlier.start.time <= latest
             and earlier.overlap(halt) > min(halt.length // 2, link.rules.notable_stall)
             and (not link.is_relayed or other.from_peer is link.to_peer)
-            for other, earlier in self._halts
+            for other, earlier in self._halts.near(halt)
         )
 
     def _is_the_link(self, pair: LinkPair, link: Link, silence: Span) -> bool:
@@ -120,12 +121,13 @@ class MachineJudge:
 
     def _unexplained_stalls(self, found: Sequence[Episode]) -> Iterator[Episode]:
         """The sender went on talking, but the game did not move."""
+        told = SpanIndex((episode, episode) for episode in found)
         for pair in self._pairs:
             for link in pair.links:
                 for stall in link.pace.stalls:
                     is_told = any(
                         episode.overlap(stall) > -SECOND
-                        for episode in found
+                        for episode in told.near(stall)
                         if episode.pair is pair or link.rules.is_lockstep
                     )
                     is_excused = self._is_waiting(link, stall) or link.rules.may_idle

@@ -1,6 +1,7 @@
 """Whose line it was: by other traffic on it, or by how the other peers fared."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from sokudiss.diagnosis.episode import Blame, Episode, Symptom
 from sokudiss.limits import KIB, SECOND
@@ -13,6 +14,7 @@ from sokudiss.transport.transfers import Transfer
 
 _SLOWEST_TRANSFER = 16 * KIB
 _SLACK = 2 * SECOND
+_ENOUGH_WITNESSES = 12
 
 
 def name_competing_traffic(episodes: Sequence[Episode], transfers: Sequence[Transfer]) -> None:
@@ -87,11 +89,12 @@ def compare_peers(episodes: Sequence[Episode], pairs: Sequence[LinkPair]) -> Non
             continue
         shared, cleared = [], []
         for peer in episode.pair.peers:
-            others = [pair for pair in links_of[peer] if _is_witness(pair, episode, peer)]
+            witnesses = (pair for pair in links_of[peer] if _is_witness(pair, episode, peer))
+            others = list(islice(witnesses, _ENOUGH_WITNESSES))
             fates = [_fate(episode, pair, peer, episodes_of[pair]) for pair in others]
-            if fates and all(fates):
+            if True in fates and False not in fates and 2 * fates.count(True) > len(fates):
                 shared.append(peer)
-            elif False in fates:
+            elif fates.count(False) > fates.count(True):
                 cleared.append(peer)
         if len(shared) == 1:
             episode.single_out(shared[0], Blame.ALL_SUFFERED)

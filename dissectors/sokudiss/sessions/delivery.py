@@ -111,7 +111,8 @@ class SequenceTracker:
         if number not in self.gaps and self.highest is not None and number <= self.highest:
             # It passed the capture point, and was lost further on.
             deliveries.received -= deliveries.received > 0
-        self._lacked[number] = self._presumed_lost.pop(number, None) or deliveries.lose(at)
+        presumed = self._presumed_lost.pop(number, None)
+        self._lacked[number] = presumed or deliveries.lose(at)
         return True
 
     def overtaken(self, number: int) -> None:

@@ -87,7 +87,7 @@ class Link:
         """The latest ICMP error that says that the receiver's program is gone."""
         self._on_lag, self._lags_told = on_lag, 0
         self._silences: list[Silence] = []
-        self._quiet_after = self._addressed_at = 0
+        self._quiet_after = self._addressed_at = -1
 
     # What a game observes.
 

@@ -54,8 +54,9 @@ class Blockage(Span):
     """The longest time within it that nothing came from the receiver."""
     last_heard: int = 0
     """When something last came from the receiver within it."""
-    late_data: int | None = None
-    """The offset at which data starts that was first sent well into the wait."""
+    telltale: range = range(0)
+    """Offsets of the data that was first sent well within the wait. If that arrived, the link
+    was only slow."""
     last_data: int = 0
     """The offset at which the data ends that was waiting."""
 
@@ -222,15 +223,15 @@ class TcpDirection:
         if is_overdue:
             blockage.end, blockage.is_over, blockage.last_data = mark(ack), True, self._next
             blockage.is_uncaptured = number > self._next or any(h < number for h in self._holes)
-            well_into = blockage.start.time + self._fastest + _PROMPT // 2
-            late = (end - len(s.data) for end, s in self._in_flight if s.time > well_into)
-            blockage.late_data = next(late, None)
+            earliest = blockage.start.time + self._fastest + _PROMPT // 2
+            latest = blockage.start.time + blockage.length * 2 // 3
+            sent = [(end, len(s.data)) for end, s in self._in_flight if earliest < s.time < latest]
+            blockage.telltale = range(sent[0][0] - sent[0][1], sent[-1][0]) if sent else range(0)
             keep(self._blockages, blockage)
 
     def _judge_late_ack(self, blockage: Blockage, number: int) -> None:
         is_for_resend = any(end == number for _, end, _ in self._resends)
-        is_for_late_data = blockage.late_data is not None and number > blockage.late_data
-        if is_for_late_data and not is_for_resend and number < blockage.last_data:
+        if number - 1 in blockage.telltale and not is_for_resend and number < blockage.last_data:
             blockage.was_acknowledged_late = True
 
     def _forget_uncaptured(self, ack: Segment, number: int) -> None:
@@ -260,6 +261,6 @@ class TcpDirection:
                 self._deliveries.take_back(loss)
                 break
         for blockage in self._blockages[-2:]:
-            is_late_data = blockage.late_data is None or blockage.late_data < right
-            if is_late_data and left < blockage.last_data and time - blockage.end.time < 5 * SECOND:
+            is_telling = blockage.telltale.start < right
+            if is_telling and left < blockage.last_data and time - blockage.end.time < 5 * SECOND:
                 blockage.was_resent_needlessly = True

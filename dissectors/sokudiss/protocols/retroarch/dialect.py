@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
-from sokudiss.layout import Layout, Values
+from sokudiss.layout import Layout
 from sokudiss.protocols.retroarch.framing import HEAD_SIZE, MAX_CLIENTS, SYNC_SIZE, read_head
 from sokudiss.protocols.retroarch.labels import (
     ANALOG_PAD,
@@ -109,7 +110,7 @@ class Dialect:
             return pick(size, data[HEAD_SIZE : HEAD_SIZE + SYNC_SIZE])
         return _ONE_FORM.get(command, commands.UnknownCommand)
 
-    def learn(self, path: Path, layout: type[Layout], fields: Values) -> None:
+    def learn(self, path: Path, layout: type[Layout], fields: dict[str, Any]) -> None:
         if "compression" in fields:
             self.is_compressed = (
                 self.is_compressed is not False and fields["compression"] & ZLIB > 0

@@ -101,9 +101,12 @@ class MachineJudge:
 
     def _slow(self, pair: LinkPair, link: Link, slowdown: Slowdown) -> Episode | None:
         is_lockstep = link.rules.is_lockstep
+        if link.is_relayed:
+            return None
         for each in self._pairs if is_lockstep else [pair]:
             for episode in self._trouble[each]:
-                can_slow = is_lockstep or episode.symptom is not Symptom.LONG_ROUND_TRIP
+                is_held_back = is_lockstep and episode.figures.get("usual", 0) > link.rules.lead
+                can_slow = is_held_back or episode.symptom is not Symptom.LONG_ROUND_TRIP
                 is_link = Cause.SLOW_MACHINE not in episode.causes
                 if can_slow and is_link and episode.overlap(slowdown) > slowdown.length // 4:
                     return None

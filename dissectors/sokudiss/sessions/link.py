@@ -154,6 +154,7 @@ class Link:
     def join(self, reverse: "Link", path: Path | None = None) -> None:
         """Pair it with the other direction. Given its own path, both also read TCP's evidence."""
         self.reverse, reverse.reverse = reverse, self
+        self.pace.other_end, reverse.pace.other_end = reverse.pace, self.pace
         if path and path.transport == "tcp":
             self.tcp, reverse.tcp = TcpDirection(self.deliveries), TcpDirection(reverse.deliveries)
             self.tcp.peer, reverse.tcp.peer = reverse.tcp, self.tcp

@@ -1,6 +1,7 @@
 """How steadily one peer moves the game on: its rate, its stalls and its slow stretches."""
 
 from dataclasses import dataclass
+from statistics import median_low
 
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
@@ -13,6 +14,7 @@ _SHORTEST_SLOWDOWN = 3 * SECOND
 _ENOUGH_TIME = 300 * MILLISECOND
 # Frames that were held up come in a burst, which belongs with the stall and not after it.
 _CATCH_UP = 500 * MILLISECOND
+_ENOUGH_SECONDS = 60
 
 
 @dataclass(eq=False)
@@ -42,6 +44,9 @@ class Pace:
         self._counted = self._excused = (0, 0)
         self._slowdowns: list[Slowdown] = []
         self._slowdown: Slowdown | None = None
+        self._own_rates: list[float] = []
+        self._usual_rate = 0.0
+        self.other_end = self
 
     @property
     def is_running(self) -> bool:
@@ -89,8 +94,15 @@ class Pace:
         for second in seconds[: min(max(round(time / SECOND), 1), MAX_POINTS)]:
             self.series.add(second, frames, time / SECOND)
         if own_time >= _ENOUGH_TIME and self._latest:
-            is_slow = own_frames * SECOND < self._rules.slow_rate * own_time
+            is_slow = self._is_slow(own_frames * SECOND / own_time)
             self._judge(Slowdown(self._first, mark(self._latest), own_frames, own_time), is_slow)
+
+    def _is_slow(self, rate: float) -> bool:
+        if self._rules.slow_share and len(self._own_rates) < _ENOUGH_SECONDS:
+            self._own_rates.append(rate)
+            self._usual_rate = median_low(self._own_rates)
+        usual = max(self._usual_rate, self.other_end._usual_rate)
+        return rate < max(self._rules.slow_rate, self._rules.slow_share * usual)
 
     def _after_wait(self, before: Moment, at: Moment, frames: int) -> int:
         gap, was_waiting, self.is_waiting = at.time - before.time, self.is_waiting, False

@@ -23,10 +23,14 @@ class LinkRules(NamedTuple):
     """With fewer frames a second than this, the sender is not keeping pace."""
     is_rate_adjustable: bool = False
     """A setting can lower the rate, so a sender that never ran faster gets only a note."""
+    slow_share: float = 0
+    """For a game with no one rate: the same, as a share of the faster end's usual rate."""
     reply_time: int = 5 * MILLISECOND
     """How long an answer may wait inside the receiver, such as for its next frame."""
     is_lockstep: bool = False
     """The sender stops when it lacks another peer's frames."""
+    lead: int = 0
+    """In lockstep, how far it may run ahead. A shorter round trip does not slow the game."""
     may_idle: bool = False
     """The sender can stop with nothing wrong, as a hidden browser tab does. That is a note."""
     gaps_are_loss: bool = True

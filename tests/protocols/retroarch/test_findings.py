@@ -209,17 +209,29 @@ def dropped(game, bad):
     game.talk.finish(HOST)
 
 
+def play_slowly(game, frames, behind=0, stall=False):
+    for frame in range(frames):
+        game.wait(1 / 60)
+        if stall and frame % 15 == 0:
+            game.host(c.Stall(frames=15))
+        game.play(1, behind)
+
+
 @case("slow_peer", "warning")
-def trailing(game, bad):
-    lead = 55 if bad else 20
-    game.join().play(lead, behind=None).play(200, behind=lead)
+def trailing_slowly_or_at_full_pace(game, bad):
+    game.join().play(180)
+    for frame in range(game.frame, game.frame + 55):
+        game.play(2, behind=None).client(joypad(frame, 1))
+    play_slowly(game, 150, behind=55) if bad else game.play(300, behind=55)
 
 
 @case("slow_peer", "warning", "host")
 def stalls(game, bad):
-    game.join()
+    game.join().play(180)
+    if bad:
+        play_slowly(game, 150, stall=True)
     for _ in range(3):
-        game.play(100).host(c.Stall(frames=20 if bad else 2))
+        game.play(100).host(c.Stall(frames=20))
 
 
 @case("bad_link", "warning", "host")

@@ -36,7 +36,7 @@ FINDINGS = {
     "mixed_versions": {"info_order": "error"},
     "modes": {"command_rejected": "error", "play_refused": "warning"},
     "password": {"wrong_password": "error", "play_refused": "note"},
-    "proto5": {"desync": "warning", "slow_peer": "warning"},
+    "proto5": {"desync": "warning"},
     "proto7": {"desync": "warning", "stuck_after_resume": "warning"},
     "refusals": dict.fromkeys(("core_mismatch", "host_full", "host_unreachable", "froze"), "error"),
     "relay": {},

@@ -9,7 +9,7 @@ from sokudiss.protocols.retroarch.disconnects import DisconnectCause
 from sokudiss.protocols.retroarch.framing import MAX_CLIENTS
 from sokudiss.protocols.retroarch.handshake import STEPS, Handshake
 from sokudiss.protocols.retroarch.labels import NOT_PERMITTED, PORT_COUNT
-from sokudiss.protocols.retroarch.pace import RULES
+from sokudiss.protocols.retroarch.pace import RULES, obey_stall
 from sokudiss.protocols.retroarch.players import Player
 from sokudiss.protocols.retroarch.room import Room
 from sokudiss.protocols.retroarch.sync_checks import SyncChecks
@@ -231,7 +231,7 @@ class ClientConnection:
 
     def _stall(self, message: Message) -> None:
         self.up.waits()
-        self.room.pace.told_to_stall(self.client, message, message.fields["frames"])
+        obey_stall(self.client, message.time, message.fields["frames"])
 
     def _conclude(self, now: int) -> None:
         self._check_resumed(now)

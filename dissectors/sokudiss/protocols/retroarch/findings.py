@@ -188,14 +188,9 @@ FROZE = FindingType(
 SLOW_PEER = FindingType(
     "retroarch.slow_peer",
     "warning",
-    "A client stays 45 frames or more behind the host, or the host keeps telling one to wait.",
+    "For three seconds or more a peer sent its frames over a tenth slower than is usual in this "
+    "game, though it had nobody to wait for and its link was sound.",
     "Use a lighter core or shader on the slow machine, and check its frame rate and V-Sync.",
-    "{0} stayed about {behind} frames behind the host and held the game back, though the link was"
-    " sound",
-    causes=(Cause.SLOW_MACHINE,),
-)
-SLOW_HOST = SLOW_PEER.variant(
-    "{0} ran slower than {client}, and told it {stalls:times} to wait, {frames:,} frames in all",
 )
 BAD_LINK = FindingType(
     "retroarch.bad_link",

@@ -1,6 +1,5 @@
 """Who takes part in a session, and what they press."""
 
-from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,12 +8,10 @@ from sokudiss.protocols.retroarch.labels import BUTTONS, DEVICES, RELEASES, keys
 from sokudiss.protocols.retroarch.layers.inputs import PortInput
 from sokudiss.sessions.charts import ButtonLog
 from sokudiss.sessions.link import Link
-from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.peers import Peer
 from sokudiss.text import quoted
 from sokudiss.transport.addresses import Endpoint
 
-_MAX_STALLS = 256
 _NO_AXES = {"x": "", "y": ""}
 
 
@@ -34,8 +31,6 @@ class Player(Peer):
         self.inputs = self.presses = self.pressed = self.held = 0
         self.frame = -1
         """Its newest frame, or -1 if the next need not follow on."""
-        self.stalls: deque[tuple[Mark, int]] = deque(maxlen=_MAX_STALLS)
-        """The host's recent STALLs, each with its number of frames."""
         self.stalled_until = 0
         self.relayed: Link | None = None
         """For a player whose input is seen only as the host passes it on."""

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
 from sokudiss.protocols.retroarch.labels import BUTTONS
-from sokudiss.protocols.retroarch.pace import CHECK_EVERY, RULES, Pace
+from sokudiss.protocols.retroarch.pace import RULES, Lockstep
 from sokudiss.protocols.retroarch.players import Player, buttons_in, input_rows
 from sokudiss.sessions.charts import ButtonLog
 from sokudiss.sessions.link import Link
@@ -38,7 +38,7 @@ class Room:
         self.host = session.add_peer(host)
         self.clients: list[Player] = []
         self.numbered = {0: host}
-        self.pace = Pace(session, host, self.numbered.values())
+        self._lockstep = Lockstep(self.numbered.values())
         self.totals: Counter[str] = Counter()
         self.jumps: deque[int] = deque(maxlen=16)
         """Frames of recent loads and resets, which a player may skip to."""
@@ -102,14 +102,12 @@ class Room:
         is_repeat = 0 <= player.frame - frame < _REPEAT_FRAMES
         if not is_repeat:
             player.frame, player.is_sending = frame, not player.is_slave
-            if not frame % CHECK_EVERY:
-                self.pace.check(player, message)
         if link:
             link.arrived(message)
             if self.is_paused or (not link.is_relayed and not message.path.reverse.packets):
                 # The reason for a silence may be in the direction that the capture lacks.
                 link.rest()
-            elif self.pace.is_waiting(player, message.time):
+            elif self._lockstep.is_waiting(player, message.time):
                 link.waits()
         if is_repeat:
             return

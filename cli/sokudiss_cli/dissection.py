@@ -95,7 +95,7 @@ class Dissection:
         print_overview(pipeline.report(), overview_output.console)
         overview_output.write(
             f"{plural(capture.captured, 'packet')} captured, "
-            f"{capture.dropped:,} dropped by the kernel\n"
+            f"{capture.declared_drops:,} dropped by the kernel\n"
         )
         warn(pipeline.report())
 

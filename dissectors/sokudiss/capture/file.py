@@ -38,6 +38,7 @@ class CaptureFile:
         self.name = "standard input" if self.path == STDIN else self.path
         self.warnings: list[str] = []
         self.secrets: list[bytes] = []
+        self._pcapng = pcapng.PcapngReader(self.secrets)
         self._file = self._open()
         self.is_live = self.size is None
 
@@ -59,6 +60,10 @@ class CaptureFile:
     @property
     def position(self) -> int:
         return self._file.tell()
+
+    @property
+    def declared_drops(self) -> int:
+        return self._pcapng.declared_drops
 
     def batches(self) -> Iterator[list[RawFrame]]:
         count = 0
@@ -103,7 +108,7 @@ class CaptureFile:
         if data[:4] in pcap.MAGICS:
             return pcap.read_pcap(stream, data)
         if data[:4] == pcapng.MAGIC:
-            return pcapng.PcapngReader(self.secrets).read(stream, data)
+            return self._pcapng.read(stream, data)
         raise CaptureError(f"{self.name} {self._what_it_is(data)}")
 
     def _what_it_is(self, data: bytes) -> str:

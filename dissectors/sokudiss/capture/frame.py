@@ -32,5 +32,9 @@ class Source(Protocol):
     secrets: list[bytes]
     """The TLS key logs embedded in the capture so far."""
 
+    @property
+    def declared_drops(self) -> int:
+        """Packets that the capture says it missed, so far. A file often says so only at its end."""
+
     def batches(self) -> Iterator[list[RawFrame]]:
         """Frames as they become available. An empty batch says that a live link is quiet."""

@@ -78,8 +78,8 @@ class LiveCapture:
         self.writer: PcapngWriter | None = None
         """Set it before reading to save every frame."""
         self.captured = 0
-        self.dropped = 0
-        """Packets dropped by the kernel or the interface."""
+        self.declared_drops = 0
+        """Packets dropped by the kernel or the interface so far."""
         self._handle = open_interface(interface, capture_filter)
         self._deadline = time.monotonic() + duration if duration else float("inf")
         self._count = count
@@ -118,18 +118,28 @@ class LiveCapture:
         try:
             while time.monotonic() < self._deadline + _LINGER and self.captured != self._count:
                 if frames := self._read():
+                    self._count_drops()
                     self._keep(frames)
                 if len(frames) < _BATCH:
                     time.sleep(_POLL_INTERVAL)
-            statistics = self._handle.stats()
-            self.dropped = statistics.drop + statistics.ifdrop
+            self._count_drops(is_last=True)
         except (Error, OSError) as error:
             self.warnings.append(f"the capture stopped: {getattr(error, 'msg', error)}")
 
+    def _count_drops(self, is_last: bool = False) -> None:
+        """Drops are saved as they happen, so that a killed capture declares them too."""
+        statistics = self._handle.stats()
+        before, self.declared_drops = self.declared_drops, statistics.drop + statistics.ifdrop
+        if self.writer and (is_last or self.declared_drops != before):
+            self.writer.write_drops(self.declared_drops, time.time_ns(), self._link_type())
+
+    def _link_type(self) -> int:
+        link_type = int(self._handle.datalink())
+        return _LINK_TYPES.get(link_type, link_type)
+
     def _read(self) -> list[Any]:
         frames: list[Any] = []
-        link_type = int(self._handle.datalink())
-        link_type = _LINK_TYPES.get(link_type, link_type)
+        link_type = self._link_type()
 
         def take(header: Any, data: bytes) -> None:
             self.captured += 1

@@ -12,13 +12,15 @@ from sokudiss.limits import SECOND, limit
 
 MAGIC = b"\n\r\r\n"
 SECTION, INTERFACE, OBSOLETE_PACKET, SIMPLE_PACKET, PACKET = 0x0A0D0D0A, 1, 2, 3, 6
-SECRETS, TLS_KEY_LOG = 10, 0x544C534B
+STATISTICS, SECRETS, TLS_KEY_LOG = 5, 10, 0x544C534B
 BYTE_ORDER_MAGIC = 0x1A2B3C4D
 OPTION_RESOLUTION, OPTION_OFFSET = 9, 14
+EPB_DROPCOUNT, ISB_IFDROP, ISB_OSDROP = 4, 5, 7
+_UNKNOWN_COUNT, _UNKNOWN_SHORT_COUNT = (1 << 64) - 1, 0xFFFF
 # Journal entries, Sysdig events and custom blocks hold no packet, yet Wireshark numbers them.
 _NUMBERED = frozenset({9, 0x204, 0x216, 0x221, 0xBAD, 0x40000BAD})
 _ORDERS = {struct.pack(f"{order}I", BYTE_ORDER_MAGIC): order for order in "<>"}
-_SMALLEST_BLOCK = 12
+_SMALLEST_BLOCK = _COUNT_OPTION_SIZE = 12
 _Unpack = Callable[[bytes, int], tuple[int, ...]]
 _MAX_INTERFACES = limit(
     65_536, "interfaces", "Captures", "One pcapng section", "reading stops there with a warning"
@@ -36,6 +38,7 @@ class PcapngReader:
     def __init__(self, secrets: list[bytes]) -> None:
         self._secrets = secrets
         self._number = 0
+        self.declared_drops = 0
         self._start_section("<")
 
     def read(self, stream: BufferedIOBase, data: bytes) -> Iterator[list[RawFrame]]:
@@ -55,6 +58,7 @@ class PcapngReader:
         self._block_header = Struct(f"{order}II").unpack_from
         self._packet_header = Struct(f"{order}8xIIIII").unpack_from
         self._interfaces: list[_Interface] = []
+        self._drops: dict[int, tuple[int, int]] = {}
 
     def _read_blocks(self, data: bytes, frames: list[RawFrame]) -> tuple[int, int]:
         """Return where the first incomplete block starts, and the bytes it needs."""
@@ -88,8 +92,11 @@ class PcapngReader:
         index, high, low, captured, length = header(data, position)
         link_type, _, ticks_per_second, offset = self._interface(index)
         start = position + 28
-        if start + captured + 4 > end:
+        if (spare := end - 4 - start - captured) < 0:
             raise Damaged("a packet is longer than its block")
+        if spare >= _COUNT_OPTION_SIZE:
+            options = data[start + captured + -captured % 4 : end - 4]
+            self._count_drops(index, since_last=self._sum_of(options, EPB_DROPCOUNT))
         self._number += 1
         time = (high << 32 | low) * SECOND // ticks_per_second + offset
         return (self._number, time, data[start : start + captured], length, link_type)
@@ -107,6 +114,12 @@ class PcapngReader:
         elif kind == OBSOLETE_PACKET:
             header = Struct(f"{order}8xH2xIIII").unpack_from
             frames.append(self._packet(block, 0, len(block), header))
+            index, drops = struct.unpack_from(f"{order}HH", body)
+            self._count_drops(index, since_last=0 if drops == _UNKNOWN_SHORT_COUNT else drops)
+        elif kind == STATISTICS:
+            (index,) = struct.unpack_from(f"{order}I", body)
+            if index < len(self._interfaces):
+                self._count_drops(index, total=self._sum_of(body[12:], ISB_IFDROP, ISB_OSDROP))
         elif kind == SIMPLE_PACKET:
             (length,) = struct.unpack_from(f"{order}I", body)
             interface = self._interface(0)
@@ -120,6 +133,20 @@ class PcapngReader:
                 self._secrets.append(body[8 : 8 + length])
         elif kind in _NUMBERED:
             self._number += 1
+
+    def _count_drops(self, index: int, since_last: int = 0, total: int = 0) -> None:
+        """Packet blocks and statistics count the same drops, so the greater figure is taken."""
+        before = self._drops.get(index, (0, 0))
+        self._drops[index] = after = (before[0] + since_last, max(before[1], total))
+        self.declared_drops += max(after) - max(before)
+
+    def _sum_of(self, options: bytes, *codes: int) -> int:
+        counts = (
+            struct.unpack(f"{self._order}Q", value)[0]
+            for code, value in self._options(options)
+            if code in codes and len(value) == 8
+        )
+        return sum(count for count in counts if count != _UNKNOWN_COUNT)
 
     def _describe_interface(self, body: bytes) -> None:
         if len(self._interfaces) >= _MAX_INTERFACES:

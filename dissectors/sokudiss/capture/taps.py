@@ -19,6 +19,10 @@ class Tapped:
         self._source = source
         self._taps = taps
 
+    @property
+    def declared_drops(self) -> int:
+        return self._source.declared_drops
+
     def batches(self) -> Batches:
         batches = self._source.batches()
         for tap in self._taps:

@@ -29,9 +29,7 @@ class PcapngWriter:
         blocks = []
         for _, time, data, length, link_type in frames:
             if link_type not in self._interfaces:
-                self._interfaces[link_type] = len(self._interfaces)
-                description = pack("<H2xI", link_type, 0) + _NANOSECOND_RESOLUTION
-                blocks.append(_block(pcapng.INTERFACE, description))
+                blocks.append(self._describe_interface(link_type))
             high, low = divmod(min(max(time or 0, 0), _LATEST_TIME), 1 << 32)
             header = pack("<IIIII", self._interfaces[link_type], high, low, len(data), length)
             blocks.append(_block(pcapng.PACKET, header + data))
@@ -39,6 +37,19 @@ class PcapngWriter:
 
     def write_secrets(self, key_log: bytes) -> None:
         self._put(_block(pcapng.SECRETS, pack("<II", pcapng.TLS_KEY_LOG, len(key_log)) + key_log))
+
+    def write_drops(self, total: int, time: int, link_type: int) -> None:
+        """An Interface Statistics Block: `total` packets were missed since the capture began."""
+        if link_type not in self._interfaces:
+            self._put(self._describe_interface(link_type))
+        header = pack("<III", self._interfaces[link_type], *divmod(time, 1 << 32))
+        # As dumpcap does, since Wireshark shows this counter and not isb_osdrop.
+        options = pack("<HHQ4x", pcapng.ISB_IFDROP, 8, total)
+        self._put(_block(pcapng.STATISTICS, header + options))
+
+    def _describe_interface(self, link_type: int) -> bytes:
+        self._interfaces[link_type] = len(self._interfaces)
+        return _block(pcapng.INTERFACE, pack("<H2xI", link_type, 0) + _NANOSECOND_RESOLUTION)
 
     def _put(self, blocks: bytes) -> None:
         self._file.write(blocks)

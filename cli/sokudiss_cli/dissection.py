@@ -10,6 +10,7 @@ from typing import IO
 from sokudiss.capture.file import STDIN
 from sokudiss.capture.taps import Clock, Tapped, first_frames
 from sokudiss.capture.writer import PcapngWriter
+from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError
 from sokudiss.filters.catalog import Catalog
@@ -73,23 +74,30 @@ class Dissection:
         self, interface: str, bpf: str | None, seconds: float | None, count: int | None
     ) -> None:
         from sokudiss.capture.live import LiveCapture
-        from sokudiss_cli.views.overview import finding_text, print_overview
+        from sokudiss_cli.views.overview import finding_text, print_overview, verdict_block
 
         overview_output = Output(sys.stderr) if self._flags.is_for_scripts else self._output
-        new_findings: list[Finding] = []
+        announced: deque[Finding | Incident] = deque()
         with ExitStack() as stack:
             saved = stack.enter_context(ExitStack())
             capture = stack.enter_context(LiveCapture(interface, bpf, seconds, count))
             source = Tapped(capture, self._clock.tap)
-            pipeline = Pipeline(source, self._options, on_finding=new_findings.append)
+            pipeline = Pipeline(
+                source, self._options, on_finding=announced.append, on_incident=announced.append
+            )
             if self._save_to:
                 capture.writer = PcapngWriter(saved.enter_context(_open_for_saving(self._save_to)))
             stack.enter_context(on_interrupt(capture.stop))
             complain(f"capturing on {interface}; Ctrl-C ends with the overview")
             for messages in pipeline.batches():
                 self._printer.print(self._selected(messages), self._output)
-                while new_findings:
-                    overview_output.console.print(finding_text(new_findings.pop(0)))
+                while announced:
+                    event, origin = announced.popleft(), self._clock.start
+                    overview_output.console.print(
+                        verdict_block(event, origin)
+                        if isinstance(event, Incident)
+                        else finding_text(event, origin)
+                    )
         self._printer.finish(self._output)
         overview_output.write("\n")
         print_overview(pipeline.report(), overview_output.console)

@@ -12,6 +12,7 @@ from tests.support import touhou
 from tests.support.command import refusal
 from tests.support.paths import SAMPLES
 from tests.support.reading import messages_of, report_of
+from tests.support.retroarch import HOSTILE_NAME, turned_away
 
 
 class Driver:
@@ -105,18 +106,33 @@ def test_search_go_to_mouse_help_and_themes(game):
     browse(game, script)
 
 
-def test_a_finding_jumps_to_its_evidence():
+def test_a_verdict_and_then_a_finding_jump_to_their_evidence():
     path = SAMPLES / "retroarch_desync.pcap"
-    finding = report_of(path).findings[0]
+    report = report_of(path)
+    incident, finding = report.incidents[0], report.findings[0]
 
     async def script(driver, app):
         await driver.press("f", *"retroarch.sram", "enter", "exclamation_mark")
-        assert finding.id in driver.screen
+        assert driver.screen.index("Verdict  0:") < driver.screen.index(finding.id)
+        for frame in incident.frames:
+            await driver.press("enter")
+            assert app.message.frame == frame
+        assert incident.advice in " ".join(driver.screen.split())
+        await driver.press(*"j" * len(report.incidents))
         for frame in finding.frames[:2]:
             await driver.press("enter")
             assert app.message.frame == frame
 
     browse(path, script, size=(160, 40))
+
+
+def test_a_name_in_a_verdict_stays_text(tmp_path):
+    async def script(driver, app):
+        await driver.press("exclamation_mark", "enter")
+        assert r'Verdict  0:00  "[/]<img src=x>\x1b[2J"' in driver.screen
+        assert "\x1b" not in driver.screen
+
+    browse(turned_away(1, HOSTILE_NAME).save(tmp_path / "a.pcap"), script)
 
 
 def test_inflated_bytes_have_their_own_tab():

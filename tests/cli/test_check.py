@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import touhou
 from tests.support.command import in_subprocess, refusal, sokudiss
-from tests.support.paths import SAMPLES
+from tests.support.paths import SAMPLES, shared
 from tools.synthetic import pcap_bytes
 
 
@@ -148,3 +148,19 @@ def test_fail_on_findings_and_notes(tmp_path):
     ran = sokudiss("check", recording.save(tmp_path / "a.pcap"), "--update", "--fail-on", "error")
     assert ran.status == 1
     assert "frame 25 CHAIN: error malformed" in ran.out
+
+
+def test_a_verdict_fails_the_check_and_leads_the_junit_report(tmp_path):
+    capture = shutil.copy(shared("captures/faults/ra_bloat.host.pcap.gz"), tmp_path)
+    assert sokudiss("check", capture, "--update", "--fail-on", "error").status == 0
+    ran = sokudiss("check", capture, "--fail-on", "warning", "--junit", tmp_path / "out.xml")
+    message = ElementTree.parse(tmp_path / "out.xml").find(".//failure").get("message")
+    assert (ran.status, ran.lines[1].strip()) == (1, message)
+    assert 'warning verdict congestion: "Carl" was uploading' in message
+
+
+def test_a_verdict_counts_even_if_it_is_worse_than_its_findings(tmp_path):
+    capture = shutil.copy(shared("captures/faults/ra_cut.host.pcap.gz"), tmp_path)
+    ran = sokudiss("check", capture, "--update", "--fail-on", "error")
+    assert ran.status == 1
+    assert "error verdict link_down" in ran.lines[1]

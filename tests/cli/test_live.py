@@ -1,6 +1,7 @@
 """Sniffs only loopback, with a filter on the test's own ports."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -17,6 +18,7 @@ from tests.support import touhou
 from tests.support.command import COMMAND, refusal, sokudiss
 from tests.support.paths import SAMPLES
 from tests.support.reading import frames_of, messages_of
+from tests.support.retroarch import turned_away
 
 LOCALHOST = "127.0.0.1"
 
@@ -42,8 +44,9 @@ def bound(kind=socket.SOCK_DGRAM):
 def sniffer(own, *arguments):
     bpf = f"{'udp' if own.type == socket.SOCK_DGRAM else 'tcp'} port {own.getsockname()[1]}"
     command = [*COMMAND, "-i", loopback(), "-f", bpf, "-a", "duration:60", *map(str, arguments)]
+    # Without `env`, the child would inherit the COLUMNS that readline sets behind os.environ.
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", env=os.environ
     ) as process:
         try:
             assert "capturing on" in process.stderr.readline()
@@ -79,22 +82,36 @@ def test_datagrams_appear_once_as_they_arrive_and_ctrl_c_gives_the_overview(tmp_
     assert sokudiss(saved, "-T", "jsonl").records == seen
 
 
+def play_over_tcp(listener, messages):
+    """The client hangs up first."""
+    listener.listen()
+    with socket.create_connection(listener.getsockname()) as client, listener.accept()[0] as host:
+        for message in messages:
+            sender, receiver = (client, host) if message.path.opened else (host, client)
+            sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            sender.sendall(message.payload.data)
+            receiver.recv(len(message.payload.data), socket.MSG_WAITALL)
+        client.shutdown(socket.SHUT_WR)
+
+
 def test_a_retroarch_stream_over_real_tcp():
     recorded = messages_of(SAMPLES / "retroarch_basic.pcap")[:300]
     with bound(socket.SOCK_STREAM) as listener, sniffer(listener, "-T", "jsonl") as process:
-        listener.listen()
-        with (
-            socket.create_connection(listener.getsockname()) as client,
-            listener.accept()[0] as host,
-        ):
-            for message in recorded:
-                sender, receiver = (client, host) if message.path.opened else (host, client)
-                sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                sender.sendall(message.payload.data)
-                receiver.recv(len(message.payload.data), socket.MSG_WAITALL)
+        play_over_tcp(listener, recorded)
         seen = [json.loads(process.stdout.readline())["message"] for _ in recorded]
         out, _ = interrupted(process)
     assert (seen, out) == ([message.name for message in recorded], "")
+
+
+def test_a_verdict_appears_before_the_capture_ends_and_keeps_out_of_the_json():
+    with bound(socket.SOCK_STREAM) as listener, sniffer(listener, "-T", "jsonl") as process:
+        play_over_tcp(listener, messages_of(turned_away(1)))
+        finding, verdict, advice = (process.stderr.readline() for _ in range(3))
+        out, overview = interrupted(process)
+    assert finding.startswith("error  0:00  retroarch.core_mismatch")
+    assert verdict.startswith('Verdict  0:00  "Mia" hung up')
+    assert overview.startswith("\n" + verdict + advice)
+    assert {json.loads(line)["protocol"] for line in out.splitlines()} == {"retroarch"}
 
 
 def test_a_reader_that_stalls_loses_nothing_and_a_kill_leaves_a_readable_file(tmp_path):

@@ -62,7 +62,7 @@ class Browser(App[None]):
         self._catalog = Catalog(loader.clock)
         self.filter_bar = FilterBar(self._catalog)
         self.messages, self.fields, self.bytes = MessageList(loader), FieldPane(), BytePane()
-        self.findings = FindingsPane()
+        self.findings = FindingsPane(loader.clock)
         self.prompt = Input(id="prompt", compact=True)
         self.status = Static(id="status")
         self.message: Message | None = None
@@ -100,7 +100,8 @@ class Browser(App[None]):
             row, self._wanted_index = selection.row_near(self._wanted_index), None
             self.call_after_refresh(self.messages.go_to, row)
         if self.findings.display:
-            self.findings.show(report.findings if report else self.loader.findings)
+            findings = report.findings if report else self.loader.findings
+            self.findings.show(report.incidents if report else (), findings)
         self._show_message()
         text = self._remark or status_line(self.loader, selection)
         if text != self._status_text:
@@ -225,7 +226,7 @@ class Browser(App[None]):
         self._go_to_frame(event.frame)
         self.call_after_refresh(self.messages.reveal, self.messages.cursor)
         self.findings.focus()
-        self._say(f"#{event.frame}: {event.finding.text}. {event.finding.advice}")
+        self._say(f"#{event.frame}: {event.entry.text.removesuffix('.')}. {event.entry.advice}")
 
     # The panes.
 

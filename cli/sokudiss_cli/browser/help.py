@@ -17,7 +17,7 @@ _KEYS = """\
 [b]/[/]    search summaries and bytes (text, or hex as 0d:03)
 [b]n N[/]  next and previous match
 [b]:[/]    go to a frame number
-[b]![/]    show or hide the findings
+[b]![/]    show or hide the verdicts and findings
 [b]b[/]    next tab of bytes
 [b]t[/]    theme: the terminal's colours, dark or light
 [b]q[/]    quit

@@ -16,6 +16,9 @@ def status_line(loader: Loader, selection: Selection) -> str:
     elif selection.is_scanning:
         parts.append(f"filtering {selection.scanned / total:.0%}")
     findings = len(report.findings if report else set(loader.findings))
-    parts += [f"! {plural(findings, 'finding')}", "/ search", "? help", "q quit"]
+    verdicts = (
+        f"{plural(len(report.incidents), 'verdict')}, " if report and report.incidents else ""
+    )
+    parts += [f"! {verdicts}{plural(findings, 'finding')}", "/ search", "? help", "q quit"]
     problems = [loader.problem, *(report.warnings if report else ())]
     return " · ".join(filter(None, [*parts, *problems]))

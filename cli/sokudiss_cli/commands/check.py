@@ -17,7 +17,7 @@ from sokudiss_cli.terminal import Output, complain
 @click.option(
     "--fail-on",
     type=click.Choice(SEVERITIES),
-    help="Also fail on findings and notes this severe, or worse.",
+    help="Also fail on verdicts, findings and notes this severe, or worse.",
 )
 @click.option("--junit", metavar="OUT", type=PATH, help="Write a JUnit XML report.")
 @decoding_options

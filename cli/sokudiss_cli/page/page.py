@@ -10,8 +10,10 @@ from sokudiss.limits import SECOND
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.session import Session
 from sokudiss.text import printable
-from sokudiss_cli.page.plots import Plotter, link_charts
-from sokudiss_cli.views import wording
+from sokudiss_cli.page.link_charts import link_charts
+from sokudiss_cli.page.markers import finding_numbers
+from sokudiss_cli.page.plots import Plotter
+from sokudiss_cli.views import links, verdicts, wording
 from sokudiss_cli.views.times import date_and_time
 
 
@@ -20,10 +22,11 @@ def _without_controls(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
-def _plots(session: Session, report: Report) -> list[dict[str, Any]]:
-    plotter = Plotter(session, report)
-    charts = (*link_charts(wording.shown_links(session)), *report.overviews[session.number].charts)
-    return [plot for chart in charts if (plot := plotter.plot(chart))]
+def _section(session: Session, report: Report) -> dict[str, Any]:
+    plotter, (pairs, more) = Plotter(session, report), links.shown_pairs(session, report)
+    charts = (*link_charts(pairs, report.findings), *report.overviews[session.number].charts)
+    plots = [plot for chart in charts if (plot := plotter.plot(chart))]
+    return {"session": session, "pairs": pairs, "more_pairs": more, "plots": plots}
 
 
 @cache
@@ -46,6 +49,10 @@ def render_page(report: Report, name: str) -> str:
         version=__version__,
         report=report,
         started=start and f"{date_and_time(start // SECOND)} UTC",
-        sessions=[(session, _plots(session, report)) for session in sessions],
+        origin=wording.origin_of(report),
+        sections=[_section(session, report) for session in sessions],
+        numbers=finding_numbers(report),
+        links=links,
+        verdicts=verdicts,
         wording=wording,
     )

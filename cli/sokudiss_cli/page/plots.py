@@ -1,34 +1,21 @@
 """Charts laid out for the template."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.limits import SECOND
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.charts import Bars, Chart, Lanes, Lines, Map
-from sokudiss.sessions.link import Link
 from sokudiss.sessions.series import Point
 from sokudiss.sessions.session import Session
-from sokudiss_cli.page.axes import Axis, axis
+from sokudiss_cli.page.axes import Axis, axis, time_axis
+from sokudiss_cli.page.markers import markers
 from sokudiss_cli.views import wording
 
 Plot = dict[str, Any]
 _MOST_LINES, _MOST_BARS = 8, 40
 # A damaged float can be anything; beyond this it would only flatten the plot.
 _LARGEST = 1e15
-
-
-def link_charts(links: Sequence[Link]) -> Iterator[Lines]:
-    def name(link: Link) -> str:
-        return f"{link.sender} → {link.receiver}"
-
-    yield Lines(
-        "Round trip", "ms", {name(k): k.round_trip_series.means(1 / MILLISECOND) for k in links}
-    )
-    yield Lines("Loss", "%", {name(k): k.loss_series.means(100) for k in links if k.measures_loss})
-    for unit in dict.fromkeys(link.rate_unit for link in links):
-        rates = {name(k): k.rate_series.means() for k in links if k.rate_unit == unit}
-        yield Lines("Frame rate" if unit == "frames" else f"Rate of {unit}", f"{unit}/s", rates)
 
 
 def _drawable(lines: Mapping[str, Sequence[Point]]) -> dict[str, list[Point]]:
@@ -45,17 +32,14 @@ def _path(places: Sequence[Point]) -> str:
 
 
 class Plotter:
-    """All of a session's plots share one time axis, with its findings marked."""
+    """All of a session's plots share one time axis, with its verdicts and findings marked."""
 
     def __init__(self, session: Session, report: Report) -> None:
         self._report = report
-        ends = (wording.seconds_in(time, report) for time in (session.start, session.end))
-        self._time = axis(ends, "seconds from the first packet", rounded=False)
-        self._marks = [
-            {"number": number, "place": self._when(finding.time), "finding": finding}
-            for number, finding in enumerate(report.findings, 1)
-            if finding.session == session.number
-        ]
+        self._time = time_axis(
+            *(wording.seconds_in(t, report) for t in (session.start, session.end))
+        )
+        self._marks = markers(report, session.number, self._when)
 
     def plot(self, chart: Chart) -> Plot | None:
         """None if the chart has nothing to show."""

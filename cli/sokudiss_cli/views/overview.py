@@ -1,25 +1,29 @@
-"""The overview: an annotated tree for each session, then the findings.
+"""The overview: the verdicts, an annotated tree for each session, then the findings.
 
 Everything from the wire goes in as Text, never as markup.
 """
 
-from rich.console import Console, ConsoleOptions, RenderResult
+from collections.abc import Sequence
+
+from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 from rich.tree import Tree
 
+from sokudiss.diagnosis.incident import Incident
 from sokudiss.limits import MILLISECOND
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
-from sokudiss.sessions.link import Link
+from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.session import Session
 from sokudiss.sessions.tree import Node
 from sokudiss.text import plural, printable
-from sokudiss_cli.views import wording
+from sokudiss_cli.views import links, verdicts, wording
 from sokudiss_cli.views.sparkline import sparkline
 
 _GUIDE = "dim"
 _NARROWEST = 24
+_LEAST_ROUND_TRIP_SCALE = 200 * MILLISECOND
 
 
 class _Hanging:
@@ -43,6 +47,22 @@ class _Hanging:
             yield Segment.line()
 
 
+class _Figures:
+    """A line that breaks between its figures rather than inside one."""
+
+    def __init__(self, name: Text, figures: Sequence[Text]) -> None:
+        self._name, self._figures = name, figures
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        line, separator = self._name, Text("  ")
+        for figure in self._figures:
+            if (longer := line + separator + figure).cell_len > options.max_width:
+                yield line
+                longer = Text("  ") + figure
+            line, separator = longer, Text(" · ", "dim")
+        yield line
+
+
 def _text(*parts: tuple[str, str], separator: str = "  ") -> Text:
     return Text(separator).join(Text(printable(text), style) for text, style in parts if text)
 
@@ -59,20 +79,12 @@ def _add_node(tree: Tree, node: Node, report: Report, widths: tuple[int, int], d
         _add_node(branch, child, report, widths, depth + 1)
 
 
-def _add_link(tree: Tree, link: Link) -> None:
-    """Sparklines come first, where they line up and are not wrapped."""
-    branch = tree.add(_text((f"{link.sender} → {link.receiver}", "cyan")))
-    if link.round_trips.count:
-        spark = sparkline(link.round_trip_series.means(), 50 * MILLISECOND)
-        branch.add(_text((spark, "green"), (f"round trip {wording.round_trip_figures(link)}", "")))
-    rate, delivery = wording.rate_figure(link), wording.delivery_figures(link)
-    if not link.lost:
-        rate, delivery = ", ".join(filter(None, [rate, delivery])), ""
-    if rate:
-        spark = sparkline(link.rate_series.means(), dips_matter=True)
-        branch.add(_text((spark, "blue"), (rate, "")))
-    if delivery:
-        branch.add(_text((sparkline(link.loss_series.means(), 0.1), "yellow"), (delivery, "")))
+def _pair_line(pair: LinkPair) -> _Figures:
+    figures = [_text((figure, "")) for figure in links.pair_figures(pair)]
+    if pair.round_trip:
+        spark = sparkline(pair.round_trip[0].series.peaks(), _LEAST_ROUND_TRIP_SCALE)
+        figures[0] = _text((figures[0].plain, ""), (spark, "green"), separator=" ")
+    return _Figures(_text((links.pair_name(pair), "cyan")), figures)
 
 
 def _session_tree(session: Session, report: Report) -> Tree:
@@ -85,32 +97,72 @@ def _session_tree(session: Session, report: Report) -> Tree:
     )
     if peers := report.overviews[session.number].peers:
         _add_node(tree, Node("Peers", children=peers), report, widths, 0)
-    if links := wording.shown_links(session):
+    pairs, more = links.shown_pairs(session, report)
+    if pairs:
         branch = tree.add(Text("Links", "bold"))
-        for link in links:
-            _add_link(branch, link)
-        for remark in dict.fromkeys(link.remark for link in links if link.remark):
-            branch.add(_text((remark, "dim")))
+        for pair in pairs:
+            branch.add(_pair_line(pair))
+        if more:
+            branch.add(Text(more, "dim"))
     for node in (*session.timeline, *report.overviews[session.number].summary):
         _add_node(tree, node, report, widths, 0)
     return tree
 
 
-def finding_text(finding: Finding) -> Text:
-    return _text(
-        (finding.severity, wording.SEVERITY_STYLES[finding.severity]),
-        (finding.id, "bold"),
-        (finding.text, ""),
-        (wording.evidence(finding), "dim"),
+def _verdict_lead(incident: Incident, origin: int, span_width: int = 0) -> Text:
+    title = f"{verdicts.title(incident):<7}", wording.SEVERITY_STYLES[incident.severity]
+    return _text(title, (wording.span(incident, origin).ljust(span_width), "")) + "  "
+
+
+def _verdict_body(incident: Incident, with_session: bool = False) -> Text:
+    style = "dim" if incident.severity == "note" else ""
+    return _text((incident.text, style), (wording.evidence(incident, with_session), "dim"))
+
+
+def verdict_text(incident: Incident, origin: int) -> Text:
+    """On one line, without the advice."""
+    return _verdict_lead(incident, origin) + _verdict_body(incident)
+
+
+def verdict_block(
+    incident: Incident, origin: int, span_width: int = 0, with_session: bool = False
+) -> Group:
+    lead = _verdict_lead(incident, origin, span_width)
+    block = Group(_Hanging(lead, _verdict_body(incident, with_session)))
+    if incident.advice:
+        advice = _text((incident.advice, "dim" if incident.severity == "note" else "bold"))
+        block.renderables.append(_Hanging(Text(" " * lead.cell_len), advice))
+    return block
+
+
+def _opening(report: Report) -> Group:
+    shown, origin = verdicts.shown_verdicts(report), wording.origin_of(report)
+    width = max((len(wording.span(incident, origin)) for incident in shown), default=0)
+    first, last = verdicts.without_verdict(report), verdicts.more_verdicts(report)
+    return Group(
+        *[Text(first, "bold")] * bool(first),
+        *(verdict_block(each, origin, width, len(report.sessions) > 1) for each in shown),
+        *[Text(last, "dim")] * bool(last),
     )
 
 
-def _findings_tree(findings: list[Finding]) -> Tree:
-    tree = Tree(Text("Findings" if findings else "Findings: none", "bold"), guide_style=_GUIDE)
-    advised = set()
-    for finding in findings:
-        branch = tree.add(finding_text(finding))
-        if finding.advice and finding.id not in advised:
+def finding_text(finding: Finding, origin: int, with_session: bool = False) -> Text:
+    return _text(
+        (finding.severity, wording.SEVERITY_STYLES[finding.severity]),
+        (wording.span(finding, origin), ""),
+        (finding.id, "bold"),
+        (finding.text, ""),
+        (wording.evidence(finding, with_session), "dim"),
+    )
+
+
+def _findings_tree(report: Report) -> Tree:
+    tree = Tree(Text("Findings", "bold"), guide_style=_GUIDE)
+    explained, advised = verdicts.verdict_numbers(report), set()
+    origin = wording.origin_of(report)
+    for finding in report.findings:
+        branch = tree.add(finding_text(finding, origin, len(report.sessions) > 1))
+        if finding.advice and finding not in explained and finding.id not in advised:
             advised.add(finding.id)
             branch.add(_text((finding.advice, "dim")))
     return tree
@@ -136,6 +188,9 @@ def _nothing_recognised(report: Report) -> Tree:
 
 
 def print_overview(report: Report, console: Console) -> None:
+    if (opening := _opening(report)).renderables:
+        console.print(opening)
+        console.print()
     for session in report.sessions[: wording.MAX_SESSIONS]:
         console.print(_session_tree(session, report))
         console.print()
@@ -143,8 +198,10 @@ def print_overview(report: Report, console: Console) -> None:
         console.print(Text(f"… and {plural(more, 'more session')}; `report --json` has them all\n"))
     if not report.sessions:
         console.print(_nothing_recognised(report))
-    if report.sessions or report.findings:
-        console.print(_findings_tree(report.findings))
-    console.print(Text("\n" + " · ".join(wording.capture_facts(report)), "dim"))
+        console.print()
+    if report.findings:
+        console.print(_findings_tree(report))
+        console.print()
+    console.print(Text(" · ".join(wording.capture_facts(report)), "dim"))
     for hint in wording.tls_hints(report) if report.sessions else ():
         console.print(_text((hint, "dim")))

@@ -9,7 +9,7 @@ _BARS = "▁▂▃▄▅▆"
 _WIDTH = 10
 
 
-def sparkline(points: Sequence[Point], at_least: float = 0, dips_matter: bool = False) -> str:
+def sparkline(points: Sequence[Point], at_least: float) -> str:
     """The scale starts at zero and reaches `at_least`, so that small changes look small."""
     values = [value for _, value in points]
     top = max(at_least, *values, 0)
@@ -17,5 +17,5 @@ def sparkline(points: Sequence[Point], at_least: float = 0, dips_matter: bool = 
         return ""
     width = min(_WIDTH, len(values))
     runs = (values[i * len(values) // width : (i + 1) * len(values) // width] for i in range(width))
-    levels = ((min(run) if dips_matter else max(run)) / top for run in runs)
+    levels = (max(run) / top for run in runs)
     return "".join(_BARS[max(round(level * (len(_BARS) - 1)), 0)] for level in levels)

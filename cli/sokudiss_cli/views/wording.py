@@ -1,12 +1,10 @@
 """Sentences and figures that the overview, the page and the browser share."""
 
-from collections.abc import Sequence
-
+from sokudiss.diagnosis.incident import Incident
 from sokudiss.limits import SECOND, limit
 from sokudiss.pipeline.capture_stats import TLS, VPN
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
-from sokudiss.sessions.link import Link
 from sokudiss.sessions.session import Session
 from sokudiss.text import duration, plural
 from sokudiss.transport.network import NOT_IP
@@ -18,14 +16,34 @@ SEVERITY_STYLES = {"note": "blue", "warning": "bold yellow", "error": "bold red"
 _SHOWN_FRAMES = 4
 
 
+def origin_of(report: Report) -> int:
+    """The time that the views count from."""
+    return report.census.first_time or 0
+
+
 def seconds_in(time: float, report: Report) -> float:
-    return (time - (report.census.first_time or 0)) / SECOND
+    return (time - origin_of(report)) / SECOND
+
+
+def clock_time(seconds: int) -> str:
+    """Such as 0:09, or 1:02:03."""
+    minutes, second = divmod(abs(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return "-" * (seconds < 0) + (f"{hour}:{minute:02}" if hour else f"{minute}") + f":{second:02}"
+
+
+def span(event: Incident | Finding, origin: int) -> str:
+    """Such as 0:09-0:18, counted from `origin`. What lasts under a second has only its start."""
+    start = event.start if isinstance(event, Incident) else event.time
+    ends = (start, event.end) if event.end - start >= SECOND else (start,)
+    return "-".join(clock_time((time - origin) // SECOND) for time in ends)
 
 
 def session_facts(session: Session, report: Report) -> list[str]:
     """What follows the game's title."""
     facts = report.overviews[session.number].headline
-    return [*facts[:1], duration(session.end - session.start), *facts[1:]]
+    number = [f"session {session.number}"] if len(report.sessions) > 1 else []
+    return [*facts[:1], duration(session.end - session.start), *facts[1:], *number]
 
 
 def capture_facts(report: Report) -> list[str]:
@@ -42,43 +60,14 @@ def capture_facts(report: Report) -> list[str]:
     return facts
 
 
-def evidence(finding: Finding) -> str:
-    frames = [f"#{frame}" for frame in finding.frames]
+def evidence(event: Incident | Finding, with_session: bool = False) -> str:
+    frames = [f"#{frame}" for frame in event.frames]
     if len(frames) > _SHOWN_FRAMES:
         frames[_SHOWN_FRAMES - 1 :] = ["…"]
-    return f"({f'×{finding.count:,}, ' if finding.count > 1 else ''}{' '.join(frames)})"
-
-
-def round_trip_figures(link: Link) -> str:
-    trips = link.round_trips
-    figures = [duration(trips.quantile(0.5))]
-    if link.jitter is not None:
-        figures.append(f"p95 {duration(trips.quantile(0.95))}")
-        figures += [f"max {duration(trips.largest)}", f"jitter {duration(link.jitter)}"]
-    return ", ".join(figures)
-
-
-def rate_figure(link: Link) -> str:
-    return "" if link.rate is None else f"{link.rate:.1f} {link.rate_unit}/s"
-
-
-def delivery_figures(link: Link) -> str:
-    figures = []
-    if link.loss is not None:
-        figures.append(f"loss {link.loss:.1%}" + (f" ({link.lost:,})" if link.lost else ""))
-    if link.reordered:
-        figures.append(f"{link.reordered:,} reordered")
-    if link.stalls:
-        figures.append(f"{plural(link.stalls, 'stall')} (longest {duration(link.longest_stall)})")
-    return ", ".join(figures)
-
-
-def shown_links(session: Session) -> Sequence[Link]:
-    return [
-        link
-        for link in session.all_links
-        if not link.is_relayed and (link.received or link.round_trips.count)
-    ]
+    parts = [f"session {event.session}"] if with_session and event.session else []
+    if isinstance(event, Finding) and event.count > 1:
+        parts.append(f"×{event.count:,}")
+    return f"({', '.join([*parts, ' '.join(frames)])})"
 
 
 def tls_hints(report: Report) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sokudiss.capture.file import CaptureFile
+from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import SEVERITIES, Message, Severity
 from sokudiss.errors import SokudissError
 from sokudiss.pipeline.options import Options
@@ -114,12 +115,18 @@ def _check(result: Result, given: Options, update: bool, failing: tuple[Severity
     result.warnings = [*report.warnings]
     if not result.messages:
         result.warnings += [f"no game was recognised in {result.capture}", *report.tls_problems]
+    result.failures += [_verdict(each) for each in report.incidents if each.severity in failing]
     result.failures += [f"{first_notes[id]} (×{count:,})" for id, count in notes.items()]
     result.failures += [
         f"frame {finding.frames[0]}: {finding.severity} {finding.id}: {finding.text}"
         for finding in report.findings
         if finding.severity in failing
     ]
+
+
+def _verdict(incident: Incident) -> str:
+    lead = f"frame {incident.frames[0]}: {incident.severity} verdict {' or '.join(incident.causes)}"
+    return f"{lead}: {incident.text} {incident.advice}".rstrip()
 
 
 def _first_few(found: Iterator[str]) -> list[str]:

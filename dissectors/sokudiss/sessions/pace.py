@@ -1,13 +1,13 @@
 """How steadily one peer moves the game on: its rate, its stalls and its slow stretches."""
 
 from dataclasses import dataclass
-from statistics import median_low
+from statistics import median_high, median_low
 
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
 from sokudiss.sessions.round_trips import keep
 from sokudiss.sessions.rules import LinkRules
-from sokudiss.sessions.series import MAX_POINTS, Series
+from sokudiss.sessions.series import MAX_POINTS, Point, Series
 
 _SHORTEST_SLOWDOWN = 3 * SECOND
 # Less time than this, in one second, says little about the sender's own pace.
@@ -63,6 +63,24 @@ class Pace:
         latest = self._slowdown
         is_long = latest and latest.length >= _SHORTEST_SLOWDOWN
         return [*self._slowdowns, latest] if latest and is_long else self._slowdowns
+
+    def rates(self) -> list[Point]:
+        """The rate over time, less the frames that only made up for a stall.
+
+        They can come seconds later, when a queue drains, and would look like a spurt of speed.
+        """
+        points = self.series.means()
+        if not points or not self.stall_count or self._rules.may_idle:
+            return points
+        usual, width = median_high(rate for _, rate in points), self.series.width
+        rates, shortfall = [], 0.0
+        for time, rate in points:
+            stalled = sum(s.length for s in self.stalls if s.start.time // width == time // width)
+            shortfall += max(usual - rate, usual * stalled / width)
+            made_up = min(max(rate - usual, 0), shortfall)
+            shortfall -= made_up
+            rates.append((time, rate - made_up))
+        return rates
 
     def advance(self, at: Moment, frames: int) -> int:
         """Return the stall that these frames ended, or 0."""

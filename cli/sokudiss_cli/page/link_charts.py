@@ -1,0 +1,51 @@
+"""The charts of link quality, which every game gets."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sokudiss.limits import MILLISECOND
+from sokudiss.sessions.charts import Lines
+from sokudiss.sessions.findings import Finding
+from sokudiss.sessions.pairs import LinkPair
+from sokudiss.sessions.round_trips import RoundTrips
+from sokudiss.sessions.series import Point
+from sokudiss_cli.views.links import direct_links, pair_name
+
+_Line = tuple[str, list[Point]]
+
+
+def link_charts(pairs: Sequence[LinkPair], findings: Sequence[Finding]) -> Iterator[Lines]:
+    trips = (line for pair in pairs for line in _round_trips(pair, findings))
+    yield Lines("Worst round trip", "ms", _named_apart(trips))
+    links = [(f"{k.sender} → {k.receiver}", k) for pair in pairs for k in direct_links(pair)]
+    losses = ((name, k.loss_series.means(100)) for name, k in links if k.loss is not None)
+    yield Lines("Loss", "%", _named_apart(losses))
+    for unit in dict.fromkeys(link.rate_unit for _, link in links if link.rate):
+        rates = ((name, k.pace.rates()) for name, k in links if k.rate_unit == unit)
+        title = "Frame rate" if unit == "frames" else f"Rate of {unit}"
+        yield Lines(title, f"{unit}/s", _named_apart(rates))
+
+
+def _round_trips(pair: LinkPair, findings: Sequence[Finding]) -> Iterator[_Line]:
+    """A game's pings can be late while TCP's ACKs are not. If a finding says so, both are drawn."""
+    if not pair.round_trip:
+        return
+    trips, rest = pair.round_trip
+    yield pair_name(pair), _peaks(trips, rest)
+    named = (f.figures.get("worst", 0) for f in findings if set(f.peers) == set(pair.peers))
+    is_above = max(named, default=0) > round(trips.largest + rest)
+    for measure, name in ((pair.by_game, "the game's pings"), (pair.by_tcp, "TCP")):
+        if is_above and measure and measure[0] is not trips:
+            yield f"{pair_name(pair)}, by {name}", _peaks(*measure)
+
+
+def _peaks(trips: RoundTrips, rest: float) -> list[Point]:
+    """Each slot's worst, since its mean would fall short of the peak that the text names."""
+    return [(time, (peak + rest) / MILLISECOND) for time, peak in trips.series.peaks()]
+
+
+def _named_apart(lines: Iterable[_Line]) -> dict[str, list[Point]]:
+    """Two players can have one name, and neither's line may replace the other's."""
+    named: dict[str, list[Point]] = {}
+    for name, points in lines:
+        named[f"{name} ({len(named) + 1})" if name in named else name] = points
+    return named

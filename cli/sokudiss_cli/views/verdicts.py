@@ -1,0 +1,41 @@
+"""Which verdicts a view opens with, and what it says when there are none."""
+
+from sokudiss.diagnosis.incident import Incident
+from sokudiss.limits import limit
+from sokudiss.pipeline.report import Report
+from sokudiss.sessions.findings import Finding
+from sokudiss.text import plural
+
+MAX_VERDICTS = limit(
+    10, "verdicts", "Output", "Verdicts in the overview or page", "`report --json` has them all"
+)
+
+
+def shown_verdicts(report: Report) -> list[Incident]:
+    return report.incidents[:MAX_VERDICTS]
+
+
+def more_verdicts(report: Report) -> str:
+    more = len(report.incidents) - MAX_VERDICTS
+    return f"… and {plural(more, 'more verdict')}; `report --json` has them all" * (more > 0)
+
+
+def verdict_numbers(report: Report) -> dict[Finding, int]:
+    """For each finding that a shown verdict rests on, the number of the first such, from 1."""
+    numbered = reversed(list(enumerate(shown_verdicts(report), 1)))
+    return {finding: number for number, incident in numbered for finding in incident.findings}
+
+
+def title(incident: Incident) -> str:
+    return "Note" if incident.severity == "note" else "Verdict"
+
+
+def without_verdict(report: Report) -> str:
+    """The opening line when a game was recognised and no verdict is above a note."""
+    if not report.sessions or any(each.severity != "note" for each in report.incidents):
+        return ""
+    if count := sum(finding.severity != "note" for finding in report.findings):
+        return f"No cause can be named, but see {plural(count, 'finding')} below."
+    if report.warnings:
+        return "No fault was found, but not all of the capture could be analysed."
+    return f"Nothing {'serious ' * bool(report.incidents)}went wrong that this capture shows."

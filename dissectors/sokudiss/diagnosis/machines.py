@@ -72,6 +72,8 @@ class MachineJudge:
         """Whether the sender stopped only because another peer had."""
         if halt.is_waiting:
             return True
+        if link.rules.tells_waits:
+            return False
         # What the host passes on also stops when the host does.
         latest = halt.start.time + (3 if link.is_relayed else -1) * _CLEARLY_EARLIER
         return link.rules.is_lockstep and any(

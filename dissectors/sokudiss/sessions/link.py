@@ -114,6 +114,11 @@ class Link:
         """The sender cannot go on until another peer does, so the wait is not its fault."""
         self.pace.is_waiting = True
 
+    def set_stall_time(self, nanoseconds: int) -> None:
+        """For a game whose pace changes: from now on, a stall is a longer wait than this."""
+        self.rules = self.rules._replace(stall_after=nanoseconds, notable_stall=nanoseconds)
+        self.pace.set_rules(self.rules)
+
     def sequence(self, number: int, at: Moment | None = None) -> bool:
         """Count loss and reordering by a counter that rises by one. False for a repeat.
 

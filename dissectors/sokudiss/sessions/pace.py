@@ -98,6 +98,9 @@ class Pace:
             return 0
         return self._after_wait(before, at, frames)
 
+    def set_rules(self, rules: LinkRules) -> None:
+        self._rules, self._stall_after = rules, rules.stall_after
+
     def rest(self) -> None:
         self._latest = None
 

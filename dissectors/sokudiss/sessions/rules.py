@@ -31,6 +31,8 @@ class LinkRules(NamedTuple):
     """The sender stops when it lacks another peer's frames."""
     lead: int = 0
     """In lockstep, how far it may run ahead. A shorter round trip does not slow the game."""
+    tells_waits: bool = False
+    """The game calls `waits` for every wait, so none is inferred from who stopped first."""
     may_idle: bool = False
     """The sender can stop with nothing wrong, as a hidden browser tab does. That is a note."""
     gaps_are_loss: bool = True

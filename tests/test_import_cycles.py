@@ -8,7 +8,6 @@ import pytest
 # A circle is tolerated if all of it lies in one of these. Delete an entry once it has none.
 KNOWN_EXCEPTIONS = (
     ("sokudiss.protocols.soku",),
-    ("sokudiss.protocols.aoe2",),
     ("sokudiss.protocols.rtype",),
 )
 

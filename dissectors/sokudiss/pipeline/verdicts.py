@@ -20,7 +20,6 @@ _LIVE_INTERVAL = 2 * SECOND
 _SETTLED, _LASTING = 2 * SECOND, 6 * SECOND
 _MAX_ANNOUNCED = 4096
 _TRANSITION = (
-    "aoe2",
     "",
     "",
     "rtype",

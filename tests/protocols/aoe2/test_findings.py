@@ -10,6 +10,8 @@ from tests.protocols.aoe2 import wire
 from tests.protocols.aoe2.wire import B_ID, C_ID, A, B, C, checksum, recording_of
 from tests.support.reading import messages_of, report_of
 from tools.games.aoe2 import ALICE, BOB, CAROL, Match
+from tools.games.scenario import ADDRESSES, Scenario, simulate
+from tools.network.faults import Fault
 from tools.synthetic import Recording
 
 
@@ -21,10 +23,29 @@ def found(capture):
     return by_id
 
 
-def only(capture, id):
+def addresses(peers):
+    return [peer.endpoint.address for peer in peers]
+
+
+def only(capture, id, *named):
+    """The one kind of finding that is raised. `named` are the seats or endpoints of its peers."""
     findings = found(capture)
     assert list(findings) == [id]
+    assert addresses(findings[id].peers) == [getattr(each, "peer", each)[0] for each in named]
     return findings[id]
+
+
+def named(capture):
+    return {id: addresses(finding.peers) for id, finding in found(capture).items()}
+
+
+def each_naming(ids, addresses):
+    return dict.fromkeys(ids, addresses)
+
+
+def verdicts(capture):
+    incidents = report_of(getattr(capture, "recording", capture)).incidents
+    return [(list(each.causes), addresses(each.suspects)) for each in incidents]
 
 
 def begun(seats=(ALICE, BOB, CAROL)):
@@ -41,7 +62,9 @@ def without(match, is_dropped):
 
 
 def test_two_checksums_are_enough_for_a_desync():
-    finding = only(recording_of((A, B, checksum(1202)), (B, A, checksum(1202, 2, B_ID))), "desync")
+    finding = only(
+        recording_of((A, B, checksum(1202)), (B, A, checksum(1202, 2, B_ID))), "desync", A, B
+    )
     assert (finding.severity, finding.frames) == ("error", [1, 2])
     assert finding.text == (
         "out of sync at turn 1200: 192.0.2.1:2350 disagrees with 192.0.2.2:2350 on checksum 5"
@@ -52,7 +75,7 @@ def test_two_checksums_are_enough_for_a_desync():
 def test_every_compared_byte_counts(offset):
     theirs = bytearray(checksum(50, source=B_ID))
     theirs[offset] ^= 1
-    assert only(recording_of((A, C, checksum(50)), (B, C, bytes(theirs))), "desync")
+    assert only(recording_of((A, C, checksum(50)), (B, C, bytes(theirs))), "desync", A, B)
 
 
 def test_local_clocks_other_turns_and_other_games_may_differ():
@@ -70,7 +93,8 @@ def test_a_desync_names_the_first_turn_and_the_odd_one_out():
     match.play(40)
     match.out_of_sync.add(BOB)
     match.play(100)
-    finding = only(match, "desync")
+    finding = only(match, "desync", BOB)
+    assert verdicts(match) == [(["desync"], [BOB.peer[0]])]
     assert finding.text.startswith(
         "out of sync at turn 160: player 2 (198.51.100.2:2350) disagrees with 192.0.2.1:2350 "
         "and 203.0.113.3:2350 on random generator and every checksum"
@@ -100,13 +124,13 @@ def test_serials_may_drift_apart():
 
 def test_checksum_turn():
     wrong = [(A, B, checksum(50 + n, checked=45, serial=2050 + n)) for n in range(2)]
-    assert "checks turn 45 instead of 48" in only(recording_of(*wrong), "checksum_turn").text
+    assert "checks turn 45 instead of 48" in only(recording_of(*wrong), "checksum_turn", A).text
 
 
 @pytest.mark.parametrize(("closed", "ids"), [(49, ["turn_lag"]), (51, []), (54, [])])
 def test_turn_lag(closed, ids):
     turns = [(A, B, wire.turn_done(50, 2050)), (A, B, wire.turn_done(51, 2051, closed=closed))]
-    assert list(found(recording_of(*turns))) == ids
+    assert named(recording_of(*turns)) == each_naming(ids, [A[0]])
 
 
 @pytest.mark.parametrize(("returned", "ids"), [(8, ["stray_pong"]), (7, [])])
@@ -115,7 +139,9 @@ def test_stray_pong(returned, ids):
         return (B, A, wire.short(0x32, pack("<I", clock), B_ID, wire.A_ID))
 
     ping = (A, B, wire.short(0x31, pack("<I", 7)))
-    assert list(found(recording_of(pong(1), ping, pong(returned), pong(7)))) == ids
+    assert named(recording_of(pong(1), ping, pong(returned), pong(7))) == each_naming(
+        ids, [A[0], B[0]]
+    )
 
 
 @pytest.mark.parametrize(("lost", "severity"), [(2, "warning"), (1, "note")])
@@ -124,12 +150,13 @@ def test_unanswered_pings(lost, severity):
     match.play(200)
     pongs = [m.frame for m in messages_of(match.recording) if m.name == "PONG"][1::2]
     frames = without(match, lambda message: message.frame in pongs[:lost])
-    assert only(frames, "ping_unanswered").severity == severity
+    assert only(frames, "ping_unanswered", ALICE, BOB).severity == severity
 
 
 def test_a_peer_who_never_answers():
     pings = [(A, B, wire.short(0x31, pack("<I", n)), 8.0 * n) for n in range(4)]
-    assert "nothing else came back" in only(recording_of(*pings), "ping_unanswered").text
+    assert "nothing else came back" in only(recording_of(*pings), "ping_unanswered", A, B).text
+    assert verdicts(recording_of(*pings)) == [(["unreachable"], [A[0], B[0]])]
 
 
 def test_a_capture_of_one_direction_is_no_fault():
@@ -144,23 +171,32 @@ def test_the_last_ping_of_a_capture_needs_no_answer():
     assert not found(match)
 
 
-def test_loss_shows_as_gaps_coming_in_and_resends_going_out():
-    match = begun([ALICE, BOB])
-    match.loss = 0.05
-    match.play(1500)
-    match.loss = 0
-    match.play(10)
-    report = report_of(match.recording)
-    texts = {finding.id: finding.text for finding in report.findings}
-    assert texts.keys() == {"aoe2.loss", "aoe2.retransmission"}
-    assert texts["aoe2.loss"].startswith("messages from player 2 to 192.0.2.1:2350 were lost")
-    # Two standard deviations of 1,500 draws.
-    assert [link.loss for link in report.sessions[0].links] == pytest.approx([0.05] * 2, abs=0.012)
+@pytest.mark.parametrize("direction", ["up", "down", None])
+@pytest.mark.parametrize("view", ["host", "client"])
+def test_loss_is_measured_in_each_direction_from_either_end(direction, view):
+    fault = Fault("loss", "client", direction, 0.05, 4, 175)
+    run = simulate(Scenario("aoe2", fault, seconds=180))
+    report, machines = report_of(run.captures[view]), {v: k for k, v in ADDRESSES.items()}
+    lossy = set()
+    for link in report.sessions[0].links:
+        ends = addresses((link.from_peer, link.to_peer))
+        tally = run.truth["packets"]["->".join(machines[address] for address in ends)]
+        # Three standard deviations of 1,400 draws.
+        share = tally["dropped"] / tally["sent"]
+        assert link.loss == pytest.approx(share, abs=0.018 if share else 0.002)
+        lossy |= {tuple(ends)} if share else set()
+    assert {tuple(addresses(f.peers)) for f in report.findings if f.id == "aoe2.loss"} == lossy
 
 
 def test_a_gap_that_is_never_filled():
     turns = [(A, B, wire.turn_done(turn, 2000 + turn)) for turn in (50, 52)]
-    assert only(recording_of(*turns), "loss").severity == "warning"
+    (link,) = report_of(recording_of(*turns)).sessions[0].links
+    assert (addresses((link.from_peer, link.to_peer)), link.lost) == ([A[0], B[0]], 1)
+
+
+def test_a_resend_names_its_sender_and_receiver():
+    copies = [(A, B, wire.turn_done(50, 2050), time) for time in (0.0, 0.5)]
+    assert only(recording_of(*copies), "retransmission", A, B).frames == [1, 2]
 
 
 def test_a_swap_is_no_loss():
@@ -208,7 +244,7 @@ def test_unacknowledged(turns_after, ids):
     frames = without(
         match, lambda m: m.name == "ACKNOWLEDGEMENT" and m.fields["individual_counter"] == 4108
     )
-    assert list(found(frames)) == ids
+    assert named(frames) == each_naming(ids, [BOB.peer[0], ALICE.peer[0]])
 
 
 def test_serials_start_again_at_the_launch_but_not_in_play():
@@ -219,7 +255,7 @@ def test_serials_start_again_at_the_launch_but_not_in_play():
     assert not found(match)
     match.serials[BOB] = 4000
     match.play(10)
-    assert "player 2 went back from 4030 to 4001" in only(match, "serial_reset").text
+    assert "went back from 4030 to 4001" in only(match, "serial_reset", BOB, ALICE).text
 
 
 def stalled(seconds, awake):
@@ -233,20 +269,20 @@ def stalled(seconds, awake):
 
 
 def test_the_player_on_the_lowest_turn_holds_the_game_up():
-    finding = only(stalled(3, [ALICE, CAROL]), "stall")
-    assert finding.text.startswith("player 2 held the game up for 3.0 s at turn 110")
+    assert "for 3.1 s" in only(stalled(3, [ALICE, CAROL]), "stall", BOB, ALICE).text
+    players = report_of(stalled(3, [ALICE, CAROL]).recording).sessions[0].facts()["players"]
+    assert [p["address"] for p in players if p["stalls_caused"]] == [BOB.peer[0]]
     assert not found(stalled(0.6, [ALICE, CAROL]))
 
 
-def test_a_slow_machine_is_told_from_a_bad_link():
+def test_a_machine_reports_that_it_is_slow():
     match = begun()
     match.frame_times[BOB] = 250
-    match.play(1)
-    match.play(1, [ALICE, CAROL])
-    match.wait(2)
-    match.turn -= 1
-    match.play(1, [BOB])
-    assert "machine is slow, at 250 ms a frame" in only(match, "stall").text
+    match.play(16)
+    assert not found(match)
+    match.play(16)
+    assert "slow, at 250 ms a frame" in only(match, "slow_machine", BOB).text
+    assert verdicts(match) == [(["slow_machine"], [BOB.peer[0]])]
 
 
 def test_long_turns_are_no_stall_once_the_host_has_set_them():
@@ -276,15 +312,25 @@ def test_a_probable_pause_command_makes_a_wait_a_pause():
     assert only(match, "pause")
 
 
-@pytest.mark.parametrize(("seconds", "words"), [(30, "not responding"), (130, "to be dropped")])
-def test_silence(seconds, words):
-    findings = found(stalled(seconds, [ALICE, CAROL]))
-    assert findings["silence"].text.startswith("player 2 (198.51.100.2:2350) sent nothing for")
-    assert words in findings["silence"].text
+def test_silence():
+    finding = found(stalled(30, [ALICE, CAROL]))["silence"]
+    assert addresses(finding.peers) == [BOB.peer[0], ALICE.peer[0]]
+    assert "sent nothing for 30.0 s" in finding.text
+
+
+@pytest.mark.parametrize("silence", [0, 120])
+def test_a_player_who_is_dropped_gets_one_verdict(silence):
+    match = begun()
+    match.play(2, [ALICE, CAROL])
+    match.wait(silence, [ALICE, CAROL])
+    match.seats.remove(BOB)
+    match.send(ALICE, town_actions.Resign(player_number=2, player_id=2, disconnected=1))
+    ((causes, suspects),) = verdicts(match)
+    assert ({"ended", "link_down"} <= set(causes), suspects) == (True, [BOB.peer[0]])
 
 
 def test_a_shorter_silence_and_that_of_a_player_who_resigned_are_not_reported():
-    assert "silence" not in found(stalled(22, [ALICE, CAROL]))
+    assert "silence" not in found(stalled(18, [ALICE, CAROL]))
     match = begun()
     match.send(BOB, town_actions.Resign(player_number=2, player_id=2))
     match.wait(40, [ALICE, CAROL])
@@ -295,7 +341,7 @@ def test_a_shorter_silence_and_that_of_a_player_who_resigned_are_not_reported():
 def test_late_message(behind, ids):
     match = begun()
     match.send(BOB, unit_actions.Stop(), communication_turn=match.turn - behind)
-    assert list(found(match)) == ids
+    assert named(match) == each_naming(ids, [BOB.peer[0], ALICE.peer[0]])
 
 
 @pytest.mark.parametrize(
@@ -310,7 +356,7 @@ def test_chat_that_the_game_would_not_send(chat, words):
     match = begun()
     match.chat(BOB, **chat)
     match.play(60)
-    assert words in only(match, "forged_chat").text
+    assert words in only(match, "forged_chat", BOB).text
 
 
 def test_the_longest_chat_that_the_game_would_send():
@@ -327,7 +373,7 @@ def test_the_longest_chat_that_the_game_would_send():
 def test_chat_for_a_turn_far_ahead():
     match = begun()
     match.send(BOB, play.Chat(text="boo"), communication_turn=match.turn + 500)
-    assert "it is for turn 610" in only(match, "forged_chat").text
+    assert "it is for turn 610" in only(match, "forged_chat", BOB).text
 
 
 def test_chat_from_another_address():
@@ -345,15 +391,16 @@ def test_chat_from_another_address():
 def test_cheat(subtype, ids):
     match = begun()
     match.send(ALICE, town_actions.Game(subtype=subtype, player=1, option=104))
-    assert list(found(match)) == ids
+    assert named(match) == each_naming(ids, [ALICE.peer[0]])
 
 
 @pytest.mark.parametrize(("round_trip", "ids"), [(0.3, ["lag"]), (0.08, [])])
 def test_lag(round_trip, ids):
     match = begun([ALICE, BOB])
+    match.play(100)
     match.round_trips[BOB] = round_trip
     match.play(200)
-    assert list(found(match)) == ids
+    assert named(match) == each_naming(ids, [ALICE.peer[0], BOB.peer[0]])
 
 
 @pytest.mark.parametrize(
@@ -364,7 +411,7 @@ def test_search_unanswered(asked, is_answered, ids):
     recording = recording_of(*((A, (asked, 47624), wire.query(), 2.0 * n) for n in range(3)))
     if is_answered:
         recording.connect(B, (A[0], 2300)).send(B, wire.reply())
-    assert list(found(recording)) == ids
+    assert named(recording) == each_naming(ids, [A[0], B[0]])
 
 
 @pytest.mark.parametrize(("port", "ids"), [(2300, ["join_failed"]), (80, [])])
@@ -372,11 +419,12 @@ def test_a_connection_back_to_the_guest_is_refused(port, ids):
     recording = recording_of((A, (B[0], 47624), wire.query()))
     recording.tcp((B[0], 50000), (A[0], port), 1, 0, flags=0x02)
     recording.tcp((A[0], port), (B[0], 50000), 0, 2, flags=0x14)
-    assert list(found(recording)) == ids
+    assert named(recording) == each_naming(ids, [B[0], A[0]])
 
 
 def test_the_host_refuses_an_id():
     recording = Recording()
     refusal = wire.directplay(0x07, pack("<I32xI", 0, 0x8877014A))
     recording.connect(B, (A[0], 2300)).send(B, wire.reply() + refusal)
-    assert "0x8877014a" in only(recording, "join_failed").text
+    assert "0x8877014a" in only(recording, "join_failed", A, B).text
+    assert verdicts(recording) == [(["refused"], [A[0], B[0]])]

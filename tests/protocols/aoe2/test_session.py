@@ -1,5 +1,6 @@
 import json
 import random
+from collections import Counter
 
 import pytest
 
@@ -66,7 +67,23 @@ def test_round_trips_are_within_two_milliseconds(report):
     for guest in (BOB, CAROL):
         median = links['"alice"', f'"{guest.name}"']["round_trip_ms"]["median"]
         assert median == pytest.approx(1000 * guest.round_trip, abs=2)
-        assert 'captured at "alice"' in links[f'"{guest.name}"', '"alice"']["remark"]
+
+
+def test_links_run_between_the_participants(report):
+    (session,) = report.as_dict()["sessions"]
+    peers = {peer.pop("id"): peer for peer in session["participants"]}
+    assert [tuple(peer.values()) for peer in peers.values()] == [
+        ("host" if seat is ALICE else "peer", seat.name, *seat.peer) for seat in aoe2.SEATS
+    ]
+    sent = Counter(
+        (message.path.source.address, message.path.destination.address)
+        for message in messages_of(SAMPLE)
+        if "communication_turn" in message.fields
+    )
+    assert sent == {
+        (peers[link["from_peer"]]["address"], peers[link["to_peer"]]["address"]): link["received"]
+        for link in session["links"]
+    }
 
 
 def test_charts(report):

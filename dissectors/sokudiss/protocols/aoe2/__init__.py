@@ -1,9 +1,8 @@
 """Age of Empires II: The Conquerors 1.0c, over DirectPlay 4."""
 
 from sokudiss.dissection.protocol import Parts, Protocol
+from sokudiss.protocols.aoe2.signatures import ENVELOPE_MARKS
 
-ENVELOPE_MARKS = frozenset({b"\xb0\xfa\x02\0", b"\xb0\xca\x02\0", b"\xb0\xba\x02\0"})
-"""Bytes 2-5 of a DirectPlay message under 64 KiB: its token, then AF_INET."""
 _TO_EVERYONE = frozenset(b"\0\0\0\0%c" % command for command in b"5>CDMQRSZ")
 
 

@@ -1,13 +1,10 @@
 """Sorting flows into games. A game has a flow for each pair of peers, and more for the join."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
+from sokudiss.dissection.game import Game
 from sokudiss.dissection.message import Message
-from sokudiss.dissection.protocol import Protocol
-from sokudiss.limits import SECOND, forget_oldest, limit
-from sokudiss.protocols.aoe2 import findings, traffic
+from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.aoe2.channel import Channel
 from sokudiss.protocols.aoe2.dissector import announced
 from sokudiss.protocols.aoe2.layers import LOBBY, directplay
@@ -16,8 +13,9 @@ from sokudiss.protocols.aoe2.player import AREA
 from sokudiss.protocols.aoe2.session import Aoe2Session
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
+from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
+from sokudiss.transport.path import FlowEvent, Path
 
 _MAX_GAMES = limit(1000, "games", AREA, "Games analysed", "the rest are only listed")
 _MAX_ANNOUNCED = limit(
@@ -30,33 +28,35 @@ _EARLIER_TURNS = 16
 
 
 def _is_over(game: Aoe2Session, message: Message) -> bool:
-    """Whether a message from a stranger to the game must belong to a later one."""
-    if game.lockstep.turn < 0:
+    """Whether a message from an id that the game does not know must belong to a later game."""
+    if game.match.lockstep.turn < 0:
         return False
     if message.layout in LOBBY or message.layout is directplay.IdRequest:
         # A message that waited behind a hole in its stream comes late, but is no newer for that.
         return message.time >= game.latest.time
-    fields, turn = message.fields, game.lockstep.turn
+    fields, turn = message.fields, game.match.lockstep.turn
     if fields.get("communication_turn", turn) < turn - _EARLIER_TURNS:
-        return game.player_at(message.path.source) is not None
+        return any(player.endpoint == message.path.source for player in game.players.values())
     is_quiet = message.time - game.latest.time > _QUIET
     return is_quiet and not _could_include(game, fields.get("network_source_id", 0))
 
 
 def _could_include(game: Aoe2Session, network_id: int) -> bool:
-    ids = [*game.players, *game.lobby.names]
+    ids = [*game.players, *game.match.roster.names]
     return not ids or any(abs(network_id - known) <= _NEARBY_ID for known in ids)
 
 
 class Aoe2Analysis(Analysis):
     """It observes every flow itself, since one flow may carry one game after another."""
 
-    def __init__(self, protocol: Protocol, context: Context) -> None:
+    def __init__(self, protocol: Game, context: Context) -> None:
         super().__init__(protocol, context)
-        self._channels: dict[tuple[Path, int], Channel] = {}
+        self._channels: dict[tuple[Path, int], tuple[Aoe2Session, Channel]] = {}
+        """By path and sender's id."""
+        self._latest_on: dict[Path, Channel] = {}
         self._games: dict[Endpoint | str, Aoe2Session] = {}
         """The latest game of each endpoint, and of each address."""
-        self._announced: dict[Endpoint, None] = {}
+        self._announced: BoundedDict[Endpoint, None] = BoundedDict(_MAX_ANNOUNCED)
         self._made = 0
 
     def observer(self, first: Message) -> Observer:
@@ -65,24 +65,31 @@ class Aoe2Analysis(Analysis):
     def message(self, message: Message) -> None:
         network_id = message.fields.get("network_source_id")
         if network_id is not None:
-            channel = self._channels.get((message.path, network_id))
-            if channel or (channel := self._open_channel(message, network_id)):
-                traffic.receive(channel, message)
+            found = self._channels.get((message.path, network_id))
+            if found or (found := self._open_channel(message, network_id)):
+                game, channel = found
+                game.latest = message
+                if not game.is_watched:
+                    game.watch()
+                game.match.receive(channel, message)
         elif issubclass(message.layout, directplay.DirectPlay):
             self._directplay(message)
 
     def event(self, event: FlowEvent) -> None:
-        pass
+        if channel := self._latest_on.get(event.path):
+            channel.link.event(event)
+        elif game := self._games.get(event.path.destination.address):
+            game.match.lobby.event(event)
 
     def failed_connection(self, event: FlowEvent) -> None:
         source, destination = event.path.source, event.path.destination
         game = self._games.get(source.address) or self._games.get(destination.address)
         if game and destination in self._announced:
-            how = "was refused" if event.kind is FlowEventKind.REFUSED else "got no answer"
-            text = f"{source.address} could not connect to {destination} over TCP: it {how}"
-            game.report(findings.JOIN_FAILED, text, event, key=destination)
+            game.match.lobby.failed_connection(event)
 
-    def _open_channel(self, message: Message, network_id: int) -> Channel | None:
+    def _open_channel(
+        self, message: Message, network_id: int
+    ) -> tuple[Aoe2Session, Channel] | None:
         path = message.path
         ends = (path.source, path.destination)
         by_address = self._games_of(end.address for end in ends)
@@ -93,11 +100,11 @@ class Aoe2Analysis(Analysis):
         game = self._join(
             [g for g in candidates if network_id in g.players or not _is_over(g, message)], message
         )
-        channel = game.open_channel(path, network_id) if game else None
-        if game and channel:
-            self._channels[path, network_id] = channel
-            self._register(game, path, [*ends, *(end.address for end in ends)])
-        return channel
+        if not game or not (channel := game.match.channel_for(message, network_id)):
+            return None
+        self._channels[path, network_id], self._latest_on[path] = (game, channel), channel
+        self._register(game, path, [*ends, *(end.address for end in ends)])
+        return game, channel
 
     def _directplay(self, message: Message) -> None:
         """A search belongs with the game that it asks for, so that it never joins two games."""
@@ -110,7 +117,9 @@ class Aoe2Analysis(Analysis):
         games = self._games_of(addresses)
         if layout is directplay.SessionReply:
             searches = self._games_of([path.destination.address])
-            games += [game for game in searches if not (game.players or game.lobby.host_address)]
+            games += [
+                game for game in searches if not (game.players or game.match.lobby.host_address)
+            ]
         if layout in (directplay.SessionQuery, directplay.SessionReply, directplay.IdRequest):
             games = [game for game in games if not _is_over(game, message)]
         # Somebody who comes from another lobby does not bring that lobby along.
@@ -118,15 +127,13 @@ class Aoe2Analysis(Analysis):
         if not (game := self._join(games, message)):
             return
         self._register(game, path, addresses)
-        if game.lockstep.turn < 0:
+        if game.match.lockstep.turn < 0:
             game.latest = message
         if not game.is_watched:
             game.watch()
         if not message.notes:
-            game.lobby.directplay(message)
-            for endpoint in announced(message):
-                self._announced[endpoint] = None
-                forget_oldest(self._announced, _MAX_ANNOUNCED)
+            game.match.lobby.directplay(message)
+            self._announced.extend(announced(message), None)
 
     def _games_of(self, keys: Iterable[Endpoint | str]) -> list[Aoe2Session]:
         return [self._games[key] for key in keys if key in self._games]
@@ -142,9 +149,10 @@ class Aoe2Analysis(Analysis):
         for other in others:
             game.absorb(other)
             self._games |= {key: game for key, known in self._games.items() if known is other}
+            moved = {key: own for key, (known, own) in self._channels.items() if known is other}
+            self._channels |= {key: (game, channel) for key, channel in moved.items()}
         return game
 
     def _register(self, game: Aoe2Session, path: Path, keys: Iterable[Endpoint | str]) -> None:
         game.include(path)
-        game.addresses[path.source.address] = None
         self._games |= dict.fromkeys(keys, game)

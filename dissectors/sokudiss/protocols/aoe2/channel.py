@@ -1,74 +1,122 @@
-"""What one player sends to one address."""
+"""What one player sends to one endpoint."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.aoe2 import findings
-from sokudiss.protocols.aoe2.delivery import Delivery
-from sokudiss.protocols.aoe2.pings import Pings
 from sokudiss.protocols.aoe2.player import Player
-from sokudiss.sessions.link import Lag, Link
+from sokudiss.protocols.aoe2.serials import SerialTracker
+from sokudiss.sessions.findings import FindingType
+from sokudiss.sessions.link import Link, LinkRules
+from sokudiss.sessions.moment import Moment
+from sokudiss.sessions.session import Session
+from sokudiss.sessions.trackers import BoundedDict, RequestTracker
 from sokudiss.transport.path import Path
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Aoe2Session
-
-# A reply from the capturing machine itself takes no more than a frame or so.
-_LOCAL_REPLY = 5 * MILLISECOND
+RULES = LinkRules(
+    "turns",
+    stall_after=SECOND,
+    notable_stall=SECOND,
+    timeout=25 * SECOND,
+    reply_time=5 * MILLISECOND,
+    is_lockstep=True,
+    tells_waits=True,
+    gaps_are_loss=False,
+    loss=findings.LOSS,
+    lag=findings.LAG,
+    stall=findings.STALL,
+    silence=findings.SILENCE,
+)
+_PING_TIMEOUT = 5 * SECOND
+_RECENT_PINGS = 32
 
 
 class Channel:
-    def __init__(self, game: Aoe2Session, sender: Player, path: Path) -> None:
-        self.game = game
-        self.sender = sender
-        self.path = path
-        self.back: Channel | None = None
+    def __init__(self, session: Session, sender: Player, receiver: Player, path: Path) -> None:
+        self.session = session
+        self.sender, self.receiver, self.path = sender, receiver, path
+        self.reverse: Channel | None = None
         """What the receiver sends to the sender, if the capture has any."""
-        self._opposite: dict[int, Channel] = {}
-        self.link = Link("", "", stall_after=SECOND, rate_unit="turns", on_lag=self._report_lag)
-        self.delivery = Delivery(self)
-        self.pings = Pings(self)
+        self.opposite: dict[int, Channel] = {}
+        """By sender's id, the channels that may run the other way. Players can share an address."""
+        self.latest: Message | None = None
+        """The latest message other than chat, which anyone can forge."""
         self.turn = -1
-        self.last_time = -1
-        """Of the latest message other than chat, which anyone can forge. Below zero if none."""
+        self.link = Link(sender, receiver, rules=RULES)
+        self.serials = SerialTracker(self.link, self.find)
+        self._pings = RequestTracker()
+        self._ping_clocks: BoundedDict[int, None] = BoundedDict(_RECENT_PINGS)
+        self._unanswered: list[Moment] = []
+        """The last two pings that timed out, unless a pong has come since."""
+        session.links.append(self.link)
 
-    def __str__(self) -> str:
-        return f"from {self.sender} to {self.receiver_name}"
+    def find(self, kind: FindingType, *evidence: Moment, **figures: Any) -> None:
+        """Raise a finding that names the sender and the receiver."""
+        if kind not in findings.VOID_IF_CAPTURE_DROPS or not self.link.deliveries.uncaptured:
+            self.session.find(kind, *evidence, peers=(self.sender, self.receiver), **figures)
 
-    @property
-    def receiver(self) -> Player | None:
-        return self.back.sender if self.back else self.game.player_at(self.path.destination)
-
-    @property
-    def receiver_name(self) -> str:
-        return str(self.receiver or self.path.destination)
-
-    def meet(self, other: Channel) -> None:
-        """Note a channel that may run the other way. A peer can send from any port."""
+    def meet(self, other: "Channel") -> bool:
+        """Note a channel that may run the other way. True if even its ports are the reverse."""
         mine, theirs = self.path, other.path
+        is_reverse = mine is theirs.reverse
         ends = (mine.source.address, mine.destination.address)
         is_opposite = ends == (theirs.destination.address, theirs.source.address)
-        if mine is theirs.reverse:
-            self.back = self._opposite[other.sender.network_id] = other
-        elif is_opposite and ends[0] != ends[1]:
-            self.back = self.back or other
-            self._opposite.setdefault(other.sender.network_id, other)
+        if is_reverse or (is_opposite and ends[0] != ends[1]):
+            for here, there in ((self, other), (other, self)):
+                network_id = there.sender.network_id or 0
+                if is_reverse or network_id not in here.opposite:
+                    here.opposite[network_id] = there
+        return is_reverse
 
-    def answered_by(self, message: Message) -> Channel | None:
-        """The channel that a pong, an acknowledgement or a request on this one is about."""
-        return self._opposite.get(message.fields["network_dest_id"], self.back)
+    def pair(self, other: "Channel", at: Moment) -> None:
+        """Make the two each other's reverse. A player who joins again replaces their old self."""
+        for here, there in ((self, other), (other, self)):
+            if here.reverse:
+                here.link.end(at)
+                here.link = Link(here.sender, there.sender, rules=here.link.rules)
+                here.serials = SerialTracker(here.link, here.find)
+                here.session.links.append(here.link)
+            here.reverse = there
+            here.receiver = here.link.to_peer = there.sender
+        self.link.join(other.link)
+        self.serials.reverse, other.serials.reverse = other.serials, self.serials
 
-    def describe_link(self) -> None:
-        link = self.link
-        link.sender, link.receiver = str(self.sender), self.receiver_name
-        if self.back and link.round_trips.count and self.back.link.round_trips.count:
-            here, there = (each.round_trips.quantile(0.5) for each in (link, self.back.link))
-            if there > max(4 * here, _LOCAL_REPLY):
-                link.remark = f"captured at {link.receiver}: the round trip is only its reply time"
+    def ping(self, message: Message) -> None:
+        if (clock := message.fields["time_passed"]) not in self._ping_clocks:
+            self._ping_clocks[clock] = None
+            self._pings.ask(clock, message)
 
-    def _report_lag(self, link: Link, lag: Lag) -> None:
-        text = f"the round trip {self} {lag}"
-        self.game.report(findings.LAG, text, lag.start, lag.end, key=self)
+    def pong(self, message: Message, is_prompt: bool) -> None:
+        """Take the answer to one of this channel's pings."""
+        clock = message.fields["time_passed"]
+        if clock in self._ping_clocks:
+            ping = self._pings.answer(clock)
+            self.link.answered(message, ping if is_prompt else None)
+            self._unanswered.clear()
+        elif self._pings.waiting:
+            self.find(findings.STRAY_PONG, self._pings.waiting.popitem()[1], message)
+        # With no ping before it, the pong answers one from before the capture.
+        elif self._ping_clocks:
+            self.find(findings.UNASKED_PONG, message)
+
+    def expire(self, now: int, is_final: bool) -> None:
+        """Report what has waited too long for its answer."""
+        is_awaited = not self.receiver.left_at
+        self.serials.expire(now, max(self.turn, self.receiver.turn), is_awaited, is_final)
+        for ping in self._pings.overdue(now - _PING_TIMEOUT):
+            self._unanswered = [*self._unanswered[-1:], ping]
+            if is_awaited:
+                self._report_unanswered(ping)
+
+    def _report_unanswered(self, ping: Moment) -> None:
+        is_repeated = len(self._unanswered) > 1
+        if not self.reverse:
+            # Turns go on only if the peer is heard, and then the capture lacks that direction.
+            if is_repeated and self.sender.turn_time <= ping.time + _PING_TIMEOUT // 2:
+                self.find(findings.NEVER_ANSWERED, *self._unanswered)
+            return
+        back = self.reverse.link
+        if not (back.deliveries.uncaptured and back.heard.time > ping.time):
+            kind = findings.PING_UNANSWERED if is_repeated else findings.ONE_PING_UNANSWERED
+            self.find(kind, *self._unanswered)

@@ -1,19 +1,18 @@
 """Comparing the players' checksums, turn by turn."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import forget_oldest
+from sokudiss.limits import limit
 from sokudiss.protocols.aoe2 import findings
-from sokudiss.protocols.aoe2.player import REMEMBERED, Player
+from sokudiss.protocols.aoe2.player import AREA, Player, Roster
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
+from sokudiss.sessions.session import Session
+from sokudiss.sessions.trackers import BoundedDict
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Aoe2Session
-
+_MAX_TURNS = limit(512, "turns", AREA, "Checksums kept for comparing", "the oldest are forgotten")
 _PARTS = ("game time", "random generator", *(f"checksum {n}" for n in range(1, 6)))
 
 
@@ -26,10 +25,22 @@ def _listed(names: list[str]) -> str:
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
 
 
+@dataclass
+class _Disagreement:
+    """Worded when it is read, since the players' names may be learnt later."""
+
+    sides: list[list[Player]]
+
+    def __str__(self) -> str:
+        first, *others = (_listed([p.with_address for p in side]) for side in self.sides)
+        verb = "disagrees" if len(self.sides[0]) == 1 else "disagree"
+        return f"{first} {verb} with {', and with '.join(others)}"
+
+
 class Checksums:
-    def __init__(self, game: Aoe2Session) -> None:
-        self._game = game
-        self._by_turn: dict[int, dict[Player, _Claim]] = {}
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._by_turn: BoundedDict[int, dict[Player, _Claim]] = BoundedDict(_MAX_TURNS)
         self.compared = self.differing = 0
         self.first_differing: int | None = None
         self._first_claims: dict[Player, _Claim] = {}
@@ -40,10 +51,12 @@ class Checksums:
         state = (fields["game_time"], fields["random_value"], *fields["checksums"])
         self._add(fields["communication_turn_check"], player, _Claim(state, mark(message)))
 
-    def absorb(self, other: Checksums) -> None:
+    def absorb(self, other: "Checksums", roster: Roster) -> None:
+        if other._finding:
+            self._session.withdraw(other._finding)
         for turn, claims in other._by_turn.items():
             for player, claim in claims.items():
-                self._add(turn, self._game.players.get(player.network_id, player), claim)
+                self._add(turn, roster.own(player), claim)
 
     @property
     def sides(self) -> list[list[Player]]:
@@ -53,46 +66,44 @@ class Checksums:
             by_state.setdefault(claim.state, []).append(player)
         return sorted(by_state.values(), key=len)
 
-    def describe(self) -> None:
-        """Call it again once more is known about the players."""
-        if self._finding:
-            self._finding.text = self._text()
-
     def _add(self, turn: int, player: Player, claim: _Claim) -> None:
-        claims = self._by_turn.setdefault(turn, {})
+        claims = self._by_turn.get(turn, {})
         if player in claims:
             if claims[player].state == claim.state:
                 return
             # The turn is being played again, after a restart.
-            claims = self._by_turn[turn] = {}
+            claims = {}
         states = {earlier.state for earlier in claims.values()}
-        claims[player] = claim
-        forget_oldest(self._by_turn, REMEMBERED)
+        claims[player], self._by_turn[turn] = claim, claims
         self.compared += len(claims) == 2
         if len(states) == 1 and claim.state not in states:
-            self._differ(turn, claims, claim.at)
-        if turn == self.first_differing and self._finding:
-            self._finding.frames = sorted({*self._finding.frames, claim.at.frame})
-            self.describe()
+            self.differing += 1
+            if self.first_differing is None:
+                self._session.timeline.add(
+                    claim.at, "Desync", f"the checksums of turn {turn} differ"
+                )
+            if self.first_differing is None or turn < self.first_differing:
+                self.first_differing, self._first_claims = turn, claims
+        elif claims is not self._first_claims:
+            return
+        # Each further checksum of the first differing turn can change who is the odd one out.
+        if self._finding and claims is self._first_claims:
+            self._session.withdraw(self._finding)
+        self._report(claims)
 
-    def _differ(self, turn: int, claims: dict[Player, _Claim], at: Mark) -> None:
-        self.differing += 1
-        if self.first_differing is None:
-            self._game.timeline.add(at, "Desync", f"the checksums of turn {turn} differ")
-        if self.first_differing is None or turn < self.first_differing:
-            self.first_differing, self._first_claims = turn, claims
-        evidence = (claim.at for claim in claims.values())
-        self._finding = self._game.report(findings.DESYNC, self._text(), *evidence)
-
-    def _text(self) -> str:
+    def _report(self, claims: dict[Player, _Claim]) -> None:
+        """It names those outside the largest group, or everybody if no group is the largest."""
         sides = self.sides
-        names = [_listed([player.in_full for player in side]) for side in sides]
-        verb = "disagrees" if len(sides[0]) == 1 else "disagree"
+        suspected = sides if len(sides[-1]) == len(sides[-2]) else sides[:-1]
         states = zip(*(claim.state for claim in self._first_claims.values()), strict=True)
         parts = [part for part, values in zip(_PARTS, states, strict=True) if len(set(values)) > 1]
         if parts[-5:] == list(_PARTS[-5:]):
             parts[-5:] = ["every checksum"]
-        return (
-            f"out of sync at turn {self.first_differing}: {names[0]} {verb} with "
-            f"{', and with '.join(names[1:])} on {_listed(parts)}"
+        self._finding = self._session.find(
+            findings.DESYNC,
+            *(claim.at for claim in claims.values()),
+            peers=[player for side in suspected for player in side],
+            turn=self.first_differing,
+            disagreement=_Disagreement(sides),
+            parts=_listed(parts),
         )

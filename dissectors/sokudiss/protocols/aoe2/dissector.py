@@ -9,11 +9,12 @@ from sokudiss.dissection.message import SKIPPED, UNKNOWN, Message
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
-from sokudiss.protocols.aoe2 import ENVELOPE_MARKS, detection, labels, layers
+from sokudiss.protocols.aoe2 import detection, labels, layers
 from sokudiss.protocols.aoe2.layers import play, town_actions
 from sokudiss.protocols.aoe2.layers.directplay import DirectPlay, described_players
 from sokudiss.protocols.aoe2.layers.directplay_fields import Envelope
 from sokudiss.protocols.aoe2.layers.headers import Unknown
+from sokudiss.protocols.aoe2.signatures import ENVELOPE_MARKS
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Payload

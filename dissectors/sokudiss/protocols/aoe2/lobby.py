@@ -1,26 +1,27 @@
 """Finding a game, joining it and setting it up."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values, label
-from sokudiss.limits import SECOND, forget_oldest, limit
+from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.aoe2 import findings
 from sokudiss.protocols.aoe2.layers import directplay, lobby
-from sokudiss.protocols.aoe2.player import AREA, Player
+from sokudiss.protocols.aoe2.player import AREA, Player, Roster
+from sokudiss.sessions.attempts import ConnectAttempt, unreachable
 from sokudiss.sessions.findings import Finding
-from sokudiss.sessions.moment import Mark, mark
+from sokudiss.sessions.peers import Peer
+from sokudiss.sessions.session import Session
+from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.sessions.tree import Node
 from sokudiss.text import quoted
 from sokudiss.transport import addresses
+from sokudiss.transport.path import FlowEvent, Path
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Aoe2Session
-
-_MAX_NAMES = limit(256, "names", AREA, "Names remembered for one game", "the oldest are forgotten")
-_QUERIES_UNANSWERED, _SEARCH_PATIENCE = 3, 3 * SECOND
+_MAX_MACHINES = limit(
+    256, "addresses", AREA, "Machines that try to join one game", "the oldest are forgotten"
+)
+_FEWEST_QUERIES, _SEARCH_TIMEOUT = 3, 3 * SECOND
 _SETTINGS = [
     "map_id",
     "map_description",
@@ -37,55 +38,64 @@ _SETTINGS = [
 ]
 
 
-def _setting(fields: Values, name: str) -> str:
-    return label(lobby.Settings, name, fields[name])
-
-
 class Lobby:
-    def __init__(self, game: Aoe2Session) -> None:
-        self._game = game
+    def __init__(self, session: Session, roster: Roster) -> None:
+        self._session, self._roster = session, roster
         self.is_seen = False
-        self.names: dict[int, str] = {}
+        self.machines: BoundedDict[str, Peer] = BoundedDict(_MAX_MACHINES)
+        """By address, those who took part in a search or a join."""
         self.session_name: str | None = None
         self.host_address: str | None = None
         self.settings: Values = {}
         self._settings_node: Node | None = None
         self._ready: dict[Player, bool] = {}
-        self._queries: list[Mark] = []
-        self._asked = ""
-        self._unanswered: Finding | None = None
+        self._search: ConnectAttempt | None = None
+        self._search_path: Path | None = None
 
-    def absorb(self, other: Lobby) -> None:
+    def absorb(self, other: "Lobby") -> None:
         self.is_seen |= other.is_seen
-        self.names |= other.names
+        self.machines.update(other.machines)
+        if other._search:
+            other._search.answered()
         self.session_name = self.session_name or other.session_name
         self.host_address = self.host_address or other.host_address
         self.settings = self.settings or other.settings
+        self.seat_players()
 
     def directplay(self, message: Message) -> None:
         fields, layout, source = message.fields, message.layout, message.path.source.address
-        timeline = self._game.timeline
+        timeline, sender = self._session.timeline, self._machine(message.path.source)
         self.session_name = fields.get("session_name", self.session_name)
         if layout is directplay.SessionQuery:
-            self._search(message)
+            self._query(message)
         elif layout is directplay.SessionReply:
-            self.host_address = source
+            self._found_host(source)
             offer = f"{quoted(self.session_name or '')} at {source}"
             timeline.add(message, "Game found", offer, key=("found", source))
         elif layout is directplay.IdReply:
-            self.host_address = source
-            if fields["result"]:
-                joiner = message.path.destination.address
-                text = f"the host {source} refused {joiner} with error {fields['result']:#010x}"
-                self._game.report(findings.JOIN_FAILED, text, message, key=joiner)
+            self._found_host(source)
+            if error := fields["result"]:
+                peers = self._machine(message.path.destination), sender
+                self._session.find(findings.ID_REFUSED, message, peers=peers, error=error)
         elif layout is directplay.DeletePlayer and (
-            player := self._game.players.get(fields["network_id"])
+            player := self._roster.by_id.get(fields["network_id"])
         ):
-            player.departure = player.departure or "left"
+            player.depart(message, player.outcome or "left")
             timeline.add(message, "Left", str(player), key=("left", player))
         for described in directplay.described_players(fields):
             if name := described.get("player_name"):
                 self._name(message, described["network_id"], name)
+
+    def event(self, event: FlowEvent) -> None:
+        if self._search and event.path is self._search_path:
+            self._search.event(event)
+
+    def failed_connection(self, event: FlowEvent) -> None:
+        """DirectPlay connects in both directions, so the one who tried may be the host."""
+        source, target = event.path.source, event.path.destination
+        peers = self._machine(source), self._machine(target)
+        kind = unreachable(findings.JOIN_FAILED, event)
+        self._session.find(kind, event, peers=peers, key=target, address=f"{target} over TCP")
 
     def ready(self, player: Player, message: Message) -> None:
         player.take_number(message.fields["player_id"])
@@ -93,50 +103,41 @@ class Lobby:
         if is_ready != self._ready.get(player, False):
             self._ready[player] = is_ready
             text = "Ready" if is_ready else "Not ready"
-            self._game.timeline.add(message, text, str(player), key=(text, player))
+            self._session.timeline.add(message, text, str(player), key=(text, player))
 
     def set_up(self, host: Player, message: Message) -> None:
         """One entry shows the latest settings, since those are what the game starts with."""
-        self._game.host, self.settings = host, message.fields
-        self._settings_node = self._settings_node or self._game.timeline.add(message, "Lobby")
-        self.number_players()
+        self._roster.host, self.settings = host, message.fields
+        self._settings_node = self._settings_node or self._session.timeline.add(message, "Lobby")
+        self.seat_players()
 
-    def number_players(self) -> None:
-        for slot, network_id in enumerate(self.settings.get("player_network_ids", ()), 1):
-            if player := self._game.players.get(network_id):
-                player.number = slot
-
-    def side_of(self, player: Player) -> dict[str, str]:
-        """The civilisation and team that the lobby gave the player."""
-        if player.network_id not in (slots := self.settings.get("player_network_ids", ())):
-            return {}
-        slot = slots.index(player.network_id)
+    def seat_players(self) -> None:
+        """Give each player the number, civilisation and team of their slot in the settings."""
         lists = {"civilisation": "player_civ_ids", "team": "teams"}
-        return {
-            key: label(lobby.Settings, name, self.settings[name][slot : slot + 1]).strip("[]")
-            for key, name in lists.items()
-        }
+        for slot, network_id in enumerate(self.settings.get("player_network_ids", ())):
+            if player := self._roster.by_id.get(network_id):
+                player.number = slot + 1
+                player.side = {
+                    key: label(lobby.Settings, name, self.settings[name][slot : slot + 1]).strip(
+                        "[]"
+                    )
+                    for key, name in lists.items()
+                }
 
     def facts(self) -> dict[str, Any]:
         return {name: self.settings[name] for name in _SETTINGS if name in self.settings}
 
-    def check_search(self, now: int) -> None:
-        queries, is_answered = self._queries, self.host_address or self._game.players
-        is_long = queries and now - queries[0].time >= _SEARCH_PATIENCE
-        if len(queries) >= _QUERIES_UNANSWERED and is_long and not is_answered:
-            text = (
-                f"{self._asked} never answered the search for games: it has no lobby open, a "
-                "firewall or router blocks the query or the reply, or the capture leaves out TCP"
-            )
-            self._unanswered = self._unanswered or self._game.report(
-                findings.SEARCH_UNANSWERED, text, *queries
-            )
-
     def finish(self) -> None:
-        if self._unanswered and (self.host_address or self._game.players):
-            self._game.context.findings.withdraw(self._unanswered)
+        roster = self._roster
+        if self._search and roster.by_id:
+            self._search.answered()
+        elif self._search:
+            self._search.give_up()
+        at_address = (p for p in roster.by_id.values() if p.endpoint.address == self.host_address)
+        if host := roster.host or next(at_address, None):
+            roster.host, host.role = host, "host"
         if node := self._settings_node:
-            say = {name: _setting(self.settings, name) for name in self.facts()}
+            say = {name: label(lobby.Settings, name, value) for name, value in self.facts().items()}
             place = say.get("map_description") or f"map {say['map_id']}"
             node.detail = f"{place}, {say['map_size']}, population {say['max_population']}"
             start = f"{say['starting_age']} age, {say['starting_resources']} resources"
@@ -145,21 +146,53 @@ class Lobby:
             if self.settings["checkboxes"]:
                 node.add("options", say["checkboxes"].replace("+", ", "))
 
-    def _search(self, message: Message) -> None:
+    def _machine(self, endpoint: addresses.Endpoint) -> Peer:
+        """DirectPlay uses many ports, so its peers are told apart by address."""
+        address = endpoint.address
+        if address not in self.machines:
+            players = (p for p in self._roster.by_id.values() if p.endpoint.address == address)
+            self.machines[address] = next(players, None) or Peer("peer", endpoint)
+        return self.machines[address]
+
+    def _found_host(self, address: str) -> None:
+        self.host_address, self.machines[address].role = address, "host"
+        if self._search:
+            self._search.answered()
+
+    def _query(self, message: Message) -> None:
         source, asked = message.path.source.address, message.path.destination.address
         where = "its network" if is_broadcast(message) else asked
-        self._game.timeline.add(message, "Search", f"{source} asks {where}", key=(source, asked))
-        if not is_broadcast(message) and len(self._queries) < _QUERIES_UNANSWERED:
-            self._asked = asked
-            self._queries.append(mark(message))
+        self._session.timeline.add(message, "Search", f"{source} asks {where}", key=(source, asked))
+        if self._search and not is_broadcast(message):
+            self._search.repeat(message)
+        elif not is_broadcast(message):
+            self._search_path, context = message.path, self._session.context
+            self._search = ConnectAttempt(context, message, _SEARCH_TIMEOUT, self._search_failed)
+
+    def _search_failed(self, search: ConnectAttempt) -> Finding | None:
+        path, is_persistent = self._search_path, search.tries >= _FEWEST_QUERIES
+        is_answered = self.host_address or self._roster.by_id
+        if (
+            not path
+            or is_answered
+            or not (search.rejection or (is_persistent and search.is_overdue))
+        ):
+            return None
+        kind = findings.SEARCH_UNANSWERED
+        return self._session.find(
+            unreachable(kind, search.rejection) if search.rejection else kind,
+            search.first,
+            search.latest,
+            peers=(self._machine(path.source), self._machine(path.destination)),
+            address=path.destination,
+        )
 
     def _name(self, message: Message, network_id: int, name: str) -> None:
-        if network_id not in self.names and message.layout is directplay.CreatePlayer:
+        if network_id not in self._roster.names and message.layout is directplay.CreatePlayer:
             joiner = f"{quoted(name)} from {message.path.source.address}"
-            self._game.timeline.add(message, "Joined", joiner)
-        self.names[network_id] = name
-        forget_oldest(self.names, _MAX_NAMES)
-        if player := self._game.players.get(network_id):
+            self._session.timeline.add(message, "Joined", joiner)
+        self._roster.names[network_id] = name
+        if player := self._roster.by_id.get(network_id):
             player.name = name
 
 

@@ -1,135 +1,146 @@
-"""The progress of turns: who holds the game up, and when it is paused."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""The progress of turns: who is waiting for whom, who is slow, and when the game is paused."""
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.aoe2 import findings
-from sokudiss.protocols.aoe2.player import Player
-from sokudiss.sessions.moment import Mark, Moment
+from sokudiss.protocols.aoe2.channel import RULES, Channel
+from sokudiss.protocols.aoe2.player import Player, Roster
+from sokudiss.sessions.moment import Mark, Moment, mark
 from sokudiss.sessions.series import Series
-from sokudiss.text import duration, plural
+from sokudiss.sessions.session import Session
+from sokudiss.text import duration
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.aoe2.session import Aoe2Session
-
+SLOW_FRAME_MS = 100
+_SHORTEST_SLOWDOWN = 3 * SECOND
 # Peers keep within a turn or two of each other, so one further behind has been dropped.
 _LEFT_BEHIND = 8
 _LONGEST_JUMP = 64
 _PING_PERIOD = 8 * SECOND
-_SLOW_FRAME_MS = 100
+_ACKNOWLEDGED_WITHIN = 400 * MILLISECOND
+_RECHECK = 100 * MILLISECOND
 _SHOWN_STALL = 5 * SECOND
+_NEVER = 1 << 63
 
 
 class Lockstep:
-    def __init__(self, game: Aoe2Session) -> None:
-        self._game = game
+    def __init__(self, session: Session, roster: Roster, channels: list[Channel]) -> None:
+        self._session, self._roster, self._channels = session, roster, channels
         self.first_turn = self.turn = -1
         """The highest that anyone has closed."""
         self.turns = self.playing_time = 0
         """How many turns were timed and what they took, pauses and stalls left out."""
-        self.patience = SECOND
-        self.is_paused = False
-        """A probable PAUSE message came, and no turn has been closed since the wait."""
         self.turn_lengths = Series()
+        self.stall_after = RULES.stall_after
+        self.check_at = _NEVER
+        """A message later than this finds the game halted, and must call `halted` first."""
+        self.is_paused = False
+        """A probable PAUSE message came, and the wait that follows it is not over."""
+        self._is_idle = False
         self._turn_time = 0
-        self._moved_frame = self._moved_time = self._resent = 0
+        self._moved: Moment = Mark(0, 0)
+        self._slow_since: dict[Player, Mark] = {}
 
-    def absorb(self, other: Lockstep) -> None:
+    def absorb(self, other: "Lockstep") -> None:
         if other.turn > self.turn:
             self.first_turn = other.first_turn if self.turn < 0 else self.first_turn
-            self.turn, self._turn_time = other.turn, other._turn_time
-            self._moved_frame, self._moved_time = other._moved_frame, other._moved_time
+            self.turn, self._turn_time, self._moved = other.turn, other._turn_time, other._moved
 
     def set_turn_length(self, length: int) -> None:
-        self.patience = max(SECOND, 3 * length)
+        self.stall_after = max(RULES.stall_after, 3 * length)
+        for channel in self._channels:
+            channel.link.set_stall_time(self.stall_after)
 
     def advance(self, player: Player, message: Message, turn: int) -> None:
-        """A TURN_DONE for another turn than the player's latest."""
+        """Take a TURN_DONE for another turn than the player's latest."""
         step, time = turn - player.turn, message.time
         if player.turn < 0:
-            if self.first_turn < 0:
-                self.first_turn = turn
-                self._game.launched(message, turn)
+            self.first_turn = turn if self.first_turn < 0 else self.first_turn
         elif abs(step) > _LONGEST_JUMP:
             # A hole in the capture, a restart or a damaged number: the next message will tell.
             doubted, player.doubted_turn = player.doubted_turn, turn
             if doubted is None or turn <= doubted:
                 return
-            self.turn = turn
+            self.turn, self.is_paused = turn, False
         elif step < 0:
             return
-        # Turns that the capture missed account for their share of the wait.
-        elif time - self._moved_time > self.patience * step:
-            self._halted(message, is_over=True)
+        elif time - self._moved.time > self.stall_after:
+            self._resumed(message, step)
         if turn > self.turn:
             self._reach(turn, time)
         player.turn, player.turn_time, player.doubted_turn = turn, time, None
-        self._moved_frame, self._moved_time, self._resent = message.frame, time, self._game.resent
+        # Early enough that a waiting peer is excused before its own wait counts as a stall.
+        self._moved, self.check_at = message, time + self.stall_after * 7 // 10
 
-    def finish(self, end: Mark) -> None:
-        players = self._game.players.values()
-        is_halted = self.turn >= 0 and end.time - self._moved_time > self.patience
-        # Once somebody has left, the game may simply be over.
-        if is_halted and not any(player.is_gone for player in players):
-            self._halted(end, is_over=False)
+    def report_frame_time(self, player: Player, message: Message, frame_time: int) -> None:
+        """Take a TURN_DONE whose frame time is slow, or follows one that was."""
+        player.frame_time = frame_time
+        if frame_time < SLOW_FRAME_MS:
+            self._slow_since.pop(player, None)
+            return
+        since = self._slow_since.setdefault(player, mark(message))
+        if message.time - since.time >= _SHORTEST_SLOWDOWN:
+            self._slow_since[player] = mark(message)
+            slow = findings.SLOW_MACHINE
+            self._session.find(slow, since, message, peers=(player,), frame_time=frame_time)
+
+    def halted(self, now: int) -> None:
+        """Tell the links who is only waiting, or that the game is paused."""
+        self.check_at = now + _RECHECK
+        playing, start = self._playing(), self._moved.time
+        lowest = min((player.turn for player in playing), default=self.turn)
+        deaf, starved, is_resending = set(), set(), False
+        for channel in self._channels:
+            if channel.sender in playing and channel.receiver in playing:
+                serials = channel.serials
+                oldest = next(iter(serials.unacknowledged.values()), None)
+                is_resending |= serials.resent_at > start
+                if oldest and serials.resent_at > oldest.time < now - _ACKNOWLEDGED_WITHIN:
+                    deaf.add(channel.receiver)
+                if channel.link.numbers.gaps_since(start - SECOND):
+                    starved.add(channel.receiver)
+        is_answering = now - start > _PING_PERIOD and all(p.last_pinged > start for p in playing)
+        is_level = lowest == self.turn and not starved
+        is_idle = self.is_paused or (not is_resending and (is_level or is_answering))
+        self._is_idle = is_idle
+        for channel in self._channels:
+            sender = channel.sender
+            if is_idle:
+                channel.link.rest()
+            elif sender not in deaf and (sender.turn > lowest or sender in starved or deaf):
+                channel.link.waits()
+
+    def finish(self, end: Moment) -> None:
+        if self.turn >= 0 and end.time - self._moved.time > self.stall_after:
+            self.halted(end.time)
+            # Once somebody has left, the game may simply be over.
+            if self._is_idle and not any(p.left_at for p in self._roster.by_id.values()):
+                self._report_pause(end, is_over=False)
+
+    def _playing(self) -> set[Player]:
+        oldest = max(0, self.turn - _LEFT_BEHIND)
+        return {p for p in self._roster.by_id.values() if p.turn >= oldest and not p.left_at}
 
     def _reach(self, turn: int, time: int) -> None:
         turns, length = turn - self.turn, time - self._turn_time
         is_first, self.turn, self._turn_time = self.turn < 0, turn, time
-        if not is_first and 0 < length <= self.patience * turns:
+        if not is_first and 0 < length <= self.stall_after * turns:
             self.turns += turns
             self.playing_time += length
-            if self._game.context.charts:
+            if self._session.context.charts:
                 self.turn_lengths.add(time, length / MILLISECOND, turns)
 
-    def _halted(self, end: Moment, is_over: bool) -> None:
-        game, start = self._game, Mark(self._moved_frame, self._moved_time)
-        length = end.time - start.time
-        playing = [
-            player
-            for player in game.players.values()
-            if player.turn >= max(0, self.turn - _LEFT_BEHIND) and not player.is_gone
-        ]
-        lowest = min((player.turn for player in playing), default=self.turn)
-        behind = [player for player in playing if player.turn == lowest < self.turn]
-        was_resending = game.resent > self._resent
-        is_answering = all(player.last_pinged > start.time for player in playing)
-        only_pings = not was_resending and (not behind or (is_answering and length > _PING_PERIOD))
-        if self.is_paused or only_pings:
-            self._paused(start, end, is_over)
-        elif behind:
-            for player in behind:
-                self._stalled(player, start, end, was_resending)
-        else:
-            text = f"the game waited {duration(length)} for lost messages to be sent again"
-            game.report(findings.STALL, text, start, end)
+    def _resumed(self, message: Message, step: int) -> None:
+        length = message.time - self._moved.time
+        # Turns that the capture missed account for their share of the wait.
+        if self._is_idle and length > self.stall_after * step:
+            self._report_pause(message, is_over=True)
+        elif length >= _SHOWN_STALL and length > self.stall_after * step:
+            self._session.timeline.add(self._moved, "Stall", f"for {duration(length)}")
         self.is_paused = False
 
-    def _paused(self, start: Mark, end: Moment, is_over: bool) -> None:
-        game, length = self._game, duration(end.time - start.time)
-        text = f"the game stood still for {length} at turn {self.turn} with nobody behind: a pause"
-        game.report(findings.PAUSE, text if is_over else f"{text}, or its end", start, end)
-        game.timeline.add(start, "Pause" if is_over else "Pause or end", f"for {length}")
-        for channel in game.channels:
-            channel.link.rest()
-
-    def _stalled(self, player: Player, start: Mark, end: Moment, was_resending: bool) -> None:
-        length = end.time - start.time
-        count, total, longest = player.stalls
-        player.stalls = count, total, longest = count + 1, total + length, max(longest, length)
-        if player.frame_time >= _SLOW_FRAME_MS:
-            cause = f"their machine is slow, at {player.frame_time} ms a frame"
-        elif was_resending:
-            cause = "messages had to be sent again, so a bad link or a frozen machine"
-        else:
-            cause = "their machine or their link may be the cause"
-        how_long = f"for {duration(length)} at turn {self.turn}"
-        if count > 1:
-            how_long = f"{plural(count, 'time')}, {duration(total)} in all"
-        text = f"{player} held the game up {how_long}; {cause}"
-        self._game.report(findings.STALL, text, start, end, key=player, replace=True)
-        if length >= _SHOWN_STALL:
-            self._game.timeline.add(start, "Stall", f"{duration(length)} waiting for {player}")
+    def _report_pause(self, end: Moment, is_over: bool) -> None:
+        start, length = self._moved, end.time - self._moved.time
+        kind = findings.PAUSE if is_over else findings.PAUSE_OR_END
+        self._session.find(kind, start, end, length=length, turn=self.turn)
+        title = "Pause" if is_over else "Pause or end"
+        self._session.timeline.add(start, title, f"for {duration(length)}")

@@ -1,46 +1,43 @@
-"""One person in a game."""
+"""The players of one game."""
 
 from collections import Counter
-from collections.abc import Hashable
 
-from sokudiss.limits import SECOND, forget_oldest, limit
-from sokudiss.sessions.moment import Moment
+from sokudiss.limits import SECOND, limit
+from sokudiss.sessions.moment import Mark, Moment
+from sokudiss.sessions.peers import Peer
 from sokudiss.sessions.series import Series
+from sokudiss.sessions.trackers import BoundedDict, BroadcastTracker
 from sokudiss.text import quoted
 from sokudiss.transport.addresses import Endpoint
 
 AREA = "Age of Empires II"
-REMEMBERED = limit(
-    512,
-    "messages",
-    AREA,
-    "Serials, actions or checked turns remembered for each player",
-    "a repeat of an older one counts as new",
-)
+_MAX_NAMES = limit(256, "names", AREA, "Names remembered for one game", "the oldest are forgotten")
 # A leaver still closes three turns after the one it names.
 _FAREWELL_TURNS = 8
 
 
-class Player:
-    def __init__(self, network_id: int, endpoint: Endpoint) -> None:
-        self.network_id = network_id
-        self.endpoint = endpoint
-        self.name: str | None = None
+class Player(Peer):
+    endpoint: Endpoint
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__("peer", endpoint)
+        self.network_id: int | None = None
+        """None for an endpoint that has sent no game message."""
         self.number: int | None = None
-        self.messages = self.last_pinged = 0
-        self.last_heard: Moment | None = None
+        self.side: dict[str, str] = {}
+        """The civilisation and team that the lobby gave the player."""
         self.turn = -1
-        """That in the header of the player's latest TURN_DONE. Below zero before the first."""
-        self.turn_time = 0
+        """The header turn of the player's latest TURN_DONE. Negative before the first."""
+        self.turn_time = self.last_pinged = 0
         self.doubted_turn: int | None = None
         self.frame_time = 0
-        self.stalls: tuple[int, int, int] = (0, 0, 0)
-        """How many the player caused, their total length and the longest."""
-        self.departure: str | None = None
-        self.leave_turn: int | None = None
+        """In milliseconds, as the player last reported it."""
+        self.departure: Mark | None = None
+        self.last_leave: tuple[Mark, int] | None = None
+        """The latest LEAVE that the player sent, and the turn that it named."""
         self.actions: Counter[str] = Counter()
         self.action_series = Series(15 * SECOND)
-        self._said: dict[Hashable, None] = {}
+        self.broadcasts = BroadcastTracker(copy_time=None)
 
     def __str__(self) -> str:
         if self.name:
@@ -48,23 +45,80 @@ class Player:
         return f"player {self.number}" if self.number else str(self.endpoint)
 
     @property
-    def in_full(self) -> str:
+    def with_address(self) -> str:
         return f"{self} ({self.endpoint})" if self.name or self.number else str(self)
 
     @property
-    def is_gone(self) -> bool:
+    def title(self) -> str:
+        seat = f"player {self.number}" if self.number else "player"
+        return f"{seat} {self}" if self.name else seat
+
+    def details(self) -> list[str]:
+        role = "host" if self.role == "host" else ""
+        outcome = "no game messages in this capture" if self.network_id is None else self.outcome
+        return list(filter(None, (str(self.endpoint), role, *self.side.values(), outcome)))
+
+    @property
+    def left_at(self) -> Mark | None:
         """LEAVE comes from the leaver or from those who stay. The latter go on closing turns."""
-        has_left = self.leave_turn is not None and self.turn <= self.leave_turn + _FAREWELL_TURNS
-        return has_left or self.departure is not None
+        if self.last_leave and self.turn <= self.last_leave[1] + _FAREWELL_TURNS:
+            return self.departure or self.last_leave[0]
+        return self.departure
+
+    def depart(self, at: Moment, outcome: str) -> None:
+        self.departure, self.outcome = self.departure or Mark(at.frame, at.time), outcome
 
     def take_number(self, number: int) -> None:
         if 1 <= number <= 8:
             self.number = number
 
-    def is_news(self, key: Hashable) -> bool:
-        """False for the copies of a message that go to the other players, and for resends."""
-        if key in self._said:
-            return False
-        self._said[key] = None
-        forget_oldest(self._said, REMEMBERED)
-        return True
+
+class Roster:
+    """Finds players by network id, endpoint or number."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[int, Player] = {}
+        self.by_endpoint: dict[Endpoint, Player] = {}
+        self.names: BoundedDict[int, str] = BoundedDict(_MAX_NAMES)
+        """By network id, from DirectPlay's messages."""
+        self.host: Player | None = None
+
+    @property
+    def players(self) -> list[Player]:
+        """Those who sent a game message, in order of their numbers."""
+        return sorted(self.by_id.values(), key=lambda player: player.number or 9)
+
+    def at(self, endpoint: Endpoint) -> Player:
+        """The player at that endpoint, who may not have been heard yet."""
+        if endpoint not in self.by_endpoint:
+            self.by_endpoint[endpoint] = Player(endpoint)
+        return self.by_endpoint[endpoint]
+
+    def admit(self, network_id: int, endpoint: Endpoint) -> Player:
+        player = self.at(endpoint)
+        if player.network_id is not None:
+            player = Player(endpoint)
+        player.network_id, player.name = network_id, self.names.get(network_id)
+        self.by_id[network_id] = player
+        return player
+
+    def absorb(self, other: "Roster") -> None:
+        self.names.update(other.names)
+        for network_id, player in other.by_id.items():
+            player = self.by_id.setdefault(network_id, player)
+            if self.at(player.endpoint).network_id is None:
+                self.by_endpoint[player.endpoint] = player
+        for network_id, player in self.by_id.items():
+            player.name = player.name or self.names.get(network_id)
+        self.host = self.host or (other.host and self.own(other.host))
+
+    def own(self, player: Player) -> Player:
+        """This roster's object for a player of one that it has absorbed."""
+        network_id = player.network_id
+        return self.at(player.endpoint) if network_id is None else self.by_id[network_id]
+
+    def numbered(self, number: int) -> Player | None:
+        return next((player for player in self.by_id.values() if player.number == number), None)
+
+    def name_of(self, number: int) -> str:
+        return str(self.numbered(number) or f"player {number}")

@@ -84,7 +84,19 @@ class ListOf(WireField):
 
     def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
         items: list[Any] = []
-        read_item = self.item.read
+        read_item, terminator = self.item.read, self.terminator
+        if terminator and self.count is None and not self.prefix:
+            # The commonest long list, read without a call for each step. `_walk` words any error.
+            start = position
+            while len(items) < _MAX_ITEMS:
+                if data.startswith(terminator, position):
+                    return items, position + len(terminator)
+                item, end = read_item(data, position, fields, reading)
+                if end == position:
+                    break
+                items.append(item)
+                position = end
+            items, position = [], start
 
         def step(position: int) -> int:
             item, end = read_item(data, position, fields, reading)

@@ -67,7 +67,10 @@ class View:
 
     @property
     def mass(self) -> float:
-        return sum(place.get("size", 0) ** 2 for place in self._positions.values()) / 100
+        total = 0.0
+        for place in self._positions.values():
+            total += place.get("size", 0) ** 2
+        return total / 100
 
     @property
     def centre(self) -> tuple[float, float] | None:
@@ -166,7 +169,10 @@ class View:
     def _move(self, cell: Values) -> None:
         if cell["id"] in self.own:
             place = self._positions.setdefault(cell["id"], {})
-            place.update((key, cell[key]) for key in ("x", "y", "size") if key in cell)
+            if "x" in cell and "y" in cell:
+                place["x"], place["y"] = cell["x"], cell["y"]
+            if "size" in cell:
+                place["size"] = cell["size"]
 
     def _legacy_cell(self, cell: Values) -> Cell:
         """There is no type field, so another player without a name is taken for a pellet."""

@@ -7,7 +7,9 @@ from itertools import combinations
 import pytest
 
 from sokudiss.limits import MILLISECOND, SECOND
-from sokudiss.sessions.link import Link
+from sokudiss.sessions.findings import Findings
+from sokudiss.sessions.link import Link, Vantage
+from sokudiss.sessions.link_findings import LAG
 from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.pairs import pairs_of
 from sokudiss_cli.page.axes import axis, time_axis
@@ -138,6 +140,20 @@ def test_the_plot_reaches_the_peak_that_the_text_names(name):
     named = max(finding.figures.get("worst", 0) for finding in report.findings) / MILLISECOND
     peak = max(chart_of(report.sessions[0].links, "Worst round trip", report.findings))
     assert 500 < named <= peak
+
+
+def test_pings_that_are_late_while_tcp_is_not_are_drawn_if_a_finding_names_them():
+    links = report_of(Game().join().play(120).recording).sessions[0].links
+    link = next(link for link in links if link.vantage is not Vantage.RECEIVER)
+    late = 900 * MILLISECOND
+    for second, wait in enumerate([20 * MILLISECOND] * 9 + [late]):
+        link.round_trip(Mark(second, second * SECOND), wait)
+    link.finish()
+    lag = Findings().find(
+        LAG, Mark(9, 9 * SECOND), peers=(link.from_peer, link.to_peer), worst=late
+    )
+    assert max(chart_of(links, "Worst round trip")) < 100
+    assert max(chart_of(links, "Worst round trip", [lag])) == 900
 
 
 def test_one_late_answer_in_an_hour_keeps_its_height():

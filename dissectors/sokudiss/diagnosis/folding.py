@@ -117,9 +117,11 @@ def fold_findings(folded: list[Evidence], findings: Iterable[Finding]) -> list[F
     for finding in sorted(findings, key=lambda finding: finding.time):
         causes, peers = finding.kind.causes, tuple(finding.peers)
         blames_machine = bool({Cause.FROZEN, Cause.SLOW_MACHINE} & set(causes))
-        is_guess = blames_machine and not finding.kind.is_self_reported
+        is_fact = finding.kind.is_self_reported or finding.kind.is_consequence
+        is_guess = blames_machine and not is_fact
         is_inferred = is_guess or finding.kind.rests_on_silence
-        if (is_inferred or Cause.ENDED in causes) and (cause := _earlier_cause(folded, finding)):
+        may_follow = is_inferred or finding.kind.is_consequence or Cause.ENDED in causes
+        if may_follow and (cause := _earlier_cause(folded, finding)):
             if is_inferred and not MACHINE_CAUSES.issuperset(cause.causes):
                 void.append(finding)
             else:
@@ -151,7 +153,14 @@ def _earlier_cause(folded: Sequence[Evidence], finding: Finding) -> Evidence | N
             is_relevant = episode.severity != "note" and (is_slowness or is_stoppage)
             if episode.symptom is Symptom.LONG_ROUND_TRIP and not episode.link.rules.is_lockstep:
                 is_relevant = False
-            is_near = episode.link.rules.is_lockstep or set(episode.pair.peers) & set(finding.peers)
+            is_near = episode.link.rules.is_lockstep or any(
+                peer in episode.pair.peers for peer in finding.peers
+            )
+            if finding.kind.is_consequence:
+                is_relevant = episode.severity != "note" and (
+                    episode.symptom is not Symptom.LONG_ROUND_TRIP
+                )
+                is_near = set(finding.peers) <= set(episode.pair.peers)
             shared = min(episode.end.time + _AFTERMATH, finding.end) - max(
                 episode.start.time, finding.time
             )

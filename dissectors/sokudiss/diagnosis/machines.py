@@ -162,6 +162,8 @@ def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
     is_own_machine = link.vantage is Vantage.SENDER
     if link.is_relayed:
         return _ANY_PAUSE if silence.is_over else (*_ANY_END, Cause.LOSS)
+    if silence.is_admitted:
+        return (Cause.FROZEN,)
     if link.tcp:
         is_sure = silence.is_kernel_alive or (is_own_machine and silence.is_addressed)
         return (Cause.FROZEN,) if is_sure else ()

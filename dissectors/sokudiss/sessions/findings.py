@@ -55,6 +55,9 @@ class FindingType(NamedTuple):
     """It infers something from a message that never came, so a failed link voids it."""
     is_self_reported: bool = False
     """The machine that it blames said so itself, so a bad link does not void it."""
+    is_consequence: bool = False
+    """It is what trouble between its peers leads to, such as a timeout. It joins the incident of
+    that trouble, and its own `causes` count only if the capture shows none."""
 
     def variant(self, template: str, severity: Severity | None = None) -> "FindingType":
         """The same id, in other words."""

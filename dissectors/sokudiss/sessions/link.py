@@ -46,6 +46,8 @@ class Silence(Span):
     """TCP: its system went on acknowledging."""
     skipped: int
     """Sequence numbers that it used meanwhile, which shows that it was sending."""
+    is_admitted: bool = False
+    """The sender's own clock shows that it stood still."""
 
 
 class Link:
@@ -119,6 +121,11 @@ class Link:
         self.rules = self.rules._replace(stall_after=nanoseconds, notable_stall=nanoseconds)
         self.pace.set_rules(self.rules)
 
+    def stood_still(self) -> None:
+        """By the sender's own clock, the wait for the message that just arrived was its doing."""
+        if self._silences and self._silences[-1].end == mark(self.heard):
+            self._silences[-1].is_admitted = True
+
     def sequence(self, number: int, at: Moment | None = None) -> bool:
         """Count loss and reordering by a counter that rises by one. False for a repeat.
 
@@ -155,6 +162,13 @@ class Link:
         """One end has said goodbye. Nothing more is expected, either way."""
         for link in filter(None, (self, self.reverse)):
             link.ending = link.ending or mark(at)
+
+    def reopen(self) -> None:
+        """The two have connected anew. After a goodbye, the time in between is no silence."""
+        for link in filter(None, (self, self.reverse)):
+            if link.ending:
+                link.heard, link.ending, link.port_closed = _NEVER, None, None
+                link.rest()
 
     def join(self, reverse: "Link", path: Path | None = None) -> None:
         """Pair it with the other direction. Given its own path, both also read TCP's evidence."""

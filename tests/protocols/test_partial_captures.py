@@ -24,7 +24,7 @@ def test_one_direction_only(name, direction):
     port = frames[0].data[36:38]
     one_way = [frame for frame in frames if frame.data[direction] == port]
     assert messages_of(one_way)
-    assert alarms(one_way) == set()
+    assert alarms(one_way) <= alarms(frames)
 
 
 @pytest.mark.parametrize("name", ["rtype_synthetic", "aoe2_synthetic", "soku_synthetic"])

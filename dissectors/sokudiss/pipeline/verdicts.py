@@ -22,7 +22,6 @@ _MAX_ANNOUNCED = 4096
 _TRANSITION = (
     "",
     "",
-    "rtype",
     "",
     "soku",
 )

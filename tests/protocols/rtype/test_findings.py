@@ -53,7 +53,7 @@ def misses(ticks, asks_at=None):
 
     def change(n, packet):
         if n in ticks:
-            return packet | {"operations": wire.move(), "heard": min(ticks) - 1}
+            return packet | {"operations": wire.move(), "heard": max(set(range(n)) - set(ticks))}
         return packet | {"operations": wire.acknowledge(0)} if n == asks_at else packet
 
     return change
@@ -102,6 +102,8 @@ def resets(count, spacing):
 CHAT = wire.client_command(1, "chat;hi")
 GOODBYE = wire.client_command(1, "disconnect")
 FULL = wire.snapshot(880)
+FEW = (9, 19, 29)
+ASKED = {n + 2: [n] for n in FEW}
 CASES = {
     "server_unreachable": [
         (TEXT_JOIN[:1], TEXT_JOIN[:2]),
@@ -149,21 +151,24 @@ CASES = {
         ),
     ],
     "server_silent": [
-        (release_game(38, mute=([SERVER], 1, 9)), release_game(mute=([SERVER], 1, 2.2))),
+        (release_game(38, mute=([SERVER], 1, 9)), release_game(mute=([SERVER], 1, 2.1))),
         (release_game(mute=([SERVER], 1, 2.55)), release_game(150, mute=([SERVER, CLIENT], 1, 8))),
     ],
     "client_silent": [
-        (release_game(100, mute=([CLIENT], 1, 9)), release_game(100, mute=([CLIENT], 1, 5))),
+        (release_game(100, mute=([CLIENT], 1, 9)), release_game(100, mute=([CLIENT], 1, 4.8))),
     ],
     "packet_loss": [
-        (text_game(client=without([9])), text_game(server=without([9]), client=without([20]))),
-        (text_game(client=misses([9])), text_game(client=at([9], operations=wire.move()))),
-        (text_game(client=misses([9])), text_game(sent=lambda n: n * 0.04 + 0.05 * (n == 9))),
+        (text_game(client=without(FEW)), text_game(server=without(FEW), client=without([5, 6, 7]))),
+        (text_game(client=misses(FEW)), text_game(client=at(FEW, operations=wire.move()))),
+        (text_game(client=misses(FEW)), text_game(sent=lambda n: n * 0.04 + 0.05 * (n in FEW))),
         (
-            [*release_game(lost=[9], asked={11: [9]}), resent(9, 0.8)],
-            [*release_game(lost=[9]), resent(9, 0.71)],
+            [*release_game(lost=FEW, asked=ASKED), *(resent(n, (n + 3) / 15) for n in FEW)],
+            [*release_game(lost=FEW), *(resent(n, (n + 1.6) / 15) for n in FEW)],
         ),
-        ([*release_game(asked={11: [9]}), resent(9, 0.8)], release_game(lost=[9])),
+        (
+            [*release_game(asked=ASKED), *(resent(n, (n + 3) / 15) for n in FEW)],
+            release_game(lost=FEW),
+        ),
     ],
     "lag": [
         (
@@ -287,6 +292,51 @@ CASES = {
     ],
 }
 
+C, S, UP, DOWN = (CLIENT,), (SERVER,), (CLIENT, SERVER), (SERVER, CLIENT)
+NAMED = {
+    "server_unreachable": [UP, UP],
+    "connect_unanswered": [UP, UP],
+    "protocol_mismatch": [C],
+    "disconnected": [C, UP],
+    "disconnect_incomplete": [DOWN, DOWN, DOWN],
+    "server_silent": [DOWN, DOWN],
+    "client_silent": [UP],
+    "packet_loss": [UP, DOWN, DOWN, DOWN, DOWN],
+    "lag": [UP],
+    "capture_gap": [DOWN, DOWN],
+    "duplicate_packets": [DOWN, DOWN],
+    "ack_ahead": [C, S, C],
+    "resend_missing": [DOWN],
+    "loss_unnoticed": [UP, DOWN],
+    "state_reset": [UP],
+    "heartbeat_rate": [C],
+    "trailer_inside": [C],
+    "no_gamestate": [S],
+    "bad_gamestate": [S, S, S],
+    "wrong_server_id": [C],
+    "command_unacknowledged": [UP, DOWN],
+    "resend_timing": [UP, UP],
+    "snapshot_rate": [S, S],
+    "stall": [DOWN],
+    "snapshots_unacknowledged": [C, C],
+    "delta_too_old": [S],
+    "full_snapshot_requested": [C],
+    "full_snapshot_not_requested": [C, C],
+    "full_snapshot_not_sent": [S],
+    "move_count": [C],
+    "out_of_range": [C, S],
+}
+"""Whom each of the cases names, in order."""
+
+
+def endpoints(peers):
+    return tuple(peer.endpoint for peer in peers)
+
+
+def verdicts_of(packets):
+    incidents = report_of(wire.recording_of(*packets)).incidents
+    return [(each.causes, endpoints(each.suspects), each.severity) for each in incidents]
+
 
 def test_every_finding_has_a_case():
     assert {kind.id for kind in PROTOCOL.parts.findings} == {f"rtype.{name}" for name in CASES}
@@ -297,7 +347,9 @@ def test_every_finding_has_a_case():
 )
 def test_raised_and_nearly_raised(name, index):
     hit, near_miss = CASES[name][index]
-    assert f"rtype.{name}" in {finding.id for finding in findings_of(hit)}
+    found = [finding for finding in findings_of(hit) if finding.id == f"rtype.{name}"]
+    assert {endpoints(finding.peers) for finding in found} == {NAMED[name][index]}
+    assert all(str(peer) in finding.text for finding in found for peer in finding.peers[:1])
     assert f"rtype.{name}" not in {finding.id for finding in findings_of(near_miss)}
 
 
@@ -307,7 +359,7 @@ def test_raised_and_nearly_raised(name, index):
         lambda: wire.recording_of(*text_game(200)),
         lambda: wire.recording_of(*release_game(200)),
         lambda: wire.recording_of(*(p for p in release_game(200) if p[0] == SERVER)),
-        lambda: TextMatch(seconds=3, delay=0.08).play(),
+        lambda: TextMatch(seconds=3, delay=0.05).play(),
         lambda: load(1000),
     ],
 )
@@ -316,7 +368,7 @@ def test_a_sound_game_has_no_finding(recording):
 
 
 def test_silence_is_an_error_only_once_the_capture_has_outlasted_it():
-    assert [finding.severity for finding in findings_of(TEXT_JOIN[:3])] == ["warning"]
+    assert [finding.severity for finding in findings_of(TEXT_JOIN[:3])] == ["note"]
     assert findings_of([*TEXT_JOIN[:3], *LATER])[0].severity == "error"
 
 
@@ -328,6 +380,7 @@ def test_icmp_names_the_cause_at_once():
     (finding,) = report_of(recording).findings
     assert (finding.id, finding.severity) == ("rtype.server_unreachable", "error")
     assert "nothing listens" in finding.text
+    assert endpoints(finding.peers) == UP
 
 
 @pytest.mark.parametrize(
@@ -338,25 +391,61 @@ def test_twenty_resets_in_a_row_are_an_error(count, spacing, severity):
     assert (finding.severity, finding.count) == (severity, count)
 
 
-@pytest.mark.parametrize(("step", "cause"), [(1000, "stood still"), (0, "link")])
-def test_a_stall_is_put_down_to_the_server_or_the_link(step, cause):
+def test_the_drop_after_twenty_resets_is_no_second_incident():
+    drop = (SERVER, wire.data(21, wire.event("Disconnection")), 20.1)
+    serious = [v for v in verdicts_of([*RELEASE_JOIN, *resets(20, 1), drop]) if v[2] != "note"]
+    assert serious == [(("protocol_error",), UP, "error")]
+
+
+@pytest.mark.parametrize(("step", "expected"), [(1000, [(("frozen",), S, "warning")]), (0, [])])
+def test_the_server_is_blamed_for_a_stall_only_if_its_own_clock_shows_it(step, expected):
     def clock(n, packet):
         return packet | {"operations": wire.snapshot(n * 40 + step * (n > 20))}
 
-    (finding,) = findings_of(text_game(server=clock, sent=lambda n: n * 0.04 + (n > 20)))
-    assert cause in finding.text
+    verdicts = verdicts_of(text_game(server=clock, sent=lambda n: n * 0.04 + (n > 20)))
+    assert [verdict for verdict in verdicts if verdict[2] != "note"] == expected
 
 
-@pytest.mark.parametrize(("every", "severity"), [(20, "note"), (7, "warning"), (4, "error")])
+def test_a_timeout_joins_the_incident_of_the_silence_before_it():
+    goodbye = [(SERVER, wire.server_packet(200, wire.farewell("Timeout")), 8)]
+    report = report_of(wire.recording_of(*text_game(200, client=without(range(50, 200))), *goodbye))
+    (incident,) = report.incidents
+    assert {each.id for each in incident.findings} == {"rtype.client_silent", "rtype.disconnected"}
+
+
+@pytest.mark.parametrize(
+    ("acknowledged", "expected"), [(1, []), (0, [(("refused",), C, "warning")])]
+)
+def test_a_goodbye_that_the_capture_missed_is_no_kick(acknowledged, expected):
+    packet = wire.server_packet(10, wire.farewell("Disconnected"), acknowledged)
+    assert verdicts_of([*text_game(10), (SERVER, packet, 0.4)]) == expected
+
+
+def test_a_client_that_leaves_and_joins_again_is_watched_again():
+    goodbye = (CLIENT, wire.data(1, wire.event("DisconnectClient", bytes(8))), 4)
+
+    def again(game):
+        return [(side, data, 10 + sum(time)) for side, data, *time in game]
+
+    assert verdicts_of([*release_game(), goodbye, *again(release_game())]) == []
+    found = findings_of([*release_game(), goodbye, *again(release_game(38, mute=([SERVER], 1, 9)))])
+    assert [(finding.id, endpoints(finding.peers)) for finding in found] == [
+        ("rtype.server_silent", DOWN)
+    ]
+
+
+@pytest.mark.parametrize("every", [20, 7, 4])
 @pytest.mark.parametrize("is_at_client", [True, False])
-def test_release_loss_is_exact_and_round_trip_within_one_percent(every, severity, is_at_client):
+def test_release_loss_is_exact_and_round_trip_within_one_percent(every, is_at_client):
     lost = range(every, 195, every)
     packets = release_game(201, lost=lost if is_at_client else (), asked={n + 2: [n] for n in lost})
     report = report_of(wire.recording_of(*packets, *(resent(n, (n + 3) / 15) for n in lost)))
     up, down = (link.facts() for link in report.sessions[0].links)
     assert down["loss"] == len(lost) / 200
     assert up["round_trip_ms"]["median"] == pytest.approx(20, rel=0.01)
-    assert [(f.id, f.severity) for f in report.findings] == [("rtype.packet_loss", severity)]
+    assert [(f.id, f.severity) for f in report.findings] == [("rtype.packet_loss", "warning")]
+    assert endpoints(report.incidents[0].direction) == DOWN
+    assert (down["from"], down["to"]) == ("server", 'client 0 "Player"')
 
 
 def test_text_loss_is_within_three_points_and_round_trip_within_one_percent():

@@ -56,6 +56,13 @@ def test_text_session_and_refusals():
     ):
         assert (found[frame].id, found[frame].severity) == ("rtype.connect_unanswered", severity)
         assert why in found[frame].text
+    names = {frame: [peer.name for peer in finding.peers] for frame, finding in found.items()}
+    assert names == {15: ["Carol"], 17: ["Carol"], 20: ["Carol"], 27: ["Erin"]}
+    assert [(each.causes, each.suspects[0].name, each.severity) for each in report.incidents] == [
+        (("refused",), "Erin", "error"),
+        (("mismatch",), "Carol", "warning"),
+        (("refused",), "Carol", "warning"),
+    ]
 
 
 def test_release_messages():
@@ -82,6 +89,13 @@ def test_release_session():
     ]
     assert session["scenes"][:4] == ["loby", "ready", "game", "level_1"]
     assert (report.findings, {link["lost"] for link in session["links"]}) == ([], {0})
+    ports = {peer["id"]: peer["port"] for peer in session["participants"]}
+    first, second = (client["port"] for client in expected["clients"])
+    assert [(ports[link["from_peer"]], ports[link["to_peer"]]) for link in session["links"]] == [
+        *((first, 4242), (4242, first), (second, 4242), (4242, second))
+    ]
+    assert [peer["role"] for peer in session["participants"]] == ["server", "client", "client"]
+    assert report.incidents == []
     assert "Paths of the ships" in [chart.title for chart in report.sessions[0].charts()]
 
 
@@ -90,6 +104,12 @@ def test_what_the_capture_drops_or_doubles_is_no_fault_of_the_game(capture):
     random, frames = Random(1), frames_of(capture)
     flawed = [f for f in frames for _ in range(random.choice([0, 2] + [1] * 10))]
     assert {finding.severity for finding in report_of(flawed).findings} == {"note"}
+
+
+def test_a_player_whose_goodbye_was_not_captured_left_all_the_same():
+    report = report_of(shared("captures/awkward/missed_tenth_rtype.pcap.gz"))
+    bob = report.as_dict()["sessions"][0]["clients"][1]
+    assert (bob["name"], bob["departure"], report.incidents) == ("bob", "says goodbye", [])
 
 
 def test_release_exports():

@@ -3,6 +3,7 @@
 import re
 
 from sokudiss.dissection.protocol import Parts, Protocol
+from sokudiss.protocols.rtype.ports import USUAL_PORT
 
 _START = re.compile(
     rb"\xd0\x64\x0b\x75|gggg[cdgis]"
@@ -15,7 +16,7 @@ _START = re.compile(
 class RType(Protocol):
     name = "rtype"
     title = "R-Type"
-    udp_ports = (4242,)
+    udp_ports = (USUAL_PORT,)
 
     def suspects_datagram(self, data: bytes) -> bool:
         return data[3:4] in b"\x75g\0" and _START(data) is not None

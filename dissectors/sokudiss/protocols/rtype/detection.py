@@ -6,9 +6,9 @@ from itertools import pairwise
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.layout import Values, exact_fields
 from sokudiss.layout.trace import trace
-from sokudiss.protocols.rtype import RType
 from sokudiss.protocols.rtype.layers import connected, connectionless, release
 from sokudiss.protocols.rtype.layers.operations import SNAPSHOT
+from sokudiss.protocols.rtype.ports import USUAL_PORT
 from sokudiss.transport.path import Path, Payload
 
 _CONVINCING_STEPS = 5
@@ -38,9 +38,7 @@ def is_wakeup(payload: Payload) -> bool:
 def is_likely_from_server(path: Path) -> bool:
     """A guess by ports, for when the messages do not tell: clients take a high one."""
     source, destination = path.source.port, path.destination.port
-    return destination not in RType.udp_ports and (
-        source in RType.udp_ports or source < destination
-    )
+    return destination != USUAL_PORT and (source == USUAL_PORT or source < destination)
 
 
 def _is_unmistakable(payload: Payload) -> bool:

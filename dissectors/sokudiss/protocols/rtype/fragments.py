@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from sokudiss.limits import forget_oldest, limit
+from sokudiss.limits import limit
+from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.path import Payload
 
 _MAX_PIECES = limit(64, "pieces", "R-Type", "Pieces held for one direction", "the oldest go")
@@ -23,7 +24,7 @@ class Fragments:
     """One direction's unfinished messages."""
 
     def __init__(self) -> None:
-        self.held: dict[int, Piece] = {}
+        self.held: BoundedDict[int, Piece] = BoundedDict(_MAX_PIECES)
         self.ended = 0
         """The sequence of the latest piece that is known to end a message."""
 
@@ -31,7 +32,6 @@ class Fragments:
         """Return the pieces of the message that this one completes, if it does."""
         held = self.held
         held[sequence] = piece
-        forget_oldest(held, _MAX_PIECES)
         first = last = sequence
         while first - 1 in held and not held[first - 1].is_last:
             first -= 1

@@ -1,28 +1,29 @@
 """A client's game in the release dialect."""
 
-from __future__ import annotations
-
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout.layout import named_fields
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
-from sokudiss.protocols.rtype.game import Game
-from sokudiss.protocols.rtype.heartbeats import Heartbeats, Silence
+from sokudiss.protocols.rtype.channel import RULES
+from sokudiss.protocols.rtype.gameplay import Gameplay
+from sokudiss.protocols.rtype.heartbeats import Heartbeats
 from sokudiss.protocols.rtype.layers import release
-from sokudiss.protocols.rtype.resends import ResendingDirection
+from sokudiss.protocols.rtype.peers import Client
+from sokudiss.protocols.rtype.resends import ACK_ERROR, ReliableChannel
+from sokudiss.protocols.rtype.room import Room
 from sokudiss.protocols.rtype.tally import Tally
 from sokudiss.protocols.rtype.world import MAX_ENTITIES
 from sokudiss.records import to_json
-from sokudiss.sessions.moment import Mark
-from sokudiss.text import duration
+from sokudiss.transport.path import Path
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.rtype.client import Client
-
-_CLIENT_PATIENCE, _SERVER_PATIENCE = 1500 * MILLISECOND, 5 * SECOND
+_RULES = RULES._replace(rate_unit="heartbeats", gaps_are_loss=False)
+_UP = _RULES._replace(timeout=5 * SECOND, silence=findings.CLIENT_SILENT)
+_DOWN = _RULES._replace(
+    timeout=1500 * MILLISECOND, silence=findings.SERVER_SILENT, reply_time=ACK_ERROR
+)
 _RESETS_IN_A_ROW, _RESET_SPACING = 20, 2 * SECOND
 
 
@@ -35,42 +36,42 @@ def _data_of(message: Message) -> str:
     return to_json({name: message.fields[name] for name in names if name in message.fields})
 
 
-class ReleaseGame(Game):
-    up: ResendingDirection
-    down: ResendingDirection
+class ReleaseGame(Gameplay):
+    up: ReliableChannel
+    down: ReliableChannel
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(client)
-        self.up, self.down = ResendingDirection(client, False), ResendingDirection(client, True)
-        self._heartbeats = Heartbeats(client, self.up.link, self.down.link)
-        context = self.session.context
-        self._server = Silence(context, _CLIENT_PATIENCE, self._client_heard, self._server_silent)
-        self._player = Silence(context, _SERVER_PATIENCE, self._server_heard, self._client_silent)
+    def __init__(self, room: Room, client: Client, from_server: Path) -> None:
+        super().__init__(room, client, from_server)
+        up = self.session.connect(client, room.server, from_server.reverse, _UP, _DOWN)
+        assert up.reverse
+        self.up = ReliableChannel(self.session, up)
+        # Heartbeats time only the way from the capture point to the server.
+        self.down = ReliableChannel(self.session, up.reverse, times_acks=True)
+        self._heartbeats = Heartbeats(self.session, up, up.reverse)
         self._events_sent, self._events_received = Tally(), Tally()
         self._components = 0
         self._ship: int | None = None
         self._alive: set[int] = set()
         self._resets = self._resets_in_a_row = self._reset_time = 0
 
+    def shows_admission(self, message: Message) -> bool:
+        # A client sends heartbeats without waiting for the handshake.
+        is_echo = message.path is self.from_server and not self.client.has_tried
+        return "ack" in message.fields or is_echo
+
     def message(self, message: Message, is_sound: bool) -> None:
         fields, layout = message.fields, message.layout
-        if from_server := message.path is self.client.from_server:
-            self._server.heard(message)
-            own, other = self.down, self.up
-        else:
-            self._player.heard(message)
-            own, other = self.up, self.down
-        if layout is release.Heartbeat:
-            if is_sound:
-                self._heartbeat(message, from_server)
-                other.asked_for(fields["missing"], message)
+        from_server = message.path is self.from_server
+        own, other = (self.down, self.up) if from_server else (self.up, self.down)
+        if layout is release.Heartbeat and is_sound:
+            self._heartbeat(message, from_server)
+            other.requested(fields["missing"], message)
             return
         if "ack" not in fields:
+            own.link.arrived(message, 0, 0)
             return
-        if not self.client.has_joined:
-            self.client.handshake.saw_game_data()
         other.acknowledged(fields["ack"], message)
-        if own.receive(message, fields["sequence"]) is None:
+        if not own.receive(message, fields["sequence"]):
             return
         if layout is release.Component and "component" in fields:
             self._component(message, is_sound)
@@ -84,10 +85,8 @@ class ReleaseGame(Game):
         self._alive.clear()
 
     def finish(self) -> None:
-        self._server.judge()
-        self._player.judge()
-        self.remark_on_place(self.up.link, "the server")
-        super().finish()
+        self.up.finish()
+        self.down.finish()
 
     def summary(self) -> str:
         return self._events_sent.commonest()
@@ -108,14 +107,12 @@ class ReleaseGame(Game):
             self._heartbeats.beat(message)
         elif (round_trip := self._heartbeats.echo(message)) is not None:
             self.up.round_trip = self.down.round_trip = round_trip
-            # With no handshake in the capture, an echo may be all that shows a player.
-            self.client.has_joined |= not self.client.handshake.has_tried
 
     def _component(self, message: Message, is_sound: bool) -> None:
         fields = message.fields
         name, entity = fields["component"], fields["entity"]
         self._components += 1
-        self.session.components.add(name)
+        self.room.components.add(name)
         if not is_sound:
             return
         if self.session.is_exporting:
@@ -136,64 +133,44 @@ class ReleaseGame(Game):
             direction = "received" if from_server else "sent"
             row = {"direction": direction, "event": name, "value": _data_of(message)}
             self.export("events", row, message)
-        if client.id is None and "client" in fields and not from_server:
-            client.take_slot(fields["client"])
-        if name == "NewConnection" and fields["client"] == client.id:
+        if client.slot is None and "client" in fields and not from_server:
+            self.room.take_slot(client, fields["client"])
+        if name == "NewConnection" and fields["client"] == client.slot:
             client.user_id = fields["user_id"]
         elif name in ("PlayerCreated", "UpdateDirection", "FireBullet"):
             self._ship = fields["entity"]
         elif name == "PlayerReady":
-            session.timeline.add(message, "Ready", client.label)
+            session.timeline.add(message, "Ready", str(client))
         elif name == "SceneChangeEvent":
-            session.change_scene(message, client, fields["scene"])
+            self.room.change_scene(message, client, fields["scene"])
         elif name == "DeleteClientEntity":
             self._delete(message, fields["entity"])
         elif name == "DisconnectClient":
-            client.leave(message, "says goodbye")
+            self.leave(message)
         elif name == "Disconnection":
-            client.drop(message, "")
+            self._disconnected(message)
+
+    def _disconnected(self, message: Message) -> None:
+        if self._resets_in_a_row >= _RESETS_IN_A_ROW:
+            self.room.leave(self.client, message, "is dropped by the server after too many resets")
+        self.drop(message, "")
 
     def _delete(self, message: Message, entity: int) -> None:
         self._alive.discard(entity)
         if self.session.is_exporting:
             self.export_entity(message, entity)
         if entity == self._ship and self.client.is_present:
-            self.session.timeline.add(message, "Ship removed", self.client.label)
+            self.session.timeline.add(message, "Ship removed", str(self.client))
 
     def _reset(self, message: Message) -> None:
-        label = self.client.label
         self.down.restart()
         self._alive.clear()
         self._resets += 1
         is_in_a_row = message.time - self._reset_time <= _RESET_SPACING
         self._resets_in_a_row = self._resets_in_a_row + 1 if is_in_a_row else 1
         self._reset_time = message.time
-        self.session.timeline.add(message, "RESET", f"of {label}", key=self)
-        text = f"the server reset the state of {label} after a receive error"
-        if is_fatal := self._resets_in_a_row >= _RESETS_IN_A_ROW:
-            text += f", {_RESETS_IN_A_ROW} times in a row, which disconnects it"
-        self.client.report(
-            findings.STATE_RESET, text, message, severity="error" if is_fatal else None
-        )
-
-    def _client_heard(self) -> int:
-        return self._player.last.time if self._player.last else 0
-
-    def _server_heard(self) -> int:
-        return self.session.server_heard
-
-    def _server_silent(self, last: Mark, unanswered: int) -> None:
-        if self.client.is_present:
-            text = (
-                f"{self.client.label} heard nothing from the server for {duration(unanswered)}; "
-                f"it gives up at {duration(_CLIENT_PATIENCE)}"
-            )
-            self.client.report(findings.SERVER_SILENT, text, last)
-
-    def _client_silent(self, last: Mark, unanswered: int) -> None:
-        if self.client.is_present:
-            text = (
-                f"the server heard nothing from {self.client.label} for {duration(unanswered)}; "
-                f"it drops a client at {duration(_SERVER_PATIENCE)}"
-            )
-            self.client.report(findings.CLIENT_SILENT, text, last)
+        self.session.timeline.add(message, "RESET", f"of {self.client}", key=self)
+        is_fatal = self._resets_in_a_row >= _RESETS_IN_A_ROW
+        kind = findings.FATAL_RESETS if is_fatal else findings.STATE_RESET
+        peers = (self.client, self.room.server)
+        self.session.find(kind, message, peers=peers, resets=_RESETS_IN_A_ROW)

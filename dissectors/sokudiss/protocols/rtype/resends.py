@@ -1,111 +1,104 @@
-"""Loss in the release dialect, where a receiver lists what it lacks in its heartbeats."""
+"""The release dialect's reliable data, where a receiver lists what it lacks in its heartbeats."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from sokudiss.limits import SECOND
+from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
-from sokudiss.protocols.rtype.direction import Direction, remember
+from sokudiss.protocols.rtype.channel import Channel
+from sokudiss.sessions.delivery import WINDOW
+from sokudiss.sessions.findings import FindingType
+from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Moment, mark
-from sokudiss.text import duration
+from sokudiss.sessions.session import Session
+from sokudiss.sessions.trackers import BoundedDict
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.rtype.client import Client
+ACK_ERROR = 20 * MILLISECOND
+"""The most by which a round trip that is timed from an acknowledgement can be off."""
+_TIMEOUT = SECOND
 
-_PATIENCE = SECOND
 
+class ReliableChannel(Channel):
+    """Only what the receiver asks for again is lost, wherever the capture was taken."""
 
-class ResendingDirection(Direction):
-    """Only what the receiver asks for is lost, wherever the capture was taken."""
-
-    loss_caveat = ""
-
-    def __init__(self, client: Client, from_server: bool) -> None:
-        super().__init__(client, from_server, "heartbeats")
-        self.link.measures_loss = False
+    def __init__(self, session: Session, link: Link, times_acks: bool = False) -> None:
+        super().__init__(session, link)
+        link.measures_loss = False
         self.round_trip = 0
-        self._asked: dict[int, Mark] = {}
-        self._awaited: dict[int, Mark] = {}
-        """Asked for, and not yet seen in the capture."""
-        self._is_asking = False
-        self._newest: Moment | None = None
-        self._before_pause: tuple[int, Mark] | None = None
+        """The latest heartbeat's."""
+        self._times_acks = times_acks
+        self._requested: BoundedDict[int, Mark] = BoundedDict(WINDOW)
+        self._recent: dict[int, tuple[int, int, int]] = {}
+        """A ring of the latest datagrams: number, frame and time, by number modulo WINDOW."""
+        self._newest_ack: tuple[int, Moment] | None = None
+        self._is_requesting = False
 
     def restart(self) -> None:
         super().restart()
-        self._asked.clear()
-        self._awaited.clear()
-        self._newest = self._before_pause = None
+        self._requested.clear()
+        self._recent.clear()
+        self._newest_ack = None
 
-    def receive(self, at: Moment, number: int) -> int | None:
-        if number in self._asked and self.highest is not None and number <= self.highest:
-            return number if self._awaited.pop(number, None) else None
-        return super().receive(at, number)
-
-    def advance(self, number: int, at: Moment) -> None:
-        newest = self._newest
-        if newest and self.highest is not None and at.time - newest.time > _PATIENCE:
-            self._before_pause = (self.highest, mark(newest))
-        self._newest = at
-        super().advance(number, at)
-
-    def on_gap(self, number: int, at: Moment) -> None:
-        pass
-
-    def on_late(self) -> None:
-        self.link.reordered += 1
+    def receive(self, at: Moment, number: int, is_frame: bool = False) -> bool:
+        if number in self._requested and number <= (self.numbers.highest or 0):
+            # A resend. The datagram has been counted already, as lost.
+            is_first_seen = self.link.sequence(number, at)
+            self.link.arrived(at, 0, 0)
+            return is_first_seen
+        if not super().receive(at, number):
+            return False
+        self._recent[number % WINDOW] = number, at.frame, at.time
+        return True
 
     def acknowledged(self, number: int, at: Moment) -> None:
-        super().acknowledged(number, at)
-        gaps, newest = self.gaps, self._newest
-        while gaps and (oldest := next(iter(gaps))) <= number:
-            self.missed_by_capture(gaps.pop(oldest))
-        if (
-            newest
-            and at.time - newest.time > _PATIENCE + self.round_trip
-            and number + 1 == self.highest
-            and not self._is_asking
-        ):
-            self._unnoticed(number + 1, newest, at)
+        """The receiver has every datagram up to this one."""
+        newest = self._newest_ack
+        if not newest or number > newest[0]:
+            for delivered in [*(gap for gap in self.numbers.gaps if gap < number), number]:
+                self.delivered(delivered, at)
+            if newest and self._times_acks:
+                self._time_ack(*newest)
+            self._newest_ack = number, at
+        if number + 1 == self.numbers.highest and not self._is_requesting:
+            sent = self._sent_at(number + 1)
+            if sent and at.time - sent.time > _TIMEOUT + self.round_trip:
+                self._report(findings.LOSS_UNNOTICED, number + 1, sent, at, key=number + 1)
 
-    def asked_for(self, missing: list[int], at: Moment) -> None:
+    def requested(self, missing: list[int], at: Moment) -> None:
+        """A heartbeat of the receiver lists these datagrams as missing."""
         self.link.measures_loss = True
-        self._is_asking = bool(missing)
+        self._is_requesting = bool(missing)
         for number in missing:
-            if first := self._asked.get(number):
-                if at.time - first.time > _PATIENCE + self.round_trip:
-                    self._still_missing(number, first, at)
+            if first := self._requested.get(number):
+                if at.time - first.time > _TIMEOUT + self.round_trip:
+                    self._report(findings.RESEND_MISSING, number, first, at)
                 continue
-            remember(self._asked, number, mark(at))
-            if is_gap := bool(self.gaps.pop(number, None)):
-                remember(self._awaited, number, mark(at))
-            self.lose(at, was_seen=not is_gap)
-            if self._before_pause and self._before_pause[0] == number:
-                self._unnoticed(*self._before_pause, at)
+            self._requested[number] = mark(at)
+            sent, following = self._sent_at(number), self._sent_at(number + 1)
+            self.numbers.lacks(number, at)
+            if sent and following and following.time - sent.time > _TIMEOUT:
+                self._report(findings.LOSS_UNNOTICED, number, sent, at, key=number)
 
     def finish(self) -> None:
-        # A receiver that lacked them would have asked by now.
-        now = self.client.session.context.now
-        for gap in self.gaps.values() if self.link.measures_loss else ():
-            if now - gap.time > _PATIENCE:
-                self.missed_by_capture(gap)
-        super().finish()
+        # A receiver that lacked them would have asked by its last heartbeat.
+        assert self.link.reverse
+        for number, gap in list(self.numbers.gaps.items()) if self.link.measures_loss else ():
+            if self.link.reverse.heard.time - gap.time > _TIMEOUT:
+                self.numbers.delivered(number, gap)
 
-    def _still_missing(self, number: int, first: Mark, at: Moment) -> None:
-        text = (
-            f"{self.receiver} was still asking {self.sender} for packet {number} after "
-            f"{duration(at.time - first.time)}"
-        )
-        finding = self.client.report(
-            findings.RESEND_MISSING, text, first, at, key=self.from_server, replace=True
-        )
-        finding.count = 1
+    def _sent_at(self, number: int) -> Mark | None:
+        known, frame, time = self._recent.get(number % WINDOW, (None, 0, 0))
+        return Mark(frame, time) if known == number else None
 
-    def _unnoticed(self, number: int, sent: Moment, at: Moment) -> None:
-        text = (
-            f"packet {number} from {self.sender} did not reach {self.receiver}, and nothing "
-            f"revealed that for {duration(at.time - sent.time)}"
+    def _time_ack(self, number: int, at: Moment) -> None:
+        """It left the receiver after this datagram arrived and before the next did, so the round
+        trip is timed from halfway between the two. That holds only if neither was resent."""
+        first, second = self._sent_at(number), self._sent_at(number + 1)
+        is_resent = number in self._requested or number + 1 in self._requested
+        if first and second and not is_resent and second.time - first.time <= 2 * ACK_ERROR:
+            self.link.round_trip(at, max(at.time - (first.time + second.time) // 2, 0))
+
+    def _report(
+        self, kind: FindingType, number: int, since: Mark, at: Moment, key: int | None = None
+    ) -> None:
+        peers, wait = (self.link.from_peer, self.link.to_peer), at.time - since.time
+        self._session.find(
+            kind, since, at, peers=peers, key=key, replace=True, number=number, wait=wait
         )
-        key = (self.from_server, number)
-        self.client.report(findings.LOSS_UNNOTICED, text, sent, key=key, replace=True).count = 1

@@ -1,61 +1,85 @@
 """A client's game in the text dialect."""
 
-from __future__ import annotations
-
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
-from sokudiss.protocols.rtype.commands import Commands
-from sokudiss.protocols.rtype.direction import Direction
-from sokudiss.protocols.rtype.game import Game
+from sokudiss.protocols.rtype.channel import RULES, Channel
+from sokudiss.protocols.rtype.commands import CLIENT_RETRIES, SERVER_RETRIES, Commands
+from sokudiss.protocols.rtype.gameplay import Gameplay
 from sokudiss.protocols.rtype.layers import operations
-from sokudiss.protocols.rtype.snapshots import Snapshots
+from sokudiss.protocols.rtype.layers.common import STOCK_REASONS
+from sokudiss.protocols.rtype.peers import Client
+from sokudiss.protocols.rtype.room import Room
+from sokudiss.protocols.rtype.snapshots import ACK_ERROR, Snapshots
 from sokudiss.protocols.rtype.world import Entity, History, UnknownWorldError
+from sokudiss.sessions.findings import FindingType
 from sokudiss.sessions.moment import Mark, mark
-from sokudiss.text import duration, plural
+from sokudiss.text import plural
+from sokudiss.transport.path import Path
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.rtype.client import Client
-
+_RULES = RULES._replace(sequence_bits=32, reply_time=ACK_ERROR)
+_UP = _RULES._replace(rate_unit="moves", stall=None, silence=findings.CLIENT_SILENT)
+_DOWN = _RULES._replace(
+    rate_unit="snapshots",
+    slow_rate=18,
+    is_rate_adjustable=True,
+    slowdown=findings.SNAPSHOT_RATE,
+    silence=findings.SERVER_SILENT,
+)
 _LONGEST_CHAT = 256
 _INPUTS_IN_A_MOVE = range(3, 5)
 _FAREWELLS, _FAREWELL_SPACING = 3, 100 * MILLISECOND
 _INFO_KEYS = {operations.SERVER_NAME: "hostname", operations.MAP: "mapname"}
 
 
-class TextGame(Game):
-    def __init__(self, client: Client) -> None:
-        super().__init__(client)
-        self.up, self.down = Direction(client, False, "moves"), Direction(client, True, "snapshots")
-        self._client_commands = Commands(client, self.up)
-        self._server_commands = Commands(client, self.down)
-        self._snapshots = Snapshots(client, self.down, self.up)
+class TextGame(Gameplay):
+    def __init__(self, room: Room, client: Client, from_server: Path) -> None:
+        super().__init__(room, client, from_server)
+        session, is_from_start = room.session, client.server_id is not None
+        up = session.connect(client, room.server, from_server.reverse, _UP, _DOWN)
+        assert up.reverse
+        self.up, self.down = Channel(session, up), Channel(session, up.reverse)
+        self._client_commands = Commands(session, up, CLIENT_RETRIES, is_from_start)
+        self._server_commands = Commands(session, up.reverse, SERVER_RETRIES, is_from_start)
+        self._snapshots = Snapshots(session, self.down, self.up)
         self._moves = self._gamestates = self._most_entities = 0
         self._farewells: list[Mark] = []
         self._config: list[Values] = []
         self._history = History()
         self._exported: dict[int, Entity] = {}
 
+    def shows_admission(self, message: Message) -> bool:
+        is_server_header = "reliable_acknowledge" in message.fields
+        return "operations" in message.fields and is_server_header == (
+            message.path is self.from_server
+        )
+
     def message(self, message: Message, is_sound: bool) -> None:
-        fields = message.fields
-        from_server = message.path is self.client.from_server
-        if "operations" not in fields or from_server != ("reliable_acknowledge" in fields):
-            return
-        number = (self.down if from_server else self.up).receive(message, fields["sequence_number"])
-        if number is None:
+        fields, from_server = message.fields, message.path is self.from_server
+        channel = self.down if from_server else self.up
+        if not self.shows_admission(message):
+            channel.link.arrived(message, 0, 0)
             return
         whole = fields["operations"]
         if not is_sound:
             # A snap length leaves the head of a snapshot, which is all that its checks need.
             whole = [one for one in whole if message.payload.missing and "items" in one]
+        frame_opcode = operations.SNAPSHOT if from_server else operations.MOVE
+        is_frame = frame_opcode in [operation["opcode"] for operation in whole]
+        if not channel.receive(message, fields["sequence_number"], is_frame):
+            return
         if from_server:
-            self._from_server(message, number, whole)
+            self._from_server(message, channel.numbers.unwrap(fields["sequence_number"]), whole)
         else:
             self._from_client(message, whole)
+        # Nothing acknowledges a client's packets, so those that the capture dropped look lost.
+        deliveries = self.down.link.deliveries
+        is_capture_sound = deliveries.uncaptured <= deliveries.lost
+        self.up.link.measures_loss = self.down.link.measures_loss = is_capture_sound
 
     def restart(self) -> None:
         super().restart()
@@ -63,16 +87,6 @@ class TextGame(Game):
             part.restart()
         self._moves = self._gamestates = 0
         self._farewells = []
-
-    def finish(self) -> None:
-        down = self.down
-        if down.uncaptured > down.link.lost:
-            for link in (self.up.link, down.link):
-                link.measures_loss = False
-                link.remark = "The capture dropped packets, so the link's own loss is unknown."
-        else:
-            self.remark_on_place(down.link, "a client")
-        super().finish()
 
     def summary(self) -> str:
         snapshots = self._snapshots
@@ -92,12 +106,12 @@ class TextGame(Game):
 
     def _from_server(self, message: Message, number: int, whole: list[Values]) -> None:
         client, fields = self.client, message.fields
-        if not client.has_joined:
-            client.handshake.saw_game_data()
-        self._client_commands.acknowledged(fields["reliable_acknowledge"], message)
+        is_command_missed = self._client_commands.acknowledged(
+            fields["reliable_acknowledge"], message
+        )
         is_first = number == 1 and client.server_id is not None
         if is_first and whole and message.name not in ("SRV_GAMESTATE", "SRV_DISCONNECT"):
-            self._bad_gamestate(message, f"was not sent first: {message.name} was")
+            self._bad_gamestate(findings.GAMESTATE_NOT_FIRST, message)
         for operation in whole:
             opcode = operation["opcode"]
             if opcode == operations.SNAPSHOT:
@@ -105,21 +119,19 @@ class TextGame(Game):
             elif opcode == operations.GAMESTATE:
                 self._gamestate(message, operation)
             elif opcode == operations.DISCONNECT:
-                self._farewell(message, operation["reason"])
+                self._farewell(message, operation["reason"], is_command_missed)
             elif self._server_commands.sent(operation["command_sequence"], message):
                 self._server_command(message, operation)
         if "entities" in fields:
-            self._world(message, is_newest=number == self.down.highest)
+            self._world(message, is_newest=number == self.down.numbers.highest)
 
     def _from_client(self, message: Message, whole: list[Values]) -> None:
         client, fields = self.client, message.fields
-        if not client.has_joined:
-            client.handshake.saw_game_data()
         if client.server_id not in (None, fields["server_id"]):
-            text = f"{client.label} names server {fields['server_id']}, not {client.server_id}"
-            client.report(findings.WRONG_SERVER_ID, text, message)
+            ids = {"named": fields["server_id"], "given": client.server_id}
+            self.session.find(findings.WRONG_SERVER_ID, message, peers=(client,), **ids)
         if heard := fields["server_message_sequence"]:
-            self._snapshots.heard(message, self.down.unwrap(heard))
+            self._snapshots.heard(message, self.down.numbers.unwrap(heard))
         self._server_commands.acknowledged(fields["server_command_sequence"], message)
         for operation in whole:
             opcode = operation["opcode"]
@@ -135,15 +147,16 @@ class TextGame(Game):
         client, slot = self.client, operation["client_number"]
         self._gamestates += 1
         if self._gamestates > 1:
-            self._bad_gamestate(message, "was sent again")
-        if client.id is None:
-            client.take_slot(slot)
-        elif slot != client.id:
-            self._bad_gamestate(message, f"is for client {slot}")
+            self._bad_gamestate(findings.GAMESTATE_REPEATED, message)
+        if client.slot is None:
+            self.room.take_slot(client, slot)
+        elif slot != client.slot:
+            self._bad_gamestate(findings.GAMESTATE_OF_OTHER_SLOT, message, slot)
 
-    def _bad_gamestate(self, message: Message, problem: str) -> None:
-        text = f"the gamestate of {self.client.label} {problem}"
-        self.client.report(findings.BAD_GAMESTATE, text, message, key=problem)
+    def _bad_gamestate(self, kind: FindingType, message: Message, slot: int | None = None) -> None:
+        figures: dict[str, Any] = {"client": self.client, "first": message.name, "slot": slot}
+        key = self.client, kind
+        self.session.find(kind, message, peers=(self.room.server,), key=key, **figures)
 
     def _world(self, message: Message, is_newest: bool) -> None:
         entities, config = len(message.fields["entities"]), message.fields["config_strings"]
@@ -159,15 +172,15 @@ class TextGame(Game):
                     self._export_changes(message, dict(world.entities))
 
     def _configure(self, message: Message, config: list[Values]) -> None:
-        session, self._config = self.session, config
+        room, self._config = self.room, config
         for setting in config:
             index, value = setting["config_index"], setting["config_value"]
-            if index == operations.MAP and value != session.info.get("mapname"):
-                session.timeline.add(message, "Map", value)
+            if index == operations.MAP and value != room.server.info.get("mapname"):
+                self.session.timeline.add(message, "Map", value)
             if index in _INFO_KEYS:
-                session.info[_INFO_KEYS[index]] = value
+                room.server.learn({_INFO_KEYS[index]: value})
             elif 0 <= index - operations.FIRST_PLAYER < operations.SLOTS:
-                session.slot_names[index - operations.FIRST_PLAYER] = value
+                room.name_slot(index - operations.FIRST_PLAYER, value)
 
     def _export_changes(self, message: Message, entities: dict[int, Entity]) -> None:
         before, self._exported = self._exported, entities
@@ -181,36 +194,30 @@ class TextGame(Game):
                     self.export_entity(message, number, name, data.hex(), time)
 
     def _server_command(self, message: Message, operation: Values) -> None:
-        session, text = self.session, operation.get("message_text")
-        if text is None:
-            return
-        slot = operation.get("player_id")
-        sender = "server" if slot is None else self._name_of(slot)
-        session.chat(message, slot, sender, text)
-
-    def _name_of(self, slot: int) -> str:
-        client = self.session.slots.get(slot)
-        return (client and client.name) or self.session.slot_names.get(slot) or f"client {slot}"
+        if (text := operation.get("message_text")) is not None:
+            slot = operation.get("player_id")
+            sender = "server" if slot is None else self.room.name_of(slot)
+            self.room.chat(message, slot, sender, text)
 
     def _client_command(self, message: Message, operation: Values) -> None:
-        client = self.client
+        client, room = self.client, self.room
         if operation["command"] == "chat":
-            text = operation["message_text"]
+            text, allowed = operation["message_text"], range(_LONGEST_CHAT + 1)
             size = len(text.encode())
-            client.check_range(message, "the length of a chat line", size, range(_LONGEST_CHAT + 1))
-            sender = client.label if client.id is None else self._name_of(client.id)
-            self.session.chat(message, client.id, sender, text)
-        elif operation["command"] == "disconnect" and not client.departure:
-            client.leave(message, "says goodbye")
+            room.check_range(client, message, "the length of a chat line", size, allowed)
+            sender = str(client) if client.slot is None else room.name_of(client.slot)
+            room.chat(message, client.slot, sender, text)
+        elif operation["command"] == "disconnect" and not client.has_left:
+            self.leave(message)
             self._expect_farewells(mark(message))
 
     def _move(self, message: Message, inputs: list[Values]) -> None:
         self._moves += 1
-        self.up.link.arrived(message, packets=0)
         # The first moves have no earlier inputs to repeat.
         if len(inputs) not in _INPUTS_IN_A_MOVE and self._moves >= _INPUTS_IN_A_MOVE.start:
-            text = f"a move from {self.client.label} carries {plural(len(inputs), 'input')}"
-            self.client.report(findings.MOVE_COUNT, text, message)
+            self.session.find(
+                findings.MOVE_COUNT, message, peers=(self.client,), inputs=len(inputs)
+            )
         for sample in inputs if self.wants_charts else ():
             self.buttons.add(message.time, sample["pressed"])
         for index, sample in enumerate(inputs) if self.session.is_exporting else ():
@@ -218,30 +225,30 @@ class TextGame(Game):
             values = {name: sample[name] for name in ("server_time_delta", "input_mask", "pressed")}
             self.export("inputs", row | values, message)
 
-    def _farewell(self, message: Message, reason: str) -> None:
-        if not self._farewells and not self.client.departure:
+    def _farewell(self, message: Message, reason: str, is_command_missed: bool) -> None:
+        if not self._farewells and not self.client.has_left:
             self._expect_farewells(mark(message))
         if len(self._farewells) < _FAREWELLS:
             self._farewells.append(mark(message))
-        self.client.drop(message, reason)
+        if is_command_missed and reason not in STOCK_REASONS:
+            # It answers a command that the capture lacks, which can only be `disconnect`.
+            self.leave(message)
+        self.drop(message, reason)
 
     def _expect_farewells(self, since: Mark) -> None:
-        seen, skipped, label = self._farewells, self.down.skipped, self.client.label
+        seen, skipped = self._farewells, self.down.numbers.skipped
 
         def judge() -> None:
             spacing = (seen[-1].time - seen[0].time) / (_FAREWELLS - 1) if seen else 0
-            if not self.client.from_server.packets:
+            if not self.from_server.packets or (seen and self.down.numbers.skipped != skipped):
                 return
-            if not seen:
-                text = f"the disconnect command of {label} got no srv_disconnect in reply"
-            elif self.down.skipped != skipped:
-                return
-            elif len(seen) < _FAREWELLS:
-                text = f"srv_disconnect to {label} was seen {plural(len(seen), 'time')}, not three"
+            if len(seen) < _FAREWELLS:
+                kind = findings.TOO_FEW_FAREWELLS if seen else findings.DISCONNECT_INCOMPLETE
             elif not _FAREWELL_SPACING / 2 < spacing < _FAREWELL_SPACING * 2:
-                text = f"srv_disconnect was sent to {label} every {duration(spacing)}, not 100 ms"
+                kind = findings.FAREWELLS_MISTIMED
             else:
                 return
-            self.client.report(findings.DISCONNECT_INCOMPLETE, text, since, *seen)
+            peers = (self.room.server, self.client)
+            self.session.find(kind, since, *seen, peers=peers, seen=len(seen), spacing=spacing)
 
         self.session.context.at(since.time + 2 * SECOND, judge)

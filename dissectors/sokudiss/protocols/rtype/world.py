@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sokudiss.layout import Values
-from sokudiss.limits import MIB, forget_oldest, limit
+from sokudiss.limits import MIB, limit
 from sokudiss.protocols.rtype.layers.connected import SEQUENCE_MASK
 from sokudiss.protocols.rtype.layers.operations import GAMESTATE, SNAPSHOT
+from sokudiss.sessions.trackers import BoundedDict
 
 _UNKNOWN = "the state is unknown until the next full snapshot"
 MAX_ENTITIES = limit(4096, "entities", "R-Type", "Entities in a client's world", _UNKNOWN)
@@ -45,14 +46,15 @@ class History:
     def __init__(self) -> None:
         self._baselines: Mapping[int, Entity] = {}
         self._config: Mapping[int, dict[str, Any]] = {}
-        self._worlds: dict[int, World] = {}
+        self._worlds: BoundedDict[int, World] = BoundedDict(_MAX_HISTORY)
 
     def apply(self, packet: Values) -> World | None:
         """The world after a server packet, or None if the packet does not describe it."""
         world, sequence = None, packet["sequence_number"]
         for operation in packet["operations"]:
             if operation["opcode"] == GAMESTATE:
-                self._baselines, self._worlds = {}, {}
+                self._baselines = {}
+                self._worlds.clear()
                 world = self._changed(World({}, {}, 0), operation["items"])
                 self._baselines = world.entities
             elif operation["opcode"] == SNAPSHOT:
@@ -61,7 +63,6 @@ class History:
             else:
                 continue
             self._worlds[sequence], self._config = world, world.config
-            forget_oldest(self._worlds, _MAX_HISTORY)
         return world
 
     def _base(self, sequence: int, delta: int) -> World:

@@ -5,12 +5,13 @@ from typing import ClassVar
 from sokudiss.layout import Layout, Personal
 from sokudiss.layout.strings import TextOptions
 
-SHUTDOWN, VERSION_MISMATCH = "Server shutting down", "Protocol version mismatch"
-_USUAL_REASONS = {
+SHUTDOWN, TIMEOUT = "Server shutting down", "Timeout"
+VERSION_MISMATCH = "Protocol version mismatch"
+STOCK_REASONS = {
     SHUTDOWN,
     VERSION_MISMATCH,
     "Kicked by admin",
-    "Timeout",
+    TIMEOUT,
     "Server full",
     "Duplicate connection",
 }
@@ -31,7 +32,7 @@ class Datagram(Layout):
 REASON: TextOptions = {
     "doc": "Why the server did so",
     "personal": Personal.CHAT,
-    "is_public": _USUAL_REASONS.__contains__,
+    "is_public": STOCK_REASONS.__contains__,
 }
 
 

@@ -1,35 +1,34 @@
 """What follows the handshake, for one client. Each dialect has a subclass."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import MILLISECOND
-from sokudiss.protocols.rtype.direction import Direction
+from sokudiss.protocols.rtype.channel import Channel
 from sokudiss.protocols.rtype.layers.operations import INPUTS
+from sokudiss.protocols.rtype.peers import Client
+from sokudiss.protocols.rtype.room import Room
 from sokudiss.sessions.charts import ButtonLog
-from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Moment
 from sokudiss.sessions.series import Series, Track
-from sokudiss.transport.addresses import reach
-
-if TYPE_CHECKING:
-    from sokudiss.protocols.rtype.client import Client
-
-_NEARBY = 3 * MILLISECOND
+from sokudiss.transport.path import Path
 
 
-class Game:
-    up: Direction
-    down: Direction
+class Gameplay:
+    up: Channel
+    """From the client to the server."""
+    down: Channel
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self.session = client.session
-        self.wants_charts = client.session.context.charts
+    def __init__(self, room: Room, client: Client, from_server: Path) -> None:
+        self.room, self.session = room, room.session
+        self.client, self.from_server = client, from_server
+        self.wants_charts = room.session.context.charts
         self.buttons = ButtonLog(INPUTS)
         self.track = Track()
         self.entities = Series()
+
+    def shows_admission(self, message: Message) -> bool:
+        """Whether only a client that was let in would send or get this message."""
+        raise NotImplementedError
 
     def message(self, message: Message, is_sound: bool) -> None:
         """Unless it is sound, any of the message's fields may be absent."""
@@ -37,12 +36,20 @@ class Game:
 
     def restart(self) -> None:
         """The client has connected anew."""
+        self.up.link.reopen()
         self.up.restart()
         self.down.restart()
 
     def finish(self) -> None:
-        self.up.finish()
-        self.down.finish()
+        """The capture has ended."""
+
+    def leave(self, at: Moment) -> None:
+        self.room.leave(self.client, at)
+        self.up.link.end(at)
+
+    def drop(self, message: Message, reason: str) -> None:
+        self.room.drop(self.client, message, reason)
+        self.up.link.end(message)
 
     def summary(self) -> str:
         raise NotImplementedError
@@ -51,7 +58,7 @@ class Game:
         raise NotImplementedError
 
     def export(self, table: str, row: dict[str, Any], message: Message) -> None:
-        who = {"client": str(self.client.from_server.destination), "client_id": self.client.id}
+        who = {"client": str(self.client.endpoint), "client_id": self.client.slot}
         self.session.export_row(table, who | row, message)
 
     def export_entity(
@@ -71,12 +78,3 @@ class Game:
             "value": value,
         }
         self.export("entities", row, message)
-
-    def remark_on_place(self, link: Link, answerer: str) -> None:
-        """A round trip is timed from the capture to the side that answers, and back."""
-        is_short = link.round_trips.count and link.round_trips.quantile(0.5) < _NEARBY
-        if is_short and reach(self.session.server.address) != "loopback":
-            link.remark = (
-                f"The capture was taken at or near {answerer}, so round trips leave out the "
-                "network beyond."
-            )

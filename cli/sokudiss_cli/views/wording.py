@@ -43,13 +43,14 @@ def session_facts(session: Session, report: Report) -> list[str]:
     """What follows the game's title."""
     facts = report.overviews[session.number].headline
     number = [f"session {session.number}"] if len(report.sessions) > 1 else []
-    return [*facts[:1], duration(session.end - session.start), *facts[1:], *number]
+    length = [duration(session.end - session.start)] if report.is_timed else []
+    return [*facts[:1], *length, *facts[1:], *number]
 
 
 def capture_facts(report: Report) -> list[str]:
     census = report.census
     facts = [plural(census.frames, "packet")]
-    if census.first_time is not None and census.last_time is not None:
+    if report.is_timed and census.first_time is not None and census.last_time is not None:
         facts.append(duration(max(census.last_time - census.first_time, 0)))
     if report.sessions and (others := census.other_packets.total()):
         facts.append(f"{others:,} of other programs")

@@ -25,7 +25,7 @@ def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Ep
     own = [link.round_trips for link in pair.links if link.vantage is Vantage.UNKNOWN]
     for lag in game[0].lags if game else [lag for trips in own for lag in trips.lags]:
         if not any(lag.overlap(span) >= 0 for span in trouble):
-            is_sure = game and not pair.is_tcp and lag.worst - lag.usual >= _SURELY_THE_LINK
+            is_sure = game and not pair.is_tcp and lag.level - lag.usual >= _SURELY_THE_LINK
             causes = (Cause.DELAY,) if is_sure else (Cause.DELAY, Cause.SLOW_MACHINE)
             lags.append(_lag(pair, lag, game[1] if game else 0, causes))
     yield from lags
@@ -37,7 +37,7 @@ def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Ep
 def _lag(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Episode:
     figures = {"usual": round(lag.usual + rest), "worst": round(lag.worst + rest)}
     episode = Episode(lag.start, lag.end, Symptom.LAG, causes, pair, pair.links[0], figures)
-    episode.severity = "warning" if figures["worst"] >= LONG_ROUND_TRIP else "note"
+    episode.severity = "warning" if lag.level + rest >= LONG_ROUND_TRIP else "note"
     return episode
 
 

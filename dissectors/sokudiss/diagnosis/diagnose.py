@@ -1,8 +1,9 @@
-"""The order of the diagnosis: the link first, then waiting for others, and only then a machine."""
+"""The order of the diagnosis: the capture, the link, waiting for others, and then a machine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sokudiss.diagnosis import folding, wording
+from sokudiss.diagnosis.capture_health import CaptureHealth, Doubts
 from sokudiss.diagnosis.incident import Evidence, Incident
 from sokudiss.diagnosis.machines import MachineJudge
 from sokudiss.diagnosis.network import link_episodes
@@ -15,6 +16,7 @@ from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.pairs import pairs_of
 from sokudiss.transport.transfers import Transfer
 
+_SOUND = CaptureHealth()
 _MAX_EPISODES = limit(
     1000, "episodes", "Sessions", "Stretches of trouble judged in one session", "the slightest go"
 )
@@ -23,10 +25,11 @@ _MAX_EPISODES = limit(
 def diagnose(
     session: int | None,
     links: Sequence[Link],
-    own_findings: Iterable[Finding],
+    own_findings: Sequence[Finding],
     transfers: Sequence[Transfer],
     now: Mark,
     symptoms: Findings,
+    health: CaptureHealth = _SOUND,
 ) -> tuple[list[Incident], list[Finding]]:
     """The incidents of one session, and those of its own findings that they prove false.
 
@@ -36,6 +39,9 @@ def diagnose(
     pairs = pairs_of(links)
     episodes = [episode for pair in pairs for episode in link_episodes(pair, now)]
     episodes += MachineJudge(pairs, episodes, now).episodes()
+    doubts = Doubts(health, links)
+    unsure = [episode for episode in episodes if doubts.voids_episode(episode)]
+    episodes = [episode for episode in episodes if not doubts.voids_episode(episode)]
     if len(episodes) > _MAX_EPISODES:
         episodes.sort(key=lambda each: (each.severity == "note", -each.length))
         del episodes[_MAX_EPISODES:]
@@ -50,10 +56,11 @@ def diagnose(
             evidence_of[episode].findings.append(finding)
     explanations = folding.Explanations(folded)
     for link in links:
-        for finding, span in raiser.of_link(link, episodes, now):
+        for finding, span in raiser.of_link(link, episodes, unsure, now):
             if evidence := explanations.of(link, span):
                 evidence.findings.append(finding)
-    void = folding.fold_findings(folded, own_findings)
+    void = [finding for finding in own_findings if doubts.voids_finding(finding)]
+    void += folding.fold_findings(folded, (each for each in own_findings if each not in void))
     return [_incident(evidence, session) for evidence in folded], void
 
 

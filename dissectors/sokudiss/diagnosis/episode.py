@@ -47,6 +47,8 @@ class Episode(Span):
     is_over: bool = True
     suspects: tuple[Peer, ...] = ()
     blame: Blame = Blame.EITHER_END
+    absent: int = 0
+    """How many packets the capture would have had to miss, to make it up. 0 if it could not."""
 
     def __post_init__(self) -> None:
         self.suspects = self.suspects or self.pair.peers

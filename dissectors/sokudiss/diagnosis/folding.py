@@ -114,7 +114,7 @@ def _merged(stalls: Iterable[Span]) -> list[Span]:
 def fold_findings(folded: list[Evidence], findings: Iterable[Finding]) -> list[Finding]:
     """Add the findings that show a cause themselves. Return those that a bad link proves false."""
     void = []
-    for finding in sorted(findings, key=lambda finding: finding.time):
+    for finding in sorted(findings, key=lambda finding: (finding.time, finding.frames)):
         causes, peers = finding.kind.causes, tuple(finding.peers)
         blames_machine = bool({Cause.FROZEN, Cause.SLOW_MACHINE} & set(causes))
         is_fact = finding.kind.is_self_reported or finding.kind.is_consequence

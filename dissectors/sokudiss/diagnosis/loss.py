@@ -30,6 +30,7 @@ def loss_episodes(pair: LinkPair, stoppages: Sequence[Span]) -> Iterator[Episode
             total = lost + max(min(received, link.received), 0)
             figures = {"lost": lost, "total": total}
             span = Span(min(loss.at for loss in run), max(loss.at for loss in run))
+            presumed = sum(loss.count for loss in run if loss.is_presumed)
             is_steady = len(run) >= _FEWEST_BURSTS and span.length >= _SHORTEST
             yield Episode(
                 span.start,
@@ -41,6 +42,7 @@ def loss_episodes(pair: LinkPair, stoppages: Sequence[Span]) -> Iterator[Episode
                 figures,
                 "warning" if is_steady and lost >= NOTABLE_SHARE * total else "note",
                 is_one_way=True,
+                absent=presumed if 2 * presumed > lost else 0,
             )
 
 

@@ -62,6 +62,8 @@ class MachineJudge:
             silence.start, end, Symptom.SILENCE, causes or _ANY_PAUSE, pair, link, figures
         )
         episode.is_over = silence.is_over
+        if not pair.is_tcp and silence.is_over:
+            episode.absent = silence.skipped or round((link.rate or 0) * silence.length / SECOND)
         if not causes or link.rules.may_idle:
             episode.severity = "note"
         if set(episode.causes) <= {Cause.FROZEN, Cause.ENDED}:
@@ -87,7 +89,7 @@ class MachineJudge:
     def _is_the_link(self, pair: LinkPair, link: Link, silence: Span) -> bool:
         notable = link.rules.notable_stall
         waits = [wait for each in pair.links if each.tcp for wait in each.tcp.blockages]
-        blocked = sum(max(w.overlap(silence), 0) for w in waits if not w.is_window_closed)
+        blocked = sum(max(w.overlap(silence), 0) for w in waits if w.is_the_links)
         if blocked > min(silence.length // 2, silence.length - notable // 2, 2 * SECOND):
             return True
         pairs = self._pairs if link.is_relayed else [pair]
@@ -119,6 +121,7 @@ class MachineJudge:
         )
         if link.rules.is_rate_adjustable and not _ever_ran_faster(link):
             episode.severity = "note"
+        episode.absent = max(slowdown.frames // 10, 1) if not pair.is_tcp else 0
         others = link.reverse.pace.slowdowns if link.reverse and is_lockstep else ()
         if any(other.overlap(slowdown) > slowdown.length // 2 for other in others):
             return episode

@@ -27,7 +27,7 @@ def link_episodes(pair: LinkPair, now: Mark) -> list[Episode]:
     steady = [loss for loss in losses if loss.severity != "note"]
     blockages = [each for each in blockages if not any(_is_backoff(each, s) for s in steady)]
     waits = [wait for link in pair.links if link.tcp for wait in link.tcp.blockages]
-    waits = [wait for wait in waits if wait.resends or wait.is_hole]
+    waits = [wait for wait in waits if wait.is_the_links]
     silences = [silence for link in pair.links for silence in link.silences(now)]
     return [*blockages, *losses, *delay_episodes(pair, [*steady, *waits, *silences])]
 

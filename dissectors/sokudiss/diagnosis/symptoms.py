@@ -60,18 +60,25 @@ class Symptoms:
         )
 
     def of_link(
-        self, link: Link, episodes: Sequence[Episode], now: Mark
+        self, link: Link, episodes: Sequence[Episode], unsure: Sequence[Span], now: Mark
     ) -> Iterator[tuple[Finding, Span]]:
-        """Stalls and silences, whatever their cause, and what the capture missed."""
+        """Stalls and silences, whatever their cause, and what the capture missed.
+
+        Those in `unsure` may be the capture's own doing.
+        """
         rules = link.rules
         own = [episode for episode in episodes if episode.link is link]
         frozen = [e for e in own if e.causes == (Cause.FROZEN,) and rules.frozen]
-        silences = [s for s in self._long_silences(link, now) if not _overlaps(s, frozen)]
+        silences = [
+            s for s in self._long_silences(link, now) if not _overlaps(s, [*frozen, *unsure])
+        ]
         for silence in silences if rules.silence else ():
             yield self._find(rules.silence, _SILENCE, link, silence), silence
-        told = [*frozen, *silences] if rules.silence else frozen
+        told = [*frozen, *unsure, *(silences if rules.silence else ())]
         doubted = [e for e in own if e.severity == "note" and MACHINE_CAUSES & set(e.causes)]
-        for stall in link.pace.stalls if rules.stall and not rules.may_idle else ():
+        # A finding keeps its first figure, so the longest goes first.
+        stalls = sorted(link.pace.stalls, key=lambda stall: -stall.length)
+        for stall in stalls if rules.stall and not rules.may_idle else ():
             if rules.stall and not stall.is_waiting and not _overlaps(stall, told):
                 is_doubted = link.reverse and _overlaps(stall, doubted)
                 kind = rules.stall._replace(severity="note") if is_doubted else rules.stall
@@ -99,7 +106,6 @@ class Symptoms:
             peers=(link.from_peer, link.to_peer),
             key=template,
             session=self._session,
-            replace=False,
             **(figures or {"wait": span.length}),
         )
 

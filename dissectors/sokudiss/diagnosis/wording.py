@@ -44,7 +44,7 @@ def text(evidence: Evidence) -> str:
         causes = _listed((_CAUSES[cause] for cause in evidence.causes), "or")
         sentences[1:1] = [f"this capture cannot tell whether {causes}"]
         if evidence.severity == "note" and Cause.FROZEN in evidence.causes:
-            sentences[1] += "; the capture itself may also have paused"
+            sentences[1] += "; a capture that pauses, or whose clock jumps ahead, looks the same"
     return " ".join(f"{_capitalised(each)}." for each in sentences if each)
 
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
 
 from sokudiss.dissection import message as notes
@@ -17,6 +18,7 @@ from sokudiss.sessions.context import Context
 from sokudiss.sessions.link_findings import UNREACHABLE
 from sokudiss.sessions.session import sessions_in
 from sokudiss.sessions.sides import SideFinder
+from sokudiss.transport.clock import ClockMonitor
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
 _MAX_FLOWS = limit(
@@ -42,7 +44,8 @@ class AnalysisRunner:
         self._handlers: dict[Path, Callable[[Message], None]] = {}
         self._failures: deque[FlowEvent] = deque(maxlen=_MAX_FAILURES)
 
-    def watch(self, messages: Iterable[Message]) -> Iterator[Message]:
+    def watch(self, messages: Iterable[Message], clock: ClockMonitor) -> Iterator[Message]:
+        """Sessions get mended times. Whoever reads on gets those that were recorded."""
         handler_of, first_of_flow = self._handlers.get, self._first_of_flow
         for message in messages:
             try:
@@ -51,7 +54,7 @@ class AnalysisRunner:
                 self._faults.record(message.protocol, error, message.frame)
             if message.notes:
                 self._fold_notes(message)
-            yield message
+            yield _as_recorded(message) if clock.has_mended else message
 
     def event(self, event: FlowEvent) -> None:
         path = event.path
@@ -125,3 +128,9 @@ class AnalysisRunner:
             if kind := _NOTE_FINDINGS.get(note.id):
                 text = f"{message.protocol} {message.name} from {message.path.source}: {note.text}"
                 self.context.findings.report(kind, text, message, key=message.protocol)
+
+
+def _as_recorded(message: Message) -> Message:
+    message = copy(message)
+    message.time = message.payload.raw[1] or message.time
+    return message

@@ -32,3 +32,29 @@ FAULT = FindingType(
     "An exception in a dissector, a plugin's included, cost a message.",
     "This is a bug in sokudiss or the plugin. Please report it with the capture.",
 )
+CLOCK = FindingType(
+    "capture.clock",
+    "note",
+    "Times step back, stand still, are out of order or are too coarse. They are mended where that "
+    "can be done, and figures that would rest on them are withheld.",
+    "Capture again on one adapter, with the clock not being set. With Npcap, try another "
+    "TimestampMode; in a virtual machine, capture on the real one.",
+    "the capture's clock went back by {size:duration}; later times are moved up to match",
+)
+CLOCK_STRAY = CLOCK.variant("a packet's time is off by {size:duration}, and was set aside")
+CLOCK_DISORDER = CLOCK.variant("packets were written up to {size:duration} out of order")
+CLOCK_STANDSTILL = CLOCK.variant(
+    "the capture's clock stood still for {size:duration}, in which nothing can be timed"
+)
+CLOCK_COARSE = CLOCK.variant(
+    "the capture's clock stands still or is too coarse, so it gives no round trips, rates or stalls"
+)
+DROPPED = FindingType(
+    "capture.dropped",
+    "note",
+    "The file declares drops, or packets are absent that their receiver acknowledged. What the "
+    "missing packets could explain is not held against the game.",
+    "Capture with a filter or a larger buffer (`dumpcap -B 64`), so that the tool keeps up.",
+    "the capture missed at least {count:plural packet} that their receiver got",
+)
+DROPS_DECLARED = DROPPED.variant("the capture tool says that it dropped {count:plural packet}")

@@ -2,15 +2,17 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from sokudiss.capture.frame import RawFrame, Source
+from sokudiss.diagnosis.capture_health import CaptureHealth
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.pipeline import health
 from sokudiss.pipeline.analysis_runner import AnalysisRunner
 from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.pipeline.detection import Detector
@@ -27,6 +29,7 @@ from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.session import Session, sessions_in
+from sokudiss.transport.clock import ClockMonitor
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import Payload
 
@@ -56,6 +59,7 @@ class Pipeline:
         check_encoding(options.encoding)
         self.stats = CaptureStats()
         self.network = network or NetworkDecoder()
+        self.clock = ClockMonitor()
         self._source = source
         self.faults = Faults()
         self._secrets = Secrets(options.keylog, may_grow=source.is_live)
@@ -85,14 +89,9 @@ class Pipeline:
                 yield self._watched(self._dissect(frames))
             else:
                 yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
-        yield self._watched(self._router.close(self.network.clock))
+        yield self._watched(self._router.close(self._now))
         if self._runner:
-            self._runner.finish(self.network.clock)
-            now = Mark(self.stats.last_frame, self.network.clock)
-            self._incidents = self._verdicts.conclude(now)
-            for session in self.sessions:
-                on_error = partial(self.faults.record, session.protocol.name)
-                self._overviews[session.number] = overview_of(session, on_error)
+            self._conclude(self._runner)
 
     def __iter__(self) -> Iterator[Message]:
         return chain.from_iterable(self.batches())
@@ -130,7 +129,31 @@ class Pipeline:
             ],
             self._incidents,
             self._overviews,
+            not self.clock.is_coarse,
         )
+
+    @property
+    def _now(self) -> int:
+        return self.network.clock + self.clock.offset
+
+    def _health(self) -> CaptureHealth:
+        return health.health_of(self.clock, self._source.declared_drops)
+
+    def _conclude(self, runner: AnalysisRunner) -> None:
+        end, findings = Mark(self.stats.last_frame, self._now), self._context.findings
+        runner.finish(end.time)
+        links = [link for session in self.sessions for link in session.all_links]
+        for link in links if self.clock.is_coarse else ():
+            link.forget_timing()
+        self._incidents = self._verdicts.conclude(end, self._health())
+        if self.sessions:
+            health.report_clock(findings, self.clock, end)
+        health.report_drops(findings, self._source.declared_drops, links, end)
+        if self.stats.last_time is not None:
+            self.stats.last_time += self.clock.offset
+        for session in self.sessions:
+            on_error = partial(self.faults.record, session.protocol.name)
+            self._overviews[session.number] = overview_of(session, on_error)
 
     def _crowding(self) -> list[str]:
         count = self.stats.evicted_flows
@@ -138,13 +161,16 @@ class Pipeline:
         return [text] if count else []
 
     def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
-        return self._runner.watch(messages) if self._runner else messages
+        if not self._runner:
+            return messages
+        return self._runner.watch(messages, self.clock)
 
     def _dissect(self, frames: list[RawFrame]) -> Iterator[Message]:
         route, queue, fast_path = self._router.route, self._router.queue, self._router.fast_path
         # The early bound catches a clock that was set back, or one damaged timestamp.
         early, late = self._ticked - SECOND, self._ticked + _TICK
-        for payload in self.network.payloads(frames):
+        payloads: Iterable[Payload] = self.network.payloads(frames)
+        for payload in self.clock.mend(frames, payloads) if self._runner else payloads:
             if payload.time >= late or payload.time <= early:
                 yield from self._tick(payload.time, payload.frame)
                 early, late = self._ticked - SECOND, self._ticked + _TICK
@@ -158,14 +184,14 @@ class Pipeline:
             except Exception as error:
                 yield self.faults.message(payload, error)
         if self.stats.last_frame - self._swept_frame > _SWEEP_FRAMES:
-            yield from self._sweep(self.network.clock, self.stats.last_frame)
+            yield from self._sweep(self._now, self.stats.last_frame)
 
     def _quiet(self, silence: int) -> Iterator[Message]:
         """Advance the clock while a live link is idle, but not for an old capture in a pipe."""
         now = (self.stats.last_time or 0) + silence
         if abs(now - time.time_ns()) < _CLOCK_SKEW:
             self.network.clock = now
-            yield from self._tick(now, self.stats.last_frame)
+            yield from self._tick(self._now, self.stats.last_frame)
         else:
             yield from self._router.drain_queue(None)
 
@@ -180,7 +206,7 @@ class Pipeline:
             queue = self._router.queue
             self._runner.tick(queue[0].time if queue else now)
             if self._is_drafting:
-                self._verdicts.draft(Mark(frame, self._context.now))
+                self._verdicts.draft(Mark(frame, self._context.now), self._health())
 
     def _sweep(self, now: int, frame: int) -> Iterator[Message]:
         self._swept, self._swept_frame = now, frame

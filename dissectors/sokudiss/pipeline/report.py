@@ -26,6 +26,8 @@ class Report(NamedTuple):
     """The verdicts, the worst first."""
     overviews: dict[int, Overview]
     """By session number."""
+    is_timed: bool
+    """False if the capture's clock is too coarse for any time to be shown."""
 
     def as_dict(self) -> dict[str, Any]:
         """What `sokudiss report --json` prints."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 
+from sokudiss.diagnosis.capture_health import CaptureHealth, Doubts
 from sokudiss.diagnosis.diagnose import diagnose
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import SEVERITIES
@@ -61,25 +62,31 @@ class Verdicts:
         self._faults, self._announcer = faults, announcer
         self._drafted = 0
 
-    def draft(self, now: Mark) -> None:
+    def draft(self, now: Mark, health: CaptureHealth) -> None:
         """Announce what is ripe so far, and leave the capture's own findings as they are."""
         if abs(now.time - self._drafted) < _LIVE_INTERVAL:
             return
         self._drafted = now.time
-        for incident in self._diagnose(now, Findings())[0]:
+        for incident in self._diagnose(now, Findings(), health)[0]:
             if now.time - incident.end >= _SETTLED or now.time - incident.start >= _LASTING:
                 for finding in incident.findings:
                     self._announcer.finding(finding)
                 self._announcer.incident(incident)
 
-    def conclude(self, now: Mark) -> list[Incident]:
+    def conclude(self, now: Mark, health: CaptureHealth) -> list[Incident]:
         """The worst first."""
-        incidents, void = self._diagnose(now, self._context.findings)
+        incidents, void = self._diagnose(now, self._context.findings, health)
+        for session in sessions_in(self._context):
+            doubts = Doubts(health, session.all_links)
+            for link in filter(doubts.hides_loss, session.all_links):
+                link.measures_loss = False
         for finding in void:
             self._context.findings.withdraw(finding)
         return sorted(incidents, key=lambda each: (-SEVERITIES.index(each.severity), each.start))
 
-    def _diagnose(self, now: Mark, symptoms: Findings) -> tuple[list[Incident], list[Finding]]:
+    def _diagnose(
+        self, now: Mark, symptoms: Findings, health: CaptureHealth
+    ) -> tuple[list[Incident], list[Finding]]:
         by_session: defaultdict[int | None, list[Finding]] = defaultdict(list)
         for finding in self._context.findings:
             by_session[finding.session].append(finding)
@@ -87,13 +94,13 @@ class Verdicts:
             for number, peer in enumerate(finding.peers, 1):
                 peer.id = peer.id or number
         transfers = self._transfers.of_other_programs()
-        incidents, void = diagnose(None, [], by_session[None], transfers, now, symptoms)
+        incidents, void = diagnose(None, [], by_session[None], transfers, now, symptoms, health)
         for session in sessions_in(self._context):
             own = by_session[session.number]
             try:
                 settle_peers(session, (peer for finding in own for peer in finding.peers))
                 links = [] if session.protocol.name in _TRANSITION else session.all_links
-                found = diagnose(session.number, links, own, transfers, now, symptoms)
+                found = diagnose(session.number, links, own, transfers, now, symptoms, health)
                 incidents += found[0]
                 void += found[1]
             except Exception as error:

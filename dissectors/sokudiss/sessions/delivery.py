@@ -23,6 +23,8 @@ class Loss:
     count: int
     received: int
     """How many packets the link had received by then."""
+    is_presumed: bool = False
+    """They are only absent from the capture: nobody asked for them or sent them again."""
 
 
 class Deliveries:
@@ -32,13 +34,17 @@ class Deliveries:
         self.uncaptured_span: Span | None = None
         """From the first packet that the capture missed to the latest."""
 
-    def lose(self, at: Moment, count: int = 1) -> Loss:
+    @property
+    def presumed_lost(self) -> int:
+        return sum(loss.count for loss in self.losses if loss.is_presumed)
+
+    def lose(self, at: Moment, count: int = 1, is_presumed: bool = False) -> Loss:
         if len(self.losses) >= _MAX_LOSSES:
             for first, second in zip(self.losses[::2], self.losses[1::2], strict=False):
                 first.count, second.count = first.count + second.count, 0
             self.losses = [loss for loss in self.losses if loss.count]
         self.lost += count
-        self.losses.append(Loss(mark(at), count, self.received))
+        self.losses.append(Loss(mark(at), count, self.received, is_presumed))
         return self.losses[-1]
 
     def take_back(self, loss: Loss | None) -> None:
@@ -112,6 +118,8 @@ class SequenceTracker:
             # It passed the capture point, and was lost further on.
             deliveries.received -= deliveries.received > 0
         presumed = self._presumed_lost.pop(number, None)
+        if presumed:
+            presumed.is_presumed = False
         self._lacked[number] = presumed or deliveries.lose(at)
         return True
 
@@ -143,7 +151,7 @@ class SequenceTracker:
             self._deliveries.miss(at)
         self.gaps.extend(absent, mark(at))
         if self._gaps_are_loss and (lost := [n for n in absent if n not in self._lacked]):
-            self._presumed_lost.extend(lost, self._deliveries.lose(at, len(lost)))
+            self._presumed_lost.extend(lost, self._deliveries.lose(at, len(lost), True))
 
     def _late(self, number: int) -> bool:
         if not self.gaps.pop(number, None):

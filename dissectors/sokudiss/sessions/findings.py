@@ -52,7 +52,10 @@ class FindingType(NamedTuple):
     causes: tuple[Cause, ...] = ()
     """If the finding itself shows the cause, it becomes an incident that suspects its peers."""
     rests_on_silence: bool = False
-    """It infers something from a message that never came, so a failed link voids it."""
+    """It infers something from a message that never came, so it is void if the link failed or
+    the capture missed packets."""
+    rests_on_timing: bool = False
+    """It infers something from how long things took, so a faulty clock voids it."""
     is_self_reported: bool = False
     """The machine that it blames said so itself, so a bad link does not void it."""
     is_consequence: bool = False
@@ -156,7 +159,7 @@ class Findings:
             finding.kind, finding.text, finding.key = kind, text, place[1]
             finding.peers, finding.figures = peers, figures or {}
         finding.count += 1
-        finding.end = max([finding.end, *times])
+        finding.time, finding.end = min([finding.time, *times]), max([finding.end, *times])
         if len(finding.frames) < _MAX_FRAMES:
             frames = {*finding.frames, *(moment.frame for moment in evidence)}
             finding.frames = sorted(frames)[:_MAX_FRAMES]

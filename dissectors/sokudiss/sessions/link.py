@@ -138,7 +138,7 @@ class Link:
 
     def lose(self, at: Moment, count: int = 1) -> None:
         """Count packets that have no number as lost."""
-        self.deliveries.lose(at, count)
+        self.deliveries.lose(at, count, is_presumed=not self.tcp)
 
     def round_trip(self, at: Moment, nanoseconds: int) -> None:
         self.round_trips.add(at, nanoseconds)
@@ -190,6 +190,13 @@ class Link:
             for lag in lags[self._lags_told :]:
                 self._on_lag(self, lag)
         self._lags_told = len(lags)
+
+    def forget_timing(self) -> None:
+        """The capture's clock is of no use, and nor is any figure that rests on it."""
+        self.round_trips, self.pace, self._silences = RoundTrips(), Pace(self.rules), []
+        self.heard = _NEVER
+        if self.tcp:
+            self.tcp.round_trips = RoundTrips()
 
     # What follows.
 

@@ -36,7 +36,9 @@ class LinkPair:
         the other way. None if the capture times only an answer from its own machine."""
         tcp, game = self.by_tcp, self.by_game
         is_longer = tcp and game and game[0].quantile(0.25) > tcp[0].median + _BEYOND_TCP
-        return game if is_longer or not tcp else tcp
+        # Pings also wait for every resend.
+        is_lossy = any(link.lost for link in self.links)
+        return game if not tcp or (is_longer and not is_lossy) else tcp
 
     def whole_round_trip_facts(self) -> dict[str, Any] | None:
         return self.round_trip[0].facts(self.round_trip[1]) if self.round_trip else None

@@ -23,6 +23,8 @@ class Lag(Span):
     """Two seconds or more of round trips above the link's best by half, and by 50 ms."""
 
     usual: int
+    level: int
+    """The highest median of a second."""
     worst: int
 
     def __str__(self) -> str:
@@ -76,7 +78,7 @@ class RoundTrips(Distribution):
         before = samples[0] if self._last_sample is None else self._last_sample
         self._jitter_total += sum(map(abs, map(sub, samples, [before, *samples])))
         self._last_sample = samples[-1]
-        self._watch_lag(sorted(samples)[len(samples) // 2])
+        self._watch_lag(sorted(samples)[len(samples) // 2], max(samples))
 
     @property
     def median(self) -> float:
@@ -98,12 +100,13 @@ class RoundTrips(Distribution):
         in_ms = {name: milliseconds(value + plus) for name, value in figures.items()}
         return {**in_ms, "samples": self.count} if self.count else None
 
-    def _watch_lag(self, median: int) -> None:
+    def _watch_lag(self, median: int, worst: int) -> None:
         best = self._best = median if self._best is None else min(self._best, median)
         lag = self._lag
         if median > best + max(_LAG_MARGIN, best // 2):
-            lag = self._lag = lag or Lag(self._first, self._first, best, median)
-            lag.end, lag.worst = mark(self._latest), max(lag.worst, median)
+            lag = self._lag = lag or Lag(self._first, self._first, best, median, worst)
+            lag.end = mark(self._latest)
+            lag.level, lag.worst = max(lag.level, median), max(lag.worst, worst)
             self._high_since = (self._first.time // SECOND - lag.start.time // SECOND) * SECOND
         elif lag:
             if self._high_since >= _SHORTEST_LAG:

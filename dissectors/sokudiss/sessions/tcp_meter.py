@@ -60,6 +60,11 @@ class Blockage(Span):
     last_data: int = 0
     """The offset at which the data ends that was waiting."""
 
+    @property
+    def is_the_links(self) -> bool:
+        """A wait in which nothing was resent or missing may be only the capture's clock."""
+        return (self.resends > 0 or self.is_hole) and not self.is_window_closed
+
 
 class TcpDirection:
     """The data that one end sends, and the ACKs that come back for it."""

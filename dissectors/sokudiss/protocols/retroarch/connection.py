@@ -148,7 +148,7 @@ class ClientConnection:
 
     def _pong(self, message: Message) -> None:
         path = message.path.reverse
-        self._links[path].answered(message, self._pings[path].answer())
+        self._links[path].answered(message, self._pings[path].answer(message))
 
     def _lose_track(self) -> None:
         self._has_holes, self.handshake.is_whole = True, False

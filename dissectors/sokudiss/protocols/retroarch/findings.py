@@ -120,6 +120,7 @@ CORE_REFUSED = FindingType(
     "the host's core turned {0} away",
     causes=(Cause.REFUSED,),
     rests_on_silence=True,
+    rests_on_timing=True,
 )
 PLAY_REFUSED = FindingType(
     "retroarch.play_refused",
@@ -156,6 +157,7 @@ STATE_REJECTED = FindingType(
     "hosting, not during the game.",
     "{0} hung up on its first savestate, whose size its own core probably does not share",
     causes=(Cause.MISMATCH,),
+    rests_on_timing=True,
 )
 STATE_RESIZED = STATE_REJECTED.variant(
     "{0} hung up on a savestate of {size:,} bytes, where the game began with {before:,}",
@@ -174,10 +176,10 @@ COMMAND_REJECTED = FindingType(
 )
 LATE_RESET = COMMAND_REJECTED.variant(
     "{0} hung up on a RESET for frame {frame:,}, whose input the host had already sent",
-)
+)._replace(rests_on_timing=True)
 LATE_ECHO = COMMAND_REJECTED.variant(
     "{0} hung up on an echo of its own input, which came when it had begun to spectate",
-)
+)._replace(rests_on_timing=True)
 FROZE = FindingType(
     "retroarch.froze",
     "warning",
@@ -207,6 +209,7 @@ STUCK_AFTER_RESUME = FindingType(
     "{0} sent no more input after the pause ended",
     causes=(Cause.PROTOCOL_ERROR,),
     rests_on_silence=True,
+    rests_on_timing=True,
 )
 OUT_OF_ORDER = FindingType(
     "retroarch.out_of_order",

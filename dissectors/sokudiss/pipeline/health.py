@@ -1,0 +1,47 @@
+"""Gathering what is known of the capture's own faults, and raising the findings about them."""
+
+from collections.abc import Iterable
+
+from sokudiss.diagnosis.capture_health import CaptureHealth
+from sokudiss.limits import SECOND
+from sokudiss.pipeline import capture_findings as kinds
+from sokudiss.sessions.findings import Findings
+from sokudiss.sessions.link import Link
+from sokudiss.sessions.moment import Mark, Span
+from sokudiss.transport.clock import ClockFaultKind, ClockMonitor
+
+_LONGEST_JUMP = 30 * SECOND
+_CLOCK_FINDINGS = {
+    ClockFaultKind.STEP_BACK: kinds.CLOCK,
+    ClockFaultKind.STRAY: kinds.CLOCK_STRAY,
+    ClockFaultKind.DISORDER: kinds.CLOCK_DISORDER,
+    ClockFaultKind.STANDSTILL: kinds.CLOCK_STANDSTILL,
+}
+
+
+def health_of(clock: ClockMonitor, declared_drops: int) -> CaptureHealth:
+    mistimed = []
+    for fault in clock.faults:
+        start = Mark(fault.frame, fault.time)
+        if fault.kind in (ClockFaultKind.STANDSTILL, ClockFaultKind.DISORDER):
+            mistimed.append(Span(start, Mark(fault.frame, fault.time + fault.size)))
+        elif fault.kind is ClockFaultKind.STEP_BACK and fault.size < _LONGEST_JUMP:
+            # It may have undone a step forward, which looked like a pause.
+            mistimed.append(Span(Mark(fault.frame, fault.time - fault.size - SECOND), start))
+    return CaptureHealth(declared_drops, not clock.is_coarse, mistimed)
+
+
+def report_clock(findings: Findings, clock: ClockMonitor, end: Mark) -> None:
+    if clock.is_coarse:
+        findings.find(kinds.CLOCK_COARSE, end)
+    for fault in clock.faults:
+        findings.find(_CLOCK_FINDINGS[fault.kind], fault, key=fault.kind, size=fault.size)
+
+
+def report_drops(findings: Findings, declared: int, links: Iterable[Link], end: Mark) -> None:
+    counts = [link.deliveries for link in links if link.deliveries.uncaptured_span]
+    if declared:
+        findings.find(kinds.DROPS_DECLARED, end, count=declared)
+    elif counts:
+        first = min(each.uncaptured_span.start for each in counts if each.uncaptured_span)
+        findings.find(kinds.DROPPED, first, count=sum(each.uncaptured for each in counts))

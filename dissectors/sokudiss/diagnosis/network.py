@@ -29,7 +29,11 @@ def link_episodes(pair: LinkPair, now: Mark) -> list[Episode]:
     waits = [wait for link in pair.links if link.tcp for wait in link.tcp.blockages]
     waits = [wait for wait in waits if wait.is_the_links]
     silences = [silence for link in pair.links for silence in link.silences(now)]
-    return [*blockages, *losses, *delay_episodes(pair, [*steady, *waits, *silences])]
+    delays = list(delay_episodes(pair, [*steady, *waits, *silences]))
+    for episode in (*losses, *delays):
+        if episode.link.rules.is_buffered:
+            episode.severity = "note"
+    return [*blockages, *losses, *delays]
 
 
 def _is_backoff(blockage: Episode, loss: Episode) -> bool:

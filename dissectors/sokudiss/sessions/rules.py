@@ -35,6 +35,8 @@ class LinkRules(NamedTuple):
     """The game calls `waits` for every wait, so none is inferred from who stopped first."""
     may_idle: bool = False
     """The sender can stop with nothing wrong, as a hidden browser tab does. That is a note."""
+    is_buffered: bool = False
+    """It feeds a watcher who plays from a buffer. Loss and delay are then only notes."""
     gaps_are_loss: bool = True
     """If not, a gap in sequence numbers is loss only once the receiver shows that it `lacks` it."""
     sequence_bits: int | None = None

@@ -15,6 +15,7 @@ from sokudiss.sessions.pairs import LinkPair
 _GONE = 3 * SECOND
 # The side that gives up stops sending just short of its timeout.
 _NEARLY = 0.8
+_UNLIKELY = 0.001
 _CLEARLY_EARLIER = 100 * MILLISECOND
 _ANY_PAUSE = (Cause.FROZEN, Cause.OUTAGE, Cause.DELAY, Cause.LOSS)
 _ANY_END = (Cause.FROZEN, Cause.ENDED, Cause.LINK_DOWN, Cause.OUTAGE)
@@ -94,6 +95,8 @@ class MachineJudge:
             return True
         pairs = self._pairs if link.is_relayed else [pair]
         for episode in (each for pair in pairs for each in self._trouble[pair]):
+            if episode.symptom is Symptom.LOSS and _is_beyond_chance(silence, episode):
+                continue
             reach = {
                 Symptom.LOSS: 3 * notable,
                 Symptom.LAG: episode.figures.get("worst", 0) + notable,
@@ -154,6 +157,13 @@ def _ever_ran_faster(link: Link) -> bool:
     return other_time >= SECOND and other_frames * slow_time >= 1.2 * slow_frames * other_time
 
 
+def _is_beyond_chance(silence: Span, loss: Episode) -> bool:
+    """Whether more packets went missing in a row than that rate of loss would ever take."""
+    lost, total = loss.figures["lost"], loss.figures["total"]
+    is_run = isinstance(silence, Silence) and total * (lost / total) ** silence.skipped < _UNLIKELY
+    return bool(is_run)
+
+
 def _is_gone(link: Link, silence: Silence) -> bool:
     """ICMP says that nothing listens on the sender's port any more."""
     closed = link.reverse and link.reverse.port_closed
@@ -178,4 +188,4 @@ def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
         return (Cause.FROZEN, Cause.ENDED) if is_own_machine else _ANY_END
     if is_own_machine:
         return () if silence.skipped else (Cause.FROZEN,)
-    return (Cause.OUTAGE,) if silence.skipped > 8 else _ANY_PAUSE[:3]
+    return (Cause.OUTAGE,) if silence.is_cut_off else _ANY_PAUSE[:3]

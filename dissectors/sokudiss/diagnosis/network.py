@@ -21,7 +21,7 @@ def link_episodes(pair: LinkPair, now: Mark) -> list[Episode]:
             silence
             for link in pair.links
             for silence in link.silences(now)
-            if silence.length >= 2 * link.rules.notable_stall or silence.skipped > 8
+            if silence.length >= 2 * link.rules.notable_stall or silence.is_cut_off
         ]
     losses = list(loss_episodes(pair, stoppages))
     steady = [loss for loss in losses if loss.severity != "note"]

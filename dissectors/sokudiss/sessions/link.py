@@ -20,6 +20,7 @@ __all__ = ["Lag", "Link", "LinkRules", "Silence", "Vantage"]
 
 _PLAIN_RULES = LinkRules()
 _NEVER = Mark(0, 0)
+_SHORTEST_CUT = 5
 # A kernel answers at once. Only a hop or two fit into this.
 _NEARBY = 3 * MILLISECOND
 
@@ -48,6 +49,11 @@ class Silence(Span):
     """Sequence numbers that it used meanwhile, which shows that it was sending."""
     is_admitted: bool = False
     """The sender's own clock shows that it stood still."""
+
+    @property
+    def is_cut_off(self) -> bool:
+        """It went on sending, and none of that arrived. A game in lockstep stops after a few."""
+        return self.skipped >= _SHORTEST_CUT
 
 
 class Link:

@@ -6,7 +6,7 @@ import grimp
 import pytest
 
 # A circle is tolerated if all of it lies in one of these. Delete an entry once it has none.
-KNOWN_EXCEPTIONS = (("sokudiss.protocols.soku",),)
+KNOWN_EXCEPTIONS = ()
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -24,7 +24,6 @@ _TRANSITION = (
     "",
     "",
     "",
-    "soku",
 )
 
 

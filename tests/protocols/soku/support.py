@@ -56,6 +56,26 @@ def facts_of(capture):
     return session
 
 
+def incidents_of(capture):
+    return report_of(capture.recording if isinstance(capture, Game) else capture).incidents
+
+
+def named(peers):
+    """Their (address, port)."""
+    return [tuple(peer.endpoint) for peer in peers]
+
+
+def verdicts_of(capture):
+    """Each incident above a note, as its causes and the set of its suspects."""
+    incidents = (each for each in incidents_of(capture) if each.severity != "note")
+    return [(list(each.causes), set(named(each.suspects))) for each in incidents]
+
+
+def names_of(capture):
+    """Whom each finding names, by id."""
+    return {name: named(finding.peers) for name, finding in findings_of(capture).items()}
+
+
 def joins_of(capture):
     """The timeline's entries for joins."""
     (session,) = report_of(capture).sessions

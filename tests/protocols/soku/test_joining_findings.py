@@ -7,10 +7,20 @@ from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.layers import joining, tunnels
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.build import ethernet_frame, unreachable
-from tests.protocols.soku.support import facts_of, findings_of, in_battle, joins_of
+from tests.protocols.soku.support import (
+    facts_of,
+    findings_of,
+    in_battle,
+    incidents_of,
+    joins_of,
+    named,
+    names_of,
+    verdicts_of,
+)
 from tests.support.reading import FrameList
 from tools.games.soku import CLIENT, HOST, RETRY, SPECTATOR, Game, address, hello
 
+OTHER = ("192.0.2.77", 10800)
 RELAY = ("203.0.113.50", 14763)
 TO_SPECTATE = joining.InitRequest(request_type=labels.SPECTATE)
 
@@ -27,7 +37,23 @@ def test_hellos_without_an_answer(hint):
     repeat(game, CLIENT, HOST, hello(HOST, hint=hint), 40)
     (finding,) = findings_of(game).values()
     assert (finding.id, finding.severity, finding.count) == ("soku.host_unreachable", "error", 1)
-    assert "192.0.2.1:10800 did not answer 40 HELLOs" in finding.text
+    assert (named(finding.peers), finding.figures["count"]) == ([CLIENT, HOST], 40)
+    assert verdicts_of(game) == [(["unreachable"], {CLIENT, HOST})]
+
+
+def test_tries_from_new_ports_are_one_incident():
+    game = Game()
+    for port in (50_000, 50_001, 50_002):
+        repeat(game, (CLIENT[0], port), HOST, hello(HOST), 30)
+        game.now += 10
+    assert findings_of(game)["host_unreachable"].count == 3
+    assert verdicts_of(game) == [(["unreachable"], {(CLIENT[0], 50_000), HOST})]
+
+
+def test_a_hello_at_the_end_of_the_capture_is_only_a_note():
+    game = Game()
+    repeat(game, CLIENT, HOST, hello(HOST), 2)
+    assert [finding.severity for finding in findings_of(game).values()] == ["note"]
 
 
 def test_silence_is_reported_before_the_capture_ends():
@@ -73,13 +99,14 @@ def test_a_relays_pings_to_closed_ports_are_no_fault():
 
 
 @pytest.mark.parametrize(
-    ("answers", "expected"), [(("192.0.2.77", 10800), {"wrong_host"}), ((HOST[0], 10801), set())]
+    ("answers", "expected"),
+    [(OTHER, {"wrong_host": [CLIENT, HOST, OTHER]}), ((HOST[0], 10801), {})],
 )
 def test_olleh_from_elsewhere(answers, expected):
     game = Game()
     repeat(game, CLIENT, HOST, hello(HOST), 2)
     game.send(answers, CLIENT, joining.Olleh())
-    assert set(findings_of(game)) == expected
+    assert names_of(game) == expected
 
 
 @pytest.mark.parametrize("is_answered", [False, True])
@@ -96,6 +123,8 @@ def test_requests_without_an_answer_name_the_build(is_answered):
         assert finding.id == "soku.init_unanswered"
         assert "40 requests" in finding.text
         assert "Giuroll 0.6, 62 fps" in finding.text
+        assert named(finding.peers) == [CLIENT, HOST]
+        assert verdicts_of(game) == [(["mismatch", "unreachable"], {CLIENT, HOST})]
 
 
 def test_an_answer_that_the_capture_cut_short_is_still_an_answer():
@@ -128,31 +157,32 @@ def test_blank_names(sizes, expected):
 @pytest.mark.parametrize(
     ("request_", "reason", "expected"),
     [
-        (TO_SPECTATE, 0, {"spectating_off"}),
-        (TO_SPECTATE, 1, {"nothing_to_watch"}),
-        (joining.InitRequest(), 1, set()),
+        (TO_SPECTATE, 0, "spectating_off"),
+        (TO_SPECTATE, 1, "nothing_to_watch"),
+        (joining.InitRequest(), 1, "game_under_way"),
     ],
 )
 def test_refusals(request_, reason, expected):
     game = Game()
     game.talk(SPECTATOR, HOST, request_, joining.InitError(reason=reason))
-    assert set(findings_of(game)) == expected
+    assert names_of(game) == {expected: [SPECTATOR, HOST]}
+    assert [incident.causes for incident in incidents_of(game)] == [("refused",)]
 
 
 def test_playing_after_a_refusal():
     game = Game()
     game.talk(CLIENT, HOST, joining.InitRequest(), joining.InitError())
     game.select(10)
-    assert set(findings_of(game)) == {"handshake_order"}
+    assert names_of(game) == {"handshake_order": [CLIENT, HOST]}
 
 
-@pytest.mark.parametrize(("frames", "expected"), [(100, {"handshake_order"}), (10, set())])
+@pytest.mark.parametrize(("frames", "expected"), [(100, {"handshake_order": [CLIENT]}), (10, {})])
 def test_playing_after_quit(frames, expected):
     game = Game()
     game.select(10)
     game.quit()
     game.play(frames)
-    assert set(findings_of(game)) == expected
+    assert names_of(game) == expected
 
 
 def punching(rounds, seen_at):
@@ -173,7 +203,8 @@ def punching(rounds, seen_at):
 
 @pytest.mark.parametrize("seen_at", ["spectator", "host", "target"])
 def test_a_failed_punch_shows_from_all_three_machines(seen_at):
-    assert set(findings_of(punching(34, seen_at))) == {"punch_failed"}
+    assert names_of(punching(34, seen_at)) == {"punch_failed": [SPECTATOR, CLIENT]}
+    assert verdicts_of(punching(34, seen_at)) == [(["unreachable"], {SPECTATOR, CLIENT})]
     assert not findings_of(punching(2, seen_at))
 
 
@@ -198,7 +229,9 @@ def test_useless_redirect(spectator, host, target, is_useless):
     game = Game()
     redirect = joining.Redirect(target_address=address((target, 50000)))
     game.talk((spectator, 40000), (host, 10800), TO_SPECTATE, redirect)
-    assert set(findings_of(game)) == ({"useless_redirect"} if is_useless else set())
+    assert names_of(game) == (
+        {"useless_redirect": [(spectator, 40000), (target, 50000)]} if is_useless else {}
+    )
 
 
 def looking_up(rounds):
@@ -216,6 +249,8 @@ def test_autopunch_without_the_other_side():
         "host_unreachable": "error",
         "autopunch_failed": "note",
     }
+    (incident,) = incidents_of(looking_up(30))
+    assert (named(incident.suspects), len(incident.findings)) == ([CLIENT, HOST], 2)
 
 
 @pytest.mark.parametrize("is_answered", [True, False])
@@ -234,7 +269,7 @@ def test_hellos_that_autopunch_moves_to_the_nats_port_are_one_attempt(is_answere
     assert (join["to"], join["hellos"], join["reached"]) == ("192.0.2.1:40000", 41, is_answered)
     texts = [finding.text for finding in findings_of(game).values()]
     assert len(texts) == (not is_answered)
-    assert not any("ICMP" in text for text in texts)
+    assert not any("nothing listens" in text for text in texts)
 
 
 def test_autopunch_is_not_needed_for_a_host_with_an_open_port():
@@ -251,7 +286,7 @@ def test_autopunch_announces_a_port(port):
     assert ("autopunch_failed" in findings_of(game)) == (port != 40000)
 
 
-@pytest.mark.parametrize(("children", "expected"), [(5, {"tree_limit"}), (4, set())])
+@pytest.mark.parametrize(("children", "expected"), [(5, {"tree_limit": [SPECTATOR]}), (4, {})])
 def test_a_spectator_has_at_most_four_children(children, expected):
     game = Game()
     peers = [("203.0.113.10", 40000 + number) for number in range(children)]
@@ -261,7 +296,7 @@ def test_a_spectator_has_at_most_four_children(children, expected):
         for peer in peers:
             game.talk(peer, SPECTATOR, joining.Chain(), joining.Chain())
         game.now += 0.3
-    assert set(findings_of(game)) == expected
+    assert names_of(game) == expected
 
 
 def test_a_spectators_usual_way_in_is_no_fault():

@@ -8,16 +8,20 @@ import random
 
 import pytest
 
+from sokudiss.protocols.soku.layers import game as layers
 from tests.protocols.soku.support import (
     HEADERS,
     facts_of,
     findings_of,
     giuroll,
     in_battle,
+    incidents_of,
+    named,
+    names_of,
     renumbered,
     sokuroll,
 )
-from tools.games.soku import CLIENT, HOST, Game
+from tools.games.soku import CLIENT, HOST, SPECTATOR, Game, replay
 
 
 def links_of(capture):
@@ -32,7 +36,10 @@ ENDS = [(HOST, "host", "client"), (CLIENT, "client", "host")]
 def test_round_trip_from_either_end(captured_at, here, there, round_trip):
     links = links_of(in_battle(240, captured_at=captured_at, round_trip=round_trip))
     assert 0 <= links[here, there]["round_trip_ms"]["median"] - 1000 * round_trip <= 17
-    assert f"captured at the {here}" in links[there, here]["remark"]
+    assert (links[here, there]["captured_at"], links[there, here]["captured_at"]) == (
+        "sender",
+        "receiver",
+    )
     assert links["host", "client"]["rate"] == pytest.approx(60, abs=0.5)
 
 
@@ -44,15 +51,18 @@ def test_loss_is_seen_on_the_way_in_and_not_guessed_on_the_way_out(captured_at, 
     links = links_of(game)
     assert links[there, here]["loss"] == pytest.approx(0.1, abs=0.02)
     assert links[here, there]["loss"] is None
-    assert set(findings_of(game)) == {"packet_loss"}
+    far_end = CLIENT if captured_at == HOST else HOST
+    assert names_of(game) == {"packet_loss": [far_end, captured_at]}
+    (incident,) = incidents_of(game)
+    assert (incident.causes, named(incident.direction)) == (("loss",), [far_end, captured_at])
 
 
-def test_slight_loss_is_no_finding():
+def test_slight_loss_is_no_incident():
     game = in_battle(10, captured_at=CLIENT)
-    game.loss = 0.015
+    game.loss = 0.004
     game.play(900)
     assert links_of(game)["host", "client"]["lost"]
-    assert not findings_of(game)
+    assert not incidents_of(game)
 
 
 @pytest.mark.parametrize("captured_at", [HOST, CLIENT])
@@ -90,6 +100,30 @@ def test_rollback_mods(battle, frames):
     assert links["client", "host"]["loss"] == pytest.approx(
         0.1, abs=0.02 if battle is giuroll else 0.06
     )
+
+
+def test_links_name_their_peers():
+    game = in_battle(100, captured_at=CLIENT)
+    game.watch()
+    game.play(100)
+    facts = facts_of(game)
+    peers = {
+        peer["id"]: (peer["role"], (peer["address"], peer["port"]))
+        for peer in facts["participants"]
+    }
+    assert list(peers.values()) == [("host", HOST), ("client", CLIENT), ("spectator", SPECTATOR)]
+    links = {(peers[k["from_peer"]][1], peers[k["to_peer"]][1]): k for k in facts["links"]}
+    assert links[HOST, CLIENT]["captured_at"] == "receiver"
+    assert links[CLIENT, SPECTATOR]["rate"] and not links[SPECTATOR, CLIENT]["rate"]
+
+
+def test_a_distant_spectator_is_only_a_note():
+    game = Game(captured_at=SPECTATOR, round_trip=0.3)
+    game.recording.udp(CLIENT, SPECTATOR, game.match())
+    for held in range(0, 400, 20):
+        request = layers.GameReplayRequest(frame_id=2 * held, match_id=0)
+        game.talk(SPECTATOR, CLIENT, request, replay(0, held, held + 20))
+    assert [(each.causes, each.severity) for each in incidents_of(game)] == [(("delay",), "note")]
 
 
 def test_a_spectators_round_trip():

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from tests.protocols.soku.support import facts_of, findings_of
+from tests.protocols.soku.support import facts_of, findings_of, incidents_of
 from tests.support.paths import shared
 from tests.support.reading import exports_of, messages_of
 
@@ -28,12 +28,21 @@ def test_a_join_through_autopunch_is_no_fault():
     assert not findings_of(capture("autopunch_client"))
 
 
-def test_a_host_without_autopunch_is_one_error():
+def test_a_host_without_autopunch_is_one_incident():
     host = truth("autopunch_no_host")["relay_log"][-1].split("unknown target: ")[1]
     found = findings_of(capture("autopunch_no_host"))
     assert [name for name in found if found[name].severity != "note"] == ["host_unreachable"]
-    assert host in found["host_unreachable"].text
-    assert host in found["autopunch_failed"].text
+    (incident,) = incidents_of(capture("autopunch_no_host"))
+    assert (incident.causes, len(incident.findings)) == (("unreachable",), len(found))
+    assert [str(peer.endpoint) for peer in incident.suspects] == ["192.168.2.2:54015", host]
+    assert "Autopunch" in incident.text
+
+
+def test_a_lossy_giuroll_link_shows_its_loss_and_its_outage():
+    incidents = {each.causes: each for each in incidents_of(capture("giuroll_lossy"))}
+    # The rise in round trip is where the loopback handshake meets the battle.
+    assert set(incidents) - {("delay",)} == {("loss",), ("outage",)}
+    assert [peer.role for peer in incidents["loss",].direction] == ["client", "host"]
 
 
 def test_a_game_match_in_a_whole_send_buffer_is_no_fault():

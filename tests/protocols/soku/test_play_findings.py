@@ -6,7 +6,16 @@ from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME, HOST_GAME
 from sokudiss.protocols.soku.layers import game as layers
 from sokudiss.protocols.soku.layers import joining, mods, rollback
-from tests.protocols.soku.support import facts_of, findings_of, giuroll, in_battle, sokuroll
+from tests.protocols.soku.support import (
+    facts_of,
+    findings_of,
+    giuroll,
+    in_battle,
+    named,
+    names_of,
+    sokuroll,
+    verdicts_of,
+)
 from tools.games.soku import CLIENT, FRAME, HOST, SPECTATOR, Game, game_input, hello
 
 
@@ -32,7 +41,7 @@ def test_lag(captured_at, frames, expected):
     assert set(findings_of(game)) == expected
 
 
-@pytest.mark.parametrize(("round_trip", "expected"), [(0.25, {"long_round_trip"}), (0.15, set())])
+@pytest.mark.parametrize(("round_trip", "expected"), [(0.25, {"long_round_trip"}), (0.1, set())])
 def test_long_round_trip(round_trip, expected):
     assert set(findings_of(in_battle(240, round_trip=round_trip))) == expected
 
@@ -42,11 +51,16 @@ def test_a_stall_says_who_went_quiet():
     client_alone(game, 1)
     game.play(60)
     assert only(game).id == "soku.stall"
-    assert "the client kept sending, so the host" in only(game).text
+    assert named(only(game).peers) == [HOST, CLIENT]
+    assert verdicts_of(game) == [(["frozen"], {HOST})]
+
+
+def test_when_both_go_quiet_nobody_is_blamed():
     game = in_battle()
     game.now += 1
     game.play(60)
-    assert "the client went quiet too" in only(game).text
+    assert findings_of(game)["stall"].severity == "note"
+    assert not verdicts_of(game)
 
 
 def test_a_hiccup_and_loading_are_not_stalls():
@@ -60,10 +74,8 @@ def test_a_hiccup_and_loading_are_not_stalls():
     assert not findings_of(game)
 
 
-@pytest.mark.parametrize(
-    ("client_steps", "cause"), [(3, "the machine of the host"), (2, "came from the client")]
-)
-def test_a_slow_machine_is_told_from_a_bad_link(client_steps, cause):
+@pytest.mark.parametrize(("client_steps", "suspects"), [(3, {HOST}), (2, {HOST, CLIENT})])
+def test_a_slow_machine_is_told_from_a_bad_link(client_steps, suspects):
     game = Game()
     for frame in range(1, 300):
         game.send(HOST, CLIENT, game_input(HOST_GAME, BATTLE, frame, (0, 0)))
@@ -72,24 +84,32 @@ def test_a_slow_machine_is_told_from_a_bad_link(client_steps, cause):
             game.send(CLIENT, HOST, game_input(CLIENT_GAME, BATTLE, frame, (0,)))
         game.now = frame / 40
     assert only(game).id == "soku.slow_game"
-    assert cause in only(game).text
+    assert verdicts_of(game) == [(["slow_machine"], suspects)]
 
 
 @pytest.mark.parametrize("battle", [Game.play, giuroll])
 @pytest.mark.parametrize(("rate", "is_slow"), [(45, True), (57, False)])
 def test_slow_game(battle, rate, is_slow):
-    game = Game(round_trip=0.16)
+    game = Game()
     game.frame_time = 1 / rate
     battle(game, 260)
+    assert verdicts_of(game) == [(["slow_machine"], {HOST, CLIENT})] * is_slow
     assert ("slow_game" in findings_of(game)) == is_slow
-    assert not is_slow or "the link" in findings_of(game)["slow_game"].text
+
+
+@pytest.mark.parametrize("battle", [Game.play, giuroll])
+def test_a_slow_game_over_a_slow_link_blames_no_machine(battle):
+    game = Game(round_trip=0.16)
+    game.frame_time = 1 / 45
+    battle(game, 260)
+    assert verdicts_of(game) == [(["delay"], {HOST, CLIENT})]
 
 
 def test_frames_that_start_again_within_a_scene():
     game = in_battle(400)
     game.enter(BATTLE)
     game.play(60)
-    assert only(game).id == "soku.frame_order"
+    assert names_of(game) == {"frame_order": [HOST]}
 
 
 def test_one_wild_frame_id_changes_nothing():
@@ -116,7 +136,8 @@ def test_giuroll_desync(client_check, severity):
     assert [finding.severity for finding in findings_of(game).values()] == [severity] * bool(
         severity
     )
-    assert not severity or "Giuroll states differ at frame 50 of match 1" in only(game).text
+    assert not severity or "differ at frame 50 of match 1" in only(game).text
+    assert verdicts_of(game) == [(["desync"], {HOST, CLIENT})] * bool(severity)
 
 
 @pytest.mark.parametrize(("x", "expected"), [(801, {"desync"}), (800, set())])
@@ -145,13 +166,14 @@ def test_desync_detector_ignores_unset_bits_and_states_that_are_rolled_back(
 
 
 @pytest.mark.parametrize(
-    ("client_has_it", "expected"), [(False, {"sokuroll_mismatch"}), (True, set())]
+    ("client_has_it", "expected"), [(False, {"sokuroll_mismatch": [HOST, CLIENT]}), (True, {})]
 )
 def test_sokuroll_on_one_side(client_has_it, expected):
     game = Game()
     game.join(labels.NO_SWR_ID)
     sokuroll(game, 60, client_has_it=client_has_it)
-    assert set(findings_of(game)) == expected
+    assert names_of(game) == expected
+    assert verdicts_of(game) == [(["mismatch"], {HOST, CLIENT})] * len(expected)
 
 
 @pytest.mark.parametrize("does_start", [False, True])
@@ -164,6 +186,7 @@ def test_a_match_that_does_not_start(does_start):
         game.start_match()
         game.play(10)
     assert set(findings_of(game)) == (set() if does_start else {"start_frozen"})
+    assert verdicts_of(game) == [(["loss", "frozen"], {HOST, CLIENT})] * (not does_start)
 
 
 def test_waiting_for_the_other_player_after_a_match_is_no_freeze():
@@ -181,7 +204,8 @@ def test_who_left(packet, action):
     game = in_battle()
     game.send(CLIENT, HOST, packet)
     assert only(game).id == "soku.player_left"
-    assert only(game).text == f"the client 198.51.100.2:54015 {action} during match 1"
+    assert only(game).text == f'the client "bob" {action} during match 1'
+    assert named(only(game).peers) == [CLIENT]
     assert "replay" not in only(game).advice
 
 
@@ -190,7 +214,15 @@ def test_silence_without_quit(seconds, expected):
     game = in_battle()
     client_alone(game, seconds)
     assert set(findings_of(game)) == expected
-    assert not expected or only(game).text.startswith("the host 192.0.2.1:10800 sent nothing")
+    assert not expected or named(only(game).peers) == [HOST, CLIENT]
+    assert verdicts_of(game) == [(["frozen", "ended"], {HOST})] * len(expected)
+
+
+def test_quitting_after_the_link_failed_is_not_called_a_choice():
+    game = in_battle(captured_at=CLIENT)
+    client_alone(game, 5)
+    game.send(CLIENT, HOST, joining.Quit())
+    assert names_of(game) == {"peer_silent": [HOST, CLIENT]}
 
 
 def test_sending_to_a_peer_that_quit_is_not_its_silence():
@@ -214,11 +246,11 @@ def test_spectator_cut_off(has_ended, rejoins, is_cut_off):
     game.talk(CLIENT, SPECTATOR, joining.Quit())
     if rejoins:
         game.talk(SPECTATOR, HOST, hello(HOST), joining.Olleh())
-    assert set(findings_of(game)) == ({"spectator_cut_off"} if is_cut_off else set())
+    assert names_of(game) == ({"spectator_cut_off": [CLIENT, SPECTATOR]} if is_cut_off else {})
 
 
 @pytest.mark.parametrize(
-    ("frames_a_second", "expected"), [(50, {"spectator_behind"}), (200, set())]
+    ("frames_a_second", "expected"), [(50, {"spectator_behind": [SPECTATOR]}), (200, {})]
 )
 def test_spectator_behind(frames_a_second, expected):
     game = in_battle(1400)
@@ -226,4 +258,4 @@ def test_spectator_behind(frames_a_second, expected):
         request = layers.GameReplayRequest(frame_id=2 * second * frames_a_second, match_id=1)
         game.talk(SPECTATOR, CLIENT, request, game.match())
         game.play(60)
-    assert set(findings_of(game)) == expected
+    assert names_of(game) == expected

@@ -5,7 +5,16 @@ from collections import Counter
 
 import pytest
 
-from tests.protocols.soku.support import REAL, facts_of, findings_of, joins_of, real, renumbered
+from tests.protocols.soku.support import (
+    REAL,
+    facts_of,
+    findings_of,
+    incidents_of,
+    joins_of,
+    real,
+    renumbered,
+    verdicts_of,
+)
 from tests.support.reading import exports_of, frames_of, messages_of
 
 IDLE, INPUTS, PUNCH, INTERNET = REAL
@@ -38,6 +47,22 @@ def test_every_datagram_is_one_message_in_order(name, datagrams, torn_replies):
 )
 def test_findings(name, expected):
     assert set(findings_of(real(name))) == expected
+
+
+@pytest.mark.parametrize("name", [IDLE, INPUTS])
+def test_a_healthy_game_has_no_incident(name):
+    assert not incidents_of(real(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "causes", "suspects"),
+    [
+        (PUNCH, ["unreachable"], {("127.0.0.1", 34078), ("127.0.0.1", 52626)}),
+        (INTERNET, ["mismatch", "unreachable"], {("192.168.0.192", 43123), ("203.0.113.9", 49053)}),
+    ],
+)
+def test_a_failed_join_is_one_incident(name, causes, suspects):
+    assert verdicts_of(real(name)) == [(causes, suspects)]
 
 
 def test_host_client_and_spectator_are_one_session():

@@ -1,22 +1,23 @@
-"""One socket's attempt to join one node."""
+"""One socket's attempt to join one node, and the finding if it gets no answer."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
-from sokudiss.protocols.soku import labels
+from sokudiss.limits import SECOND
+from sokudiss.protocols.soku import findings, labels
+from sokudiss.protocols.soku.joining.punches import HolePunch
 from sokudiss.protocols.soku.layers import joining
-from sokudiss.sessions.findings import Finding
-from sokudiss.sessions.moment import Mark, mark
+from sokudiss.protocols.soku.peers import SokuPeer
+from sokudiss.protocols.soku.scope import FlowScope
+from sokudiss.sessions.attempts import ConnectAttempt, unreachable
+from sokudiss.sessions.findings import Finding, FindingType
+from sokudiss.sessions.moment import mark
+from sokudiss.sessions.peers import Role
 from sokudiss.text import quoted
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import FlowEvent
-
-if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import FlowObserver
-    from sokudiss.protocols.soku.joining.punches import HolePunch
 
 ANSWERS = {
     "INIT_SUCCESS": "Joined",
@@ -25,31 +26,32 @@ ANSWERS = {
     "IPV6MAP_REDIRECT": "Redirected",
 }
 """What an INIT_REQUEST can get, and the word for that outcome."""
-
-
-def times(name: str, count: int) -> str:
-    return name if count == 1 else f"{name} ×{count:,}"
+SHORTEST_WAIT = SECOND
+"""If the capture ends sooner than this after a request, its answer may yet have come."""
+_BURST = 5
 
 
 class JoinAttempt:
-    def __init__(self, flow: FlowObserver, first: Message) -> None:
-        self.flow, self.path = flow, first.path
+    def __init__(self, scope: FlowScope, first: Message) -> None:
+        self.scope, self.path = scope, first.path
         self.first = self.last = mark(first)
         self.dialled: Endpoint | None = None
         """The address that its HELLOs name, which a tunnel or a NAT may have changed since."""
-        self.hellos = self.requests = 0
+        self.hellos = self.extra_hellos = self.requests = 0
         self.is_ping = self.is_reached = self.is_answered = False
         """Reached: its HELLO got an answer. Answered: its INIT_REQUEST did."""
+        self.waiting: ConnectAttempt | None = None
+        """Its HELLOs, and then its INIT_REQUESTs, until they are answered."""
         self.main: JoinAttempt | None = None
         """A joining game also sends HELLOs from a second socket. If this is it, the main one's."""
-        self.extra_hellos = 0
         self.punch: HolePunch | None = None
-        self.rejection: FlowEvent | None = None
         self.request: Values = {}
-        self.first_request: Mark | None = None
         self.answer: Message | None = None
-        self.finding: Finding | None = None
+        self.answer_finding: Finding | None = None
         self.earlier_failure: Finding | None = None
+        """The finding of an earlier attempt from the same machine to the same node."""
+        self.play_request: JoinAttempt | None = None
+        """A spectator first asks to play, from another port, and is turned away."""
 
     @property
     def is_second_socket(self) -> bool:
@@ -57,7 +59,7 @@ class JoinAttempt:
 
     @property
     def is_turned_away(self) -> bool:
-        return self.answer is not None and self.answer.name != "INIT_SUCCESS"
+        return self.answer is not None and self.answer.name != joining.InitSuccess.message_name
 
     @property
     def asks_to_play(self) -> bool:
@@ -69,20 +71,50 @@ class JoinAttempt:
 
     @property
     def purpose(self) -> str:
-        if self.asks_to_play:
-            return f"play as {quoted(self.request['profile_name'])}"
-        return "spectate"
+        return (
+            f"play as {quoted(self.request['profile_name'])}" if self.asks_to_play else "spectate"
+        )
 
-    def steps(self) -> str:
-        steps = []
-        if self.hellos:
-            hellos = times("HELLO", self.hellos + self.extra_hellos)
-            steps.append(f"{hellos} → {'OLLEH' if self.is_reached else 'no answer'}")
-        if self.requests:
-            unanswered = "answer not captured" if self.is_answered else "no answer"
-            answer = self.answer.name if self.answer else unanswered
-            steps.append(f"{times('INIT_REQUEST', self.requests)} → {answer}")
-        return ", ".join(steps)
+    @property
+    def failure(self) -> Finding | None:
+        return (self.waiting and self.waiting.finding) or self.earlier_failure
+
+    def peers(self) -> tuple[SokuPeer, SokuPeer]:
+        """The joiner and the node that it tried."""
+        joiner, node = self.scope.peers[self.path.source], self.scope.peers[self.path.destination]
+        node.presume("peer" if self.punch else "host")
+        role: Role = "spectator" if self.asks_to_spectate else "client"
+        joiner.presume(role, node, self.request.get("profile_name"))
+        return joiner, node
+
+    def stop_waiting(self) -> None:
+        if self.waiting:
+            self.waiting.answered()
+        self.waiting = None
+
+    def conclude(self) -> None:
+        """It has ended, so its counts are final."""
+        if self.waiting:
+            self.waiting.give_up()
+            if finding := self.waiting.finding:
+                self.scope.session.update(finding.kind, finding.peers, count=self._tries())
+
+    def report_no_olleh(self, waiting: ConnectAttempt) -> Finding | None:
+        session = self.scope.session
+        kind = unreachable(findings.HOST_UNREACHABLE, waiting.rejection, findings.HELLO_COUNT)
+        if not waiting.rejection and session.context.now - self.first.time < SHORTEST_WAIT:
+            if session.links:
+                return None
+            kind = kind if self._tries() >= _BURST else findings.NO_OLLEH_YET
+        return self.report(kind, waiting)
+
+    def report(self, kind: FindingType, waiting: ConnectAttempt, **figures: str) -> Finding:
+        """Each try may come from a new port, so it is folded into an earlier one's finding."""
+        earlier, address = self.earlier_failure, str(self.path.destination)
+        peers = earlier.peers if earlier and earlier.id == kind.id else self.peers()
+        at = waiting.first, waiting.rejection or waiting.latest
+        details: dict[str, Any] = {"address": address, "count": self._tries(), **figures}
+        return self.scope.session.find(kind, *at, peers=peers, **details)
 
     def facts(self) -> dict[str, Any]:
         request, answer = self.request, self.answer
@@ -100,3 +132,6 @@ class JoinAttempt:
             "answer": answer and answer.name,
             "reason": answer.fields["reason"] if answer and is_refused else None,
         }
+
+    def _tries(self) -> int:
+        return self.requests or self.hellos + self.extra_hellos

@@ -1,46 +1,53 @@
 """Following each attempt to join, across flows, and saying why one failed."""
 
-from __future__ import annotations
-
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from sokudiss.dissection.message import Message, Severity
-from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.dissection.message import Message
+from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.protocols.soku import findings, labels
-from sokudiss.protocols.soku.joining.attempt import JoinAttempt
+from sokudiss.protocols.soku.joining.attempt import SHORTEST_WAIT, JoinAttempt
 from sokudiss.protocols.soku.joining.autopunch import AutopunchTracker
 from sokudiss.protocols.soku.joining.punches import HolePunchTracker, endpoint
 from sokudiss.protocols.soku.layers import joining
+from sokudiss.protocols.soku.scope import FlowScope
+from sokudiss.sessions.attempts import ConnectAttempt
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.findings import Finding, FindingType
-from sokudiss.sessions.moment import Moment, mark
-from sokudiss.text import plural
+from sokudiss.sessions.findings import Finding
+from sokudiss.sessions.moment import mark
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
+from sokudiss.transport.path import FlowEvent, Path
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import FlowObserver
-    from sokudiss.protocols.soku.links.spectator import SpectatorLink
-
-_TIMEOUT, _SHORTEST_WAIT = 3 * SECOND, SECOND
+_MAX_ATTEMPTS = limit(
+    4000, "attempts", labels.TITLE, "Attempts to join reported", "the rest are judged only"
+)
+_TIMEOUT = 3 * SECOND
 _SAME_BURST = 500 * MILLISECOND
 _NEW_ATTEMPT_AFTER = 5 * SECOND
-_BURST, _FEWEST_REQUESTS = 5, 3
+_TIME_TO_ASK_AGAIN = 30 * SECOND
+_FEWEST_REQUESTS = 3
 _RELAY_PINGS = 3
+_SPECTATOR_REFUSALS = {
+    labels.SPECTATING_OFF: findings.SPECTATING_OFF,
+    labels.WRONG_MOMENT: findings.NOTHING_TO_WATCH,
+}
 
 
 class JoinTracker:
     """Its tables are keyed by flows and their endpoints, so the limit on flows bounds them."""
 
     def __init__(self, context: Context) -> None:
-        self.orphans: dict[Endpoint, SpectatorLink] = {}
-        """Spectators whose link has ended."""
+        self.reported: dict[FlowScope, list[JoinAttempt]] = {}
+        self.on_rejoin: dict[Endpoint, Callable[[Message], None]] = {}
+        """What to call when a spectator whose link has ended tries to join again."""
         self._context = context
+        self._count = 0
         self._attempts: dict[Path, JoinAttempt] = {}
         self._by_machine: dict[tuple[str, Endpoint], JoinAttempt] = {}
         self._by_socket: dict[Endpoint, JoinAttempt] = {}
+        self._turned_away: dict[str, JoinAttempt] = {}
+        """Each machine's latest request to play that was refused or redirected."""
         self._pings: Counter[Endpoint] = Counter()
         self._last_heard: dict[str, int] = {}
         self._punches = HolePunchTracker()
@@ -59,26 +66,25 @@ class JoinTracker:
             "AUTOPUNCH_ANSWER": self._autopunch.answer,
         }
 
-    def message(self, flow: FlowObserver, message: Message) -> None:
+    def message(self, scope: FlowScope, message: Message) -> None:
         self._last_heard[message.path.source.address] = message.time
         if handler := self._handlers.get(message.name):
-            handler(flow, message)
+            handler(scope, message)
 
-    def rejected(self, event: FlowEvent) -> None:
-        if (attempt := self._attempts.get(event.path)) and attempt.path is event.path:
-            attempt.rejection = attempt.rejection or event
+    def event(self, event: FlowEvent) -> None:
+        attempt = self._attempts.get(event.path)
+        if attempt and attempt.waiting and attempt.path is event.path:
+            attempt.waiting.event(event)
 
     def in_session(self, path: Path, message: Message) -> None:
         """The sender on `path` is behaving as one that has joined."""
         attempt = self._attempts.get(path)
-        if attempt is None or (attempt.is_answered and not attempt.is_turned_away):
-            return
-        if attempt.answer and attempt.is_turned_away:
-            text = f"{path.source} is in a game with {path.destination}, which had turned it away"
-            report = attempt.flow.session.report
-            report(findings.HANDSHAKE_ORDER, text, attempt.answer, message, key=path)
+        if attempt and attempt.answer and attempt.is_turned_away:
+            session, peers = attempt.scope.session, attempt.peers()
+            session.find(findings.HANDSHAKE_ORDER, attempt.answer, message, peers=peers)
+            self._turned_away.pop(path.source.address, None)
             del self._attempts[path]
-        else:
+        elif attempt:
             self._mark_answered(attempt)
 
     def damaged_answer(self, message: Message) -> None:
@@ -92,44 +98,50 @@ class JoinTracker:
 
     def finish(self) -> None:
         for attempt in self._attempts.values():
-            self._judge(attempt)
+            attempt.conclude()
+        for attempt in self._turned_away.values():
+            self._report_game_under_way(attempt)
         self._punches.finish()
         self._autopunch.finish()
 
-    def _attempt(self, flow: FlowObserver, message: Message) -> JoinAttempt:
+    def _attempt(self, scope: FlowScope, message: Message) -> JoinAttempt:
         path, time = message.path, message.time
         attempt = self._attempts.get(path)
         pause = _SAME_BURST if attempt and attempt.is_answered else _NEW_ATTEMPT_AFTER
         if attempt is None or time - attempt.last.time > pause:
             if attempt:
-                self._judge(attempt)
-            self._attempts[path] = attempt = JoinAttempt(flow, message)
-            flow.session.note_attempt(attempt)
+                attempt.conclude()
+            self._attempts[path] = self._by_socket[path.source] = JoinAttempt(scope, message)
+            attempt, self._count = self._attempts[path], self._count + 1
+            if self._count <= _MAX_ATTEMPTS:
+                self.reported.setdefault(scope, []).append(attempt)
             other = self._by_machine.get((path.source.address, path.destination))
             if other and other.path is not path and time - other.last.time < _SAME_BURST:
                 attempt.main = other
             else:
-                attempt.earlier_failure = (
-                    (other.finding or other.earlier_failure) if other else None
-                )
+                attempt.earlier_failure = other.failure if other else None
                 self._by_machine[path.source.address, path.destination] = attempt
-            self._by_socket[path.source] = attempt
-            self._context.at(time + _TIMEOUT, partial(self._judge, attempt))
-            if orphan := self.orphans.pop(path.source, None):
-                orphan.rejoins(message)
+            if rejoins := self.on_rejoin.pop(path.source, None):
+                rejoins(message)
         attempt.last = mark(message)
         return attempt
 
-    def _hello(self, flow: FlowObserver, message: Message) -> None:
+    def _await_answer(self, attempt: JoinAttempt, message: Message) -> None:
+        if attempt.waiting:
+            attempt.waiting.repeat(message)
+        else:
+            report = partial(self._unanswered, attempt)
+            attempt.waiting = ConnectAttempt(self._context, message, _TIMEOUT, report)
+
+    def _hello(self, scope: FlowScope, message: Message) -> None:
         fields = message.fields
         if fields["peer_address"] != fields["target_address"]:
-            self._punches.requested(flow, message)
+            self._punches.requested(scope, message)
             return
-        is_new_flow = message.path not in self._attempts
-        dialled = endpoint(fields["peer_address"])
+        is_new_flow, dialled = message.path not in self._attempts, endpoint(fields["peer_address"])
         if is_new_flow:
             self._follow_port_change(message, dialled)
-        attempt = self._attempt(flow, message)
+        attempt = self._attempt(scope, message)
         attempt.dialled = dialled
         attempt.hellos += 1
         if attempt.main:
@@ -138,6 +150,8 @@ class JoinTracker:
         if attempt.is_ping and is_new_flow:
             self._pings[message.path.source] += 1
         attempt.punch = self._punches.tried(message) or attempt.punch
+        if not attempt.is_reached:
+            self._await_answer(attempt, message)
 
     def _follow_port_change(self, hello: Message, dialled: Endpoint) -> None:
         """Autopunch sends to the host's own port until it learns the NAT's. It is one attempt."""
@@ -149,11 +163,11 @@ class JoinTracker:
             and attempt.path.destination.address == path.destination.address
             and hello.time - attempt.last.time < _NEW_ATTEMPT_AFTER
         ):
-            attempt.path, attempt.rejection = path, None
-            self._attempts[path] = attempt
+            attempt.stop_waiting()
+            attempt.path, self._attempts[path] = path, attempt
             self._by_machine[path.source.address, path.destination] = attempt.main or attempt
 
-    def _olleh(self, flow: FlowObserver, message: Message) -> None:
+    def _olleh(self, scope: FlowScope, message: Message) -> None:
         path = message.path
         if attempt := self._attempts.get(path.reverse):
             if attempt.is_ping:
@@ -165,130 +179,85 @@ class JoinTracker:
             and message.time - attempt.last.time < _NEW_ATTEMPT_AFTER
         ):
             self._mark_reached(attempt)
-            if (greeted := attempt.path.destination).address != path.source.address:
-                text = f"{path.destination} sent HELLO to {greeted}, but {path.source} answered"
-                key = path.source
-                flow.session.report(findings.WRONG_HOST, text, attempt.first, message, key=key)
+            if attempt.path.destination.address != path.source.address:
+                peers = *attempt.peers(), scope.peers[path.source]
+                scope.session.find(findings.WRONG_HOST, attempt.first, message, peers=peers)
 
-    def _request(self, flow: FlowObserver, message: Message) -> None:
-        attempt = self._attempt(flow, message)
+    def _request(self, scope: FlowScope, message: Message) -> None:
+        attempt = self._attempt(scope, message)
         self._mark_reached(attempt)
         self._punches.joined(message)
         if attempt.main and not attempt.requests:
             attempt.main.extra_hellos -= attempt.hellos
         attempt.requests += 1
         attempt.request = message.fields
-        if attempt.first_request is None:
-            attempt.first_request = mark(message)
-            self._context.at(message.time + _TIMEOUT, partial(self._judge, attempt))
+        if not attempt.is_answered:
+            self._await_answer(attempt, message)
+        machine = message.path.source.address
+        if attempt.asks_to_spectate and (earlier := self._turned_away.pop(machine, None)):
+            if attempt.first.time - earlier.last.time < _TIME_TO_ASK_AGAIN:
+                attempt.play_request = earlier
+            else:
+                self._report_game_under_way(earlier)
 
-    def _answer(self, flow: FlowObserver, message: Message) -> None:
+    def _answer(self, scope: FlowScope, message: Message) -> None:
         attempt, fields = self._attempts.get(message.path.reverse), message.fields
         if attempt is None:
-            flow.mention(message)
+            scope.add_to_timeline(message)
             return
         if attempt.answer and attempt.answer.name == message.name and not fields.get("data_size"):
             return
         attempt.answer = message
         self._mark_answered(attempt)
-        joiner, node = attempt.path.source, attempt.path.destination
-        report = partial(flow.session.report, key=(joiner.address, node))
-        if message.layout is joining.InitSuccess and not fields["data_size"]:
-            if attempt.requests:
-                text = (
-                    f"the INIT_SUCCESS with the profile names was lost, so {joiner} shows blank "
-                    "names, unless it was only the capture that lost it"
-                )
-                attempt.finding = report(findings.BLANK_NAMES, text, message)
-        elif "reason" in fields and attempt.asks_to_spectate:
-            if fields["reason"] == labels.SPECTATING_OFF:
-                report(findings.SPECTATING_OFF, f"{node} does not let {joiner} spectate", message)
-            elif fields["reason"] == labels.WRONG_MOMENT:
-                text = f"{joiner} asked to spectate before anyone had joined {node}"
-                report(findings.NOTHING_TO_WATCH, text, message)
+        if attempt.answer_finding:
+            scope.session.withdraw(attempt.answer_finding)
+        kind = None
+        if message.layout is joining.InitSuccess and attempt.requests and not fields["data_size"]:
+            kind = findings.BLANK_NAMES
+        elif attempt.asks_to_spectate:
+            kind = _SPECTATOR_REFUSALS.get(fields.get("reason", -1))
+        elif attempt.asks_to_play and attempt.is_turned_away:
+            self._turned_away[attempt.path.source.address] = attempt
+        if kind:
+            attempt.answer_finding = scope.session.find(kind, message, peers=attempt.peers())
 
-    def _redirect(self, flow: FlowObserver, message: Message) -> None:
-        self._answer(flow, message)
-        self._punches.redirected(flow, message)
+    def _redirect(self, scope: FlowScope, message: Message) -> None:
+        self._answer(scope, message)
+        self._punches.redirected(scope, message)
 
     def _mark_reached(self, attempt: JoinAttempt) -> None:
         for reached in filter(None, (attempt, attempt.main)):
             if not reached.is_reached:
                 reached.is_reached = True
-                self._withdraw(reached)
-                self._soften(reached.earlier_failure)
+                reached.stop_waiting()
+                failure = reached.earlier_failure
+                if failure and failure.id == findings.HOST_UNREACHABLE.id:
+                    reached.scope.session.update(findings.REACHED_LATER, failure.peers)
                 if reached.punch:
                     reached.punch.succeed()
 
     def _mark_answered(self, attempt: JoinAttempt) -> None:
         self._mark_reached(attempt)
         attempt.is_answered = True
-        self._withdraw(attempt)
+        attempt.stop_waiting()
 
-    def _soften(self, failure: Finding | None) -> None:
-        if failure and failure.id == findings.HOST_UNREACHABLE.id and failure.severity == "error":
-            failure.severity = "warning"
-            failure.text += "; a later try got through"
-
-    def _withdraw(self, attempt: JoinAttempt) -> None:
-        if attempt.finding:
-            attempt.flow.session.withdraw(attempt.finding)
-            attempt.finding = None
-
-    def _judge(self, attempt: JoinAttempt) -> None:
-        if attempt.is_answered or attempt.is_second_socket:
-            return
-        if first := attempt.first_request:
-            waited = self._context.now - first.time
+    def _unanswered(self, attempt: JoinAttempt, waiting: ConnectAttempt) -> Finding | None:
+        if attempt.requests:
             # The game asks until it is answered. If it asked once and is still heard from, it was.
-            moved_on = (
-                attempt.requests == 1
-                and self._last_heard.get(attempt.path.source.address, 0) > attempt.last.time
-            )
-            if attempt.requests >= _FEWEST_REQUESTS or (waited >= _SHORTEST_WAIT and not moved_on):
-                self._init_unanswered(attempt)
-        elif not (attempt.is_reached or attempt.punch or self.is_keepalive(attempt)):
-            self._unreachable(attempt)
+            last_heard = self._last_heard.get(attempt.path.source.address, 0)
+            has_moved_on = attempt.requests == 1 and last_heard > attempt.last.time
+            has_waited = self._context.now - waiting.first.time >= SHORTEST_WAIT
+            if attempt.requests < _FEWEST_REQUESTS and (has_moved_on or not has_waited):
+                return None
+            build, kind = labels.build_name(attempt.request["game_id"]), findings.INIT_UNANSWERED
+            return attempt.report(kind, waiting, build=build)
+        # ICMP answers a relay's first ping before its others show that it is one.
+        is_too_soon = attempt.is_ping and self._context.now - attempt.first.time < SHORTEST_WAIT
+        if attempt.main or attempt.punch or is_too_soon or self.is_keepalive(attempt):
+            return None
+        return attempt.report_no_olleh(waiting)
 
-    def _init_unanswered(self, attempt: JoinAttempt) -> None:
-        path = attempt.path
-        text = (
-            f"{path.destination} did not answer {plural(attempt.requests, 'request')} to "
-            f"{attempt.purpose} from {path.source}, whose game is "
-            f"{labels.build_name(attempt.request['game_id'])}. It ignores a build that differs "
-            "from its own; a relay with no game behind it looks the same"
-        )
-        self._raise(attempt, findings.INIT_UNANSWERED, text, attempt.last, "error")
-
-    def _unreachable(self, attempt: JoinAttempt) -> None:
-        path, rejection, session = attempt.path, attempt.rejection, attempt.flow.session
-        hellos = attempt.hellos + attempt.extra_hellos
-        has_waited = self._context.now - attempt.first.time >= _SHORTEST_WAIT
-        is_sure = has_waited or rejection is not None
-        if not is_sure and session.peer_links:
-            return
-        if rejection and rejection.kind is FlowEventKind.PORT_CLOSED:
-            cause = "ICMP says that nothing listens on that port"
-        elif rejection:
-            cause = "ICMP says that the address cannot be reached"
-        elif has_waited or hellos >= _BURST:
-            cause = "it is not hosting, or a firewall or NAT drops the packets"
-        else:
-            cause = "the capture ends soon after, so an answer may yet have come"
-        text = f"{path.destination} did not answer {plural(hellos, 'HELLO')} from {path.source}"
-        severity: Severity = "error" if is_sure or hellos >= _BURST else "warning"
-        last = rejection or attempt.last
-        self._raise(attempt, findings.HOST_UNREACHABLE, f"{text}; {cause}", last, severity)
-
-    def _raise(
-        self, attempt: JoinAttempt, kind: FindingType, text: str, last: Moment, severity: Severity
-    ) -> None:
-        """An attempt is judged again at its end, when its counts are final."""
-        if attempt.finding:
-            if attempt.finding.severity == severity:
-                attempt.finding.text = text
-            return
-        path, first = attempt.path, attempt.first_request or attempt.first
-        key = path.source.address, path.destination
-        report = attempt.flow.session.report
-        attempt.finding = report(kind, text, first, last, key=key, severity=severity)
+    def _report_game_under_way(self, attempt: JoinAttempt) -> None:
+        if attempt.answer and attempt.answer.layout is joining.InitError:
+            session = attempt.scope.session
+            session.find(findings.GAME_UNDER_WAY, attempt.answer, peers=attempt.peers())

@@ -1,21 +1,18 @@
 """Hole punching, by which a redirected spectator tries to reach the node it was sent to."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
-from sokudiss.limits import MILLISECOND, SECOND, forget_oldest, limit
+from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.protocols.soku import findings
 from sokudiss.protocols.soku.labels import TITLE
-from sokudiss.sessions.findings import Finding
+from sokudiss.protocols.soku.peers import SokuPeer
+from sokudiss.protocols.soku.scope import FlowScope
+from sokudiss.sessions.findings import Finding, FindingType
 from sokudiss.sessions.moment import mark
-from sokudiss.text import duration
+from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.addresses import Endpoint, reach
-
-if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import FlowObserver
 
 _MAX_PUNCHES = limit(1000, "punches", TITLE, "Hole punches followed", "the oldest are forgotten")
 # The game retries every 129 ms, and a punch that works takes one round trip or two.
@@ -30,13 +27,14 @@ def endpoint(address: Values) -> Endpoint:
 
 class HolePunch:
     def __init__(
-        self, flow: FlowObserver, first: Message, joiner: Endpoint, target: Endpoint, via: Endpoint
+        self, scope: FlowScope, first: Message, joiner: Endpoint, target: Endpoint, via: Endpoint
     ) -> None:
-        self.flow, self.joiner, self.target, self.via = flow, joiner, target, via
+        self.scope, self.joiner, self.target, self.via = scope, joiner, target, via
         self.first = self.last = mark(first)
         self.requests = self.hellos = 0
         self.has_succeeded = False
-        self._finding: Finding | None = None
+        self._peers: list[SokuPeer] = []
+        self._findings: dict[str, Finding] = {}
 
     def retried(self, message: Message) -> None:
         self.last = mark(message)
@@ -45,48 +43,50 @@ class HolePunch:
 
     def succeed(self) -> None:
         self.has_succeeded = True
-        if self._finding:
-            self.flow.session.withdraw(self._finding)
+        while self._findings:
+            self.scope.session.withdraw(self._findings.popitem()[1])
 
     def fail(self) -> None:
-        if self.has_succeeded:
+        if not self.has_succeeded:
+            self.report(findings.PUNCH_FAILED, wait=self.last.time - self.first.time)
+
+    def report(self, kind: FindingType, **figures: Any) -> None:
+        session, peers = self.scope.session, self.scope.peers
+        if known := self._findings.get(kind.id):
+            session.update(kind, known.peers, **figures)
             return
-        text = (
-            f"{self.via} sent {self.joiner} on to {self.target}, and it could not get through in "
-            f"{duration(self.last.time - self.first.time)} of hole punching"
+        if not self._peers:
+            self._peers = [peers.named_in_message(end) for end in (self.joiner, self.target)]
+            self._peers[0].presume("spectator", self._peers[1])
+        self._findings[kind.id] = session.find(
+            kind, self.first, self.last, peers=self._peers, via=str(self.via), **figures
         )
-        if self._finding:
-            self._finding.text = text
-        else:
-            report, key = self.flow.session.report, (self.joiner.address, self.target.address)
-            self._finding = report(findings.PUNCH_FAILED, text, self.first, self.last, key=key)
 
 
 class HolePunchTracker:
     """Keyed by the two machines, since the ports are what a punch keeps changing."""
 
     def __init__(self) -> None:
-        self._punches: dict[tuple[str, str], HolePunch] = {}
+        self._punches: BoundedDict[tuple[str, str], HolePunch] = BoundedDict(_MAX_PUNCHES)
 
-    def redirected(self, flow: FlowObserver, message: Message) -> None:
+    def redirected(self, scope: FlowScope, message: Message) -> None:
         via, joiner = message.path.source, message.path.destination
         target = endpoint(message.fields["target_address"])
-        self._begin(HolePunch(flow, message, joiner, target, via))
+        punch = self._begin(HolePunch(scope, message, joiner, target, via))
         kind = reach(target.address)
         if _WIDTH[kind] < max(_WIDTH[reach(end.address)] for end in (via, joiner)):
-            text = f"{via} sent {joiner} on to {target}, a {kind} address that it cannot reach"
-            flow.session.report(findings.USELESS_REDIRECT, text, message, key=target)
+            punch.report(findings.USELESS_REDIRECT, reach=kind)
 
-    def requested(self, flow: FlowObserver, message: Message) -> None:
+    def requested(self, scope: FlowScope, message: Message) -> None:
         path, target = message.path, endpoint(message.fields["target_address"])
         punch = self._retried(
-            HolePunch(flow, message, path.source, target, path.destination), message
+            HolePunch(scope, message, path.source, target, path.destination), message
         )
-        punch.requests += punch.flow is flow
+        punch.requests += punch.scope is scope
 
-    def relayed(self, flow: FlowObserver, message: Message) -> None:
+    def relayed(self, scope: FlowScope, message: Message) -> None:
         path, joiner = message.path, endpoint(message.fields["address"])
-        self._retried(HolePunch(flow, message, joiner, path.destination, path.source), message)
+        self._retried(HolePunch(scope, message, joiner, path.destination, path.source), message)
 
     def tried(self, message: Message) -> HolePunch | None:
         """The punch that a direct HELLO belongs to, if any."""
@@ -120,6 +120,5 @@ class HolePunchTracker:
         return punch
 
     def _begin(self, punch: HolePunch) -> HolePunch:
-        forget_oldest(self._punches, _MAX_PUNCHES - 1)
         self._punches[punch.joiner.address, punch.target.address] = punch
         return punch

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from sokudiss.dissection.message import Message, Severity
+from sokudiss.dissection.message import Message
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.transport.path import Path
 
@@ -20,7 +20,8 @@ class StateComparer:
     So a key is judged only after `depth` newer ones, and differs if the sides share no state.
     """
 
-    def __init__(self, depth: int, report: Callable[[Difference, Severity], None]) -> None:
+    def __init__(self, depth: int, report: Callable[[Difference, bool], None]) -> None:
+        """`report` gets each difference, and whether the next states agreed again."""
         self._depth = depth
         self._report = report
         self._pending: dict[int, dict[Path, tuple[deque[Hashable], Mark]]] = {}
@@ -38,7 +39,7 @@ class StateComparer:
     def finish(self) -> None:
         while self._pending:
             self._compare_oldest()
-        self._conclude("error")
+        self._conclude(has_healed=False)
 
     def _compare_oldest(self) -> None:
         key = next(iter(self._pending))
@@ -46,14 +47,14 @@ class StateComparer:
         if len(sides) < 2 or self._is_reported:
             return
         if set.intersection(*(set(states) for states, _ in sides)):
-            self._conclude("warning")
+            self._conclude(has_healed=True)
         elif self._difference:
-            self._conclude("error")
+            self._conclude(has_healed=False)
             self._is_reported = True
         else:
             self._difference = Difference(key, [at for _, at in sides])
 
-    def _conclude(self, severity: Severity) -> None:
+    def _conclude(self, has_healed: bool) -> None:
         if self._difference:
-            self._report(self._difference, severity)
+            self._report(self._difference, has_healed)
         self._difference = None

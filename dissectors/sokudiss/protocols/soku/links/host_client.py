@@ -1,31 +1,26 @@
 """The link between host and client: its scenes, the set-up of each match, and its mods."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from sokudiss.dissection.message import Message, Severity
+from sokudiss.dissection.message import Message
 from sokudiss.layout import Layout, Values
 from sokudiss.limits import MILLISECOND
 from sokudiss.protocols.soku import findings
 from sokudiss.protocols.soku.labels import BATTLE, HOST_GAME, SCENES, SELECT
 from sokudiss.protocols.soku.layers import game, mods, rollback
-from sokudiss.protocols.soku.links import quality
 from sokudiss.protocols.soku.links.desync import Difference, StateComparer
 from sokudiss.protocols.soku.links.lockstep import LockstepMeter
 from sokudiss.protocols.soku.links.match_start import MatchStartTracker
 from sokudiss.protocols.soku.links.peer_link import Handler, PeerLink
 from sokudiss.protocols.soku.links.rollback import RollbackMeter, SokurollPings
+from sokudiss.protocols.soku.links.rules import PLAYER_RULES
 from sokudiss.protocols.soku.matches.match import Match
-from sokudiss.sessions.link import Link
+from sokudiss.protocols.soku.scope import FlowScope
+from sokudiss.sessions.findings import FindingType
+from sokudiss.sessions.link import Vantage
 from sokudiss.sessions.moment import Mark, mark
-from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
-
-if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import FlowObserver
 
 _LOCKSTEP_INPUTS = (game.GameInput, game.SelectInput)
 _SOKUROLL_INPUTS = (rollback.SokurollHostInput, rollback.SokurollClientInput)
@@ -58,25 +53,30 @@ def host_side(message: Message) -> Path | None:
 
 
 class HostClientLink(PeerLink):
-    lag_severity = "warning"
-
-    def __init__(self, flow: FlowObserver, down: Path, first: Message) -> None:
-        super().__init__(flow, down, first)
+    def __init__(
+        self, scope: FlowScope, down: Path, first: Message, meters: dict[type[Layout], Handler]
+    ) -> None:
+        """It keeps `meters` filled with where the inputs of the scene under way should go."""
+        super().__init__(scope, down, first, PLAYER_RULES)
         self.scene: int | None = None
         self.match: Match | None = None
-        self.mods: dict[str, None] = {}
-        self.input_packets = self.select_packets = 0
-        self.first_loss: dict[Path, Mark] = {}
-        self._open_links()
+        self.mods: set[str] = set()
+        self.select_packets = 0
+        self._meters = meters
         self._pings: SokurollPings | None = None
-        self._watches: dict[str, StateComparer] = {}
+        self._comparers: dict[str, StateComparer] = {}
         self._entered: Mark | None = None
         self._left: tuple[int | None, int] = (None, 0)
         self._client_data: Values | None = None
         self._match_start = MatchStartTracker(self)
 
-    def role(self, endpoint: Endpoint) -> str:
-        return "host" if endpoint == self.down.source else "client"
+    def orient(self, down: Path, profiles: tuple[str, str] | None) -> None:
+        """Say which end is the host. It can change while that is only a guess."""
+        self.down = down
+        host, client = self.peers
+        host.join("host")
+        client.join("client", host)
+        host.name, client.name = profiles or (host.name, client.name)
 
     def message(self, message: Message) -> None:
         """Gets all but the inputs of a scene under way, which go straight to its meter."""
@@ -89,7 +89,7 @@ class HostClientLink(PeerLink):
             state = tuple(fields[name] for name in _STATE)
             self.compare("DesyncDetector", message, fields["weather_counter"], state)
         elif layout is rollback.GiurollEscape:
-            self._leave(message, "pressed Escape")
+            self._leave(message, findings.PRESSED_ESCAPE)
         else:
             self._setting_up(message)
 
@@ -105,14 +105,20 @@ class HostClientLink(PeerLink):
             self._enter(scene, message)
         meter: Handler = self._count_only
         family: tuple[type[Layout], ...] = _LOCKSTEP_INPUTS
+        compare = partial(self.compare, "Giuroll")
         if layout in _GIUROLL_INPUTS and self.match:
-            self.mods["Giuroll"], self.match.input_name = None, message.name
-            meter, family = RollbackMeter(self, self.match).giuroll_input, _GIUROLL_INPUTS
+            self.mods.add("Giuroll")
+            self.match.input_name = message.name
+            meter, family = RollbackMeter(self, self.match, compare).giuroll_input, _GIUROLL_INPUTS
         elif layout in _SOKUROLL_INPUTS and self.match:
-            meter, family = RollbackMeter(self, self.match).sokuroll_input, _SOKUROLL_INPUTS
+            meter, family = (
+                RollbackMeter(self, self.match, compare).sokuroll_input,
+                _SOKUROLL_INPUTS,
+            )
         elif not self._pings:
-            meter = LockstepMeter(self).input
-        self.flow.input_handlers |= dict.fromkeys(family, meter)
+            match = self.match if scene == BATTLE else None
+            meter = LockstepMeter(self, scene, match, self.first_input, self.leave_scene).input
+        self._meters |= dict.fromkeys(family, meter)
         meter(message)
 
     def leave_scene(self, time: int | None = None, is_finished: bool = False) -> None:
@@ -124,45 +130,36 @@ class HostClientLink(PeerLink):
             self.match = self._client_data = None
         else:
             self.select_packets += self.input_packets
-        for watch in self._watches.values():
-            watch.finish()
+        for comparer in self._comparers.values():
+            comparer.finish()
         self._left = (None, 0) if time is None else (self.scene, time)
-        self.scene, self.input_packets, self._watches = None, 0, {}
-        self.flow.input_handlers.clear()
+        self.scene, self.input_packets, self._comparers = None, 0, {}
+        self._meters.clear()
         self.rest()
 
-    def rest(self) -> None:
-        for link in self.links.values():
-            link.rest()
-            link.restart_sequence()
-
-    def note_loss(self, message: Message, path: Path | None = None) -> None:
-        self.first_loss.setdefault(path or message.path, mark(message))
-
     def compare(self, mod: str, message: Message, key: int, state: Hashable) -> None:
-        if mod not in self._watches:
-            self.mods[mod] = None
+        if mod not in self._comparers:
+            self.mods.add(mod)
             report = partial(self._desynced, mod, self.match)
-            self._watches[mod] = StateComparer(_STATE_KEYS[mod][1], report)
-        self._watches[mod].add(message, key, state)
+            self._comparers[mod] = StateComparer(_STATE_KEYS[mod][1], report)
+        self._comparers[mod].add(message, key, state)
 
     def quit(self, message: Message) -> None:
-        self._leave(message, "quit")
+        self._leave(message, findings.PLAYER_LEFT)
         super().quit(message)
 
     def finish(self) -> None:
         self.leave_scene()
         if self._pings:
             self._pings.finish()
-        quality.judge(self)
-
-    def _open_links(self) -> None:
-        paths = self.down, self.down.reverse
-        self.links = {path: Link("", "", on_lag=self._lagged) for path in paths}
+        for link in self.links.values():
+            # What leaves the capturing machine is recorded before the link can lose it.
+            link.measures_loss = link.vantage is not Vantage.SENDER
 
     def _count_only(self, message: Message) -> None:
         if message.fields["scene_id"] == self.scene:
             self.input_packets += 1
+            self.links[message.path].arrived(message, frames=0, packets=0)
         else:
             self.first_input(message)
 
@@ -170,15 +167,15 @@ class HostClientLink(PeerLink):
         if self.scene:
             self.leave_scene(message.time, is_finished=True)
         if scene == BATTLE:
-            self.match = self.match or self.flow.session.played_match(message, None)
+            self.match = self.match or self.scope.matches.played(message, None)
             self.match.host = self.down.source
             self._match_start.battle_began()
         self.scene, self._entered = scene, mark(message)
 
-    def _leave(self, message: Message, action: str) -> None:
+    def _leave(self, message: Message, kind: FindingType) -> None:
         if self.scene == BATTLE and self.match and not self.match.is_over:
-            text = f"{self.who(message.path.source)} {action} during {self.match.name.lower()}"
-            self.report(findings.PLAYER_LEFT, text, message, key=message.path)
+            leaver, match = self.scope.peers[message.path.source], self.match.name.lower()
+            self.scope.session.find(kind, message, peers=[leaver], match=match)
             self.leave_scene(message.time)
 
     def _setting_up(self, message: Message) -> None:
@@ -198,7 +195,7 @@ class HostClientLink(PeerLink):
         elif self.scene and scene in SCENES:
             self.leave_scene(message.time, is_finished=True)
         if is_new_seed:
-            self.match = self.flow.session.played_match(message, fields)
+            self.match = self.scope.matches.played(message, fields)
         elif layout is game.ClientMatch:
             self._client_data = fields["client_data"]
         if self.match and self._client_data and self.match.setup:
@@ -209,11 +206,12 @@ class HostClientLink(PeerLink):
     def _start_sokuroll(self) -> SokurollPings:
         if not self._pings:
             # Any inputs so far were Sokuroll's too, and were misread as the game's own.
-            self._open_links()
-            self.flow.input_handlers.clear()
+            self.connect(PLAYER_RULES)
+            self._meters.clear()
             if self.match:
                 self.match.played.clear()
-            self._pings, self.mods["Sokuroll"] = SokurollPings(self), None
+            self._pings = SokurollPings(self)
+            self.mods.add("Sokuroll")
         return self._pings
 
     def _sokuroll(self, message: Message) -> None:
@@ -226,15 +224,14 @@ class HostClientLink(PeerLink):
             state = tuple(fields[name] for name in _POSITIONS)
             self.compare("Sokuroll", message, fields["frame_id"], state)
         elif layout is rollback.SokurollSettings:
-            self.flow.mention(message)
+            self.scope.add_to_timeline(message)
         pings.heard(message)
 
     def _desynced(
-        self, mod: str, match: Match | None, difference: Difference, severity: Severity
+        self, mod: str, match: Match | None, difference: Difference, has_healed: bool
     ) -> None:
         place = f"{_STATE_KEYS[mod][0]} {difference.key:,}"
         if match:
             place += f" of {match.name.lower()}"
-        outcome = "" if severity == "error" else ", then agree again"
-        text = f"the players' {mod} states differ at {place}{outcome}"
-        self.report(findings.DESYNC, text, *difference.marks, key=match, severity=severity)
+        kind = findings.BRIEF_DESYNC if has_healed else findings.DESYNC
+        self.find(kind, self.down, *difference.marks, key=match, mod=mod, place=place)

@@ -4,195 +4,180 @@ The host's packet repeats every frame since the last acknowledgement, so its len
 acknowledgement the host had. That gives a round trip from either end of the link.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.limits import SECOND
 from sokudiss.protocols.soku import findings
-from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME
-from sokudiss.protocols.soku.links import quality
-from sokudiss.protocols.soku.links.quality import LONG_STALL, MAX_AWAITED, MAX_FRAME_STEP, SLOW_RATE
+from sokudiss.protocols.soku.labels import CLIENT_GAME
+from sokudiss.protocols.soku.links.peer_link import Handler, PeerLink
+from sokudiss.protocols.soku.links.rules import FRAME, MAX_FRAME_STEP, is_capture_gap, is_prompt
+from sokudiss.protocols.soku.matches.match import Match
 from sokudiss.sessions.moment import Mark, mark
-from sokudiss.text import duration
+from sokudiss.sessions.trackers import RequestTracker
 
-if TYPE_CHECKING:
-    from sokudiss.protocols.soku.links.host_client import HostClientLink
-
-_WINDOW, _SLOW_WINDOWS = 60, 3
 # Fifteen round trips a second show as much as sixty, at a quarter of the cost.
 _SAMPLE_EVERY = 4
 _STRAYS_FOR_A_RUN = 20
-# A change of delay moves this many of the client's packets from one window to another.
-_SLACK = 6
-_QUIET = 250 * MILLISECOND
-_POOR_ROUND_TRIP = 150 * MILLISECOND
 _TIME_FOR_A_NEW_MATCH = 2 * SECOND
-
-
-class _Window(NamedTuple):
-    start: Mark
-    frame: int
-    client_packets: int
-    lost: int
-    stalls: int
+_WINDOW = 60
+# Jitter moves up to this many of the client's packets from one window to the next.
+_SLACK = 4
+_EARLY, _LATE = FRAME * 7 // 10, FRAME * 13 // 10
+_LONGEST_BURST = 5
 
 
 class LockstepMeter:
-    """One instance serves one scene."""
+    """Serves one scene. `enter_scene` gets an input of another, and `leave_scene` ends this one.
 
-    def __init__(self, players: HostClientLink) -> None:
-        self._players = players
-        self._scene = players.scene
-        self._match = players.match if players.scene == BATTLE else None
+    The client's packets have no number, but it sends one for each frame. One counts as lost if it
+    left a hole in a steady beat, and the second as a whole had fewer packets than frames. A slow
+    client has no such beat.
+    """
+
+    def __init__(
+        self,
+        players: PeerLink,
+        scene: int,
+        match: Match | None,
+        enter_scene: Handler,
+        leave_scene: Callable[[], None],
+    ) -> None:
+        self._players, self._scene, self._match = players, scene, match
+        self._enter_scene, self._leave_scene = enter_scene, leave_scene
         self._down, self._up = players.links[players.down], players.links[players.down.reverse]
         self._frame = self._ack = self._ack_at_host = 0
-        self._host_time = self._client_time = self._client_resumed = 0
-        self._frame_times: dict[int, int] = {}
-        self._ack_times: dict[int, int] = {}
-        self._saw_last_ack = False
-        self._uncaptured = self._surplus = 0
+        self._host_time = self._client_time = 0
+        self._frames, self._acks = RequestTracker(), RequestTracker()
+        self._is_host_waiting = self._saw_last_ack = False
         self._stray = self._strays = 0
-        self._window: _Window | None = None
-        self._review_at = self._slow_windows = 0
+        self._holes: list[Mark] = []
+        self._off_beat = self._client_packets = self._surplus = self._window_start = 0
 
     def input(self, message: Message) -> None:
         fields = message.fields
         if fields["scene_id"] != self._scene:
-            self._players.first_input(message)
+            self._enter_scene(message)
             return
         frame, time = fields["frame_id"], message.time
         self._players.input_packets += 1
         if fields["type"] == CLIENT_GAME:
-            if frame > self._ack:
-                if (sent := self._frame_times.pop(frame, None)) is not None:
-                    if frame % _SAMPLE_EVERY == 0:
-                        self._down.round_trip(message, time - sent)
-                    self._ack, self._ack_times[frame] = frame, time
-                else:
-                    self._unseen_frame(frame, time)
+            gap, frames = time - self._client_time, 1
+            if _EARLY < gap < _LATE:
+                self._off_beat = 0
+            else:
+                frames = self._client_off_beat(message, frame, gap)
+            if frame > self._frame + 1:
+                self._acknowledged_unseen(message, frame)
+            elif frame > self._ack:
+                self._acknowledged(message, frame, gap)
             self._client_time = time
-            if self._up.arrived(message):
-                self._client_resumed = time
+            self._client_packets += 1
+            self._up.arrived(message, frames)
             return
 
-        if frame != self._frame + 1 and not self._accepts(message, frame):
+        if frame != self._frame + 1 and not self._moves_on(message, frame):
             return
-        self._down.sequence(frame)
-        if stall := self._down.arrived(message, frame - self._frame):
-            self._stalled(message, stall)
-        self._frame = frame
-        self._host_time = self._frame_times[frame] = time
+        down, gap = self._down, time - self._host_time
+        if self._is_host_waiting:
+            self._is_host_waiting = False
+            if is_prompt(gap):
+                down.waits()
+        down.numbers.receive(frame, message)
+        down.arrived(message, frame - self._frame)
+        self._frame, self._host_time = frame, time
+        if frame % _SAMPLE_EVERY == 0:
+            self._frames.ask(frame, message)
         words = fields["inputs"]
         if (ack := frame - len(words) // 2) > self._ack_at_host:
             self._ack_at_host = ack
-            if (sent := self._ack_times.pop(ack, None)) is None:
-                self._uncaptured += self._saw_last_ack
-            elif ack % _SAMPLE_EVERY == 0:
-                self._up.round_trip(message, time - sent)
+            if (sent := self._acks.waiting.pop(ack, None)) is None:
+                # The host got a packet that the capture lacks.
+                self._client_packets += self._saw_last_ack
+            elif ack % _SAMPLE_EVERY == 0 and is_prompt(gap):
+                self._up.answered(message, sent)
             self._saw_last_ack = sent is not None
         if match := self._match:
             match.played.add(frame, words)
             if match.buttons:
                 match.press(time, words)
-        if frame >= self._review_at:
-            self._review(message)
+        if frame >= self._window_start + _WINDOW:
+            self._count_client_loss()
 
-    def _silence(self, time: int) -> int:
-        return time - max(self._host_time, self._client_time)
+    def _client_off_beat(self, message: Message, ack: int, gap: int) -> int:
+        """Return how many of the client's frames this packet stands for."""
+        was_steady, self._off_beat = self._off_beat < 3, self._off_beat + 1
+        if gap <= _EARLY:
+            # The packet before it was only late.
+            del self._holes[-1:]
+            return 1
+        frames = min(round(gap / FRAME), ack - self._ack + 1)
+        if not (was_steady and ack > self._ack and 1 < frames <= _LONGEST_BURST):
+            return 1
+        self._holes += [mark(message)] * (frames - 1)
+        del self._holes[:-_WINDOW]
+        return frames
 
-    def _unseen_frame(self, frame: int, time: int) -> None:
-        if self._frame and quality.is_capture_gap(frame - self._ack, self._silence(time)):
+    def _acknowledged_unseen(self, message: Message, frame: int) -> None:
+        """The client has frames that the capture lacks, or this frame id is damaged."""
+        if self._frame and is_capture_gap(frame - self._ack, self._silence(message)):
             self._start_afresh()
-        elif self._frame and abs(frame - self._frame) < MAX_FRAME_STEP:
-            quality.count_as_delivered(self._down, frame)
-            if frame <= self._frame + 1:
-                self._ack, self._ack_times[frame] = frame, time
+        elif self._frame and frame - self._frame < MAX_FRAME_STEP:
+            self._down.numbers.delivered(frame, message)
+
+    def _acknowledged(self, message: Message, frame: int, gap: int) -> None:
+        self._ack, numbers = frame, self._down.numbers
+        self._acks.ask(frame, message)
+        if frame > self._frame or frame in numbers.gaps:
+            numbers.delivered(frame, message)
+        elif frame % _SAMPLE_EVERY == 0 and is_prompt(gap):
+            self._down.answered(message, self._frames.answer(frame))
+
+    def _silence(self, message: Message) -> int:
+        return message.time - max(self._host_time, self._client_time)
 
     def _start_afresh(self) -> None:
         self._players.rest()
-        self._frame = self._ack = self._ack_at_host = self._review_at = 0
-        self._window = None
+        self._frame = self._ack = self._ack_at_host = self._window_start = 0
+        self._frames, self._acks = RequestTracker(), RequestTracker()
 
-    def _accepts(self, message: Message, frame: int) -> bool:
-        """Whether a frame that is not the next one moves the game on."""
-        step, silence = frame - self._frame, self._silence(message.time)
-        if self._frame and not quality.is_capture_gap(step, silence):
+    def _moves_on(self, message: Message, frame: int) -> bool:
+        """For a frame that is not the next one: whether the game has moved on to it."""
+        step, silence = frame - self._frame, self._silence(message)
+        if self._frame and not is_capture_gap(step, silence):
             if 0 < step < MAX_FRAME_STEP:
-                self._players.note_loss(message)
                 return True
             if step < -MAX_FRAME_STEP and silence > _TIME_FOR_A_NEW_MATCH:
-                self._players.leave_scene()
-                self._players.first_input(message)
+                self._leave_scene()
+                self._enter_scene(message)
                 return False
             self._strays = self._strays + 1 if frame == self._stray + 1 else 1
             self._stray = frame
             if self._strays < _STRAYS_FOR_A_RUN or abs(step) < _STRAYS_FOR_A_RUN:
-                if -MAX_FRAME_STEP < step <= 0:
-                    self._late(message, frame)
+                self._old_frame(message, frame, step)
                 return False
-            text = f"the host's frame number jumped from {self._frame:,} to about {frame:,}"
-            self._players.report(findings.FRAME_ORDER, text, message)
+            host = self._players.peers[0]
+            find = self._players.scope.session.find
+            find(findings.FRAME_ORDER, message, peers=[host], before=self._frame, after=frame)
         self._start_afresh()
         self._frame = frame - 1
         return True
 
-    def _late(self, message: Message, frame: int) -> None:
-        if self._down.sequence(frame):
-            self._down.arrived(message, frames=0)
-        if self._match:
+    def _old_frame(self, message: Message, frame: int, step: int) -> None:
+        """A repeat, a packet that was overtaken, or a damaged frame id."""
+        is_recent = -MAX_FRAME_STEP < step <= 0
+        is_new = is_recent and self._down.sequence(frame, message)
+        self._down.arrived(message, frames=0, packets=is_new)
+        if step == 0:
+            self._is_host_waiting, self._host_time = True, message.time
+        if is_recent and self._match:
             self._match.played.add(frame, message.fields["inputs"])
 
-    def _stalled(self, message: Message, stall: int) -> None:
-        if stall < LONG_STALL or self._scene != BATTLE:
-            return
-        time, host = message.time, self._players.who(self._players.down.source)
-        if time - self._client_time < _QUIET and self._client_resumed < time - stall:
-            cause = f"the client kept sending, so {host} or its connection paused"
-        else:
-            cause = "the client went quiet too, so it or the link between them paused"
-        text = f"the battle stood still for {duration(stall)}; {cause}"
-        self._players.report(findings.STALL, text, message)
-
-    def _review(self, message: Message) -> None:
-        before, down, up = self._window, self._down, self._up
-        client_packets = up.received + self._uncaptured
-        self._window = now = _Window(
-            mark(message), self._frame, client_packets, down.lost, down.stalls
-        )
-        self._review_at = self._frame + _WINDOW
-        for awaited in (self._frame_times, self._ack_times):
-            if len(awaited) > MAX_AWAITED:
-                awaited.clear()
-        if before is None:
-            return
-        frames, heard = now.frame - before.frame, now.client_packets - before.client_packets
-        # The client's packets have no number, but it sends at least one for each frame.
-        if heard:
-            self._surplus = min(self._surplus + heard - frames, _SLACK)
-        if self._surplus < -_SLACK:
-            up.lost -= self._surplus + _SLACK
-            self._surplus = -_SLACK
-            self._players.note_loss(message, message.path.reverse)
-        seconds = (now.start.time - before.start.time) / SECOND
-        is_slow = frames < SLOW_RATE * seconds and now.stalls == before.stalls
-        self._slow_windows = self._slow_windows + 1 if is_slow else 0
-        if self._slow_windows == _SLOW_WINDOWS and self._scene == BATTLE:
-            cause = self._cause_of_slowness(now.lost - before.lost, heard / seconds)
-            text = f"the battle slowed to {frames / seconds:.0f} frames a second; {cause}"
-            self._players.report(findings.SLOW_GAME, text, before.start, message)
-
-    def _cause_of_slowness(self, lost: int, client_rate: float) -> str:
-        players = self._players
-        round_trip = max(link.round_trips.quantile(0.95) for link in (self._down, self._up))
-        if lost > 1 or round_trip > _POOR_ROUND_TRIP:
-            return "the link is slow or losing packets, which is the likelier cause"
-        if client_rate >= SLOW_RATE:
-            host = players.who(players.down.source)
-            return f"the link is steady and the client keeps pace, so the machine of {host} is slow"
-        client = players.who(players.down.destination)
-        return (
-            f"only {client_rate:.0f} packets a second came from {client}, "
-            "so its machine is slow or its packets are lost"
-        )
+    def _count_client_loss(self) -> None:
+        if self._window_start and self._client_packets:
+            frames = self._frame - self._window_start
+            surplus = min(self._surplus + self._client_packets - frames, _SLACK)
+            for hole in self._holes[: max(-surplus - _SLACK, 0)]:
+                self._up.lose(hole)
+            self._surplus = max(surplus, -_SLACK)
+        self._window_start, self._client_packets, self._holes = self._frame, 0, []

@@ -1,61 +1,84 @@
 """What the players' link and a spectator's link have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any
 
-from sokudiss.dissection.message import Message, Severity
+from sokudiss.dissection.message import Message
+from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.soku import findings
+from sokudiss.protocols.soku.labels import TITLE
+from sokudiss.protocols.soku.peers import SokuPeer
+from sokudiss.protocols.soku.scope import FlowScope
 from sokudiss.sessions.findings import Finding, FindingType
-from sokudiss.sessions.link import Lag, Link
+from sokudiss.sessions.link import Link, LinkRules
 from sokudiss.sessions.moment import Moment, mark
-from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
-
-if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import FlowObserver
 
 Handler = Callable[[Message], None]
 
+_MAX_PEER_LINKS = limit(200, "links", TITLE, "Links in one session", "the rest have no figures")
+_ACTIVE_WITHIN = 2 * SECOND
+_PLAYER_CHILDREN, _SPECTATOR_CHILDREN = 1, 4
+
 
 class PeerLink:
-    """A child attached to its parent."""
+    """Both directions between a parent and the child that joined it."""
 
-    lag_severity: ClassVar[Severity]
-
-    def __init__(self, flow: FlowObserver, down: Path, first: Moment) -> None:
-        self.flow = flow
+    def __init__(self, scope: FlowScope, down: Path, first: Moment, rules: LinkRules) -> None:
+        self.scope = scope
         self.down = down
         """From the parent to the child."""
         self.start = mark(first)
+        self.is_reported = len(scope.session.links) < 2 * _MAX_PEER_LINKS
+        self.input_packets = 0
         self.links: dict[Path, Link] = {}
-        self.is_ended = False
+        self.connect(rules)
 
-    def role(self, endpoint: Endpoint) -> str:
-        raise NotImplementedError
+    @property
+    def peers(self) -> tuple[SokuPeer, SokuPeer]:
+        """The parent and the child."""
+        return self.ends(self.down)
+
+    def ends(self, path: Path) -> tuple[SokuPeer, SokuPeer]:
+        """The sender and the receiver."""
+        return self.scope.peers[path.source], self.scope.peers[path.destination]
+
+    def connect(self, rules: LinkRules) -> None:
+        """Start measuring, in place of any earlier figures."""
+        parent, child = self.peers
+        down, up = Link(parent, child, rules=rules), Link(child, parent, rules=rules)
+        down.join(up)
+        if self.is_reported:
+            reported = self.scope.session.links
+            reported[:] = [*(k for k in reported if k not in self.links.values()), down, up]
+            parent.child_links[child] = down
+        self.links = {self.down: down, self.down.reverse: up}
+
+    def rest(self) -> None:
+        """No frames are due, and their numbers start again."""
+        for link in self.links.values():
+            link.rest()
+            link.restart_sequence()
 
     def quit(self, message: Message) -> None:
-        self.is_ended = True
+        self.links[message.path].end(message)
 
     def finish(self) -> None:
-        """The capture has ended, and `links` are up to date."""
+        """The capture has ended."""
 
-    def who(self, endpoint: Endpoint) -> str:
-        return f"the {self.role(endpoint)} {endpoint}"
-
-    def report(
-        self,
-        kind: FindingType,
-        text: str,
-        *evidence: Moment,
-        key: Hashable = None,
-        severity: Severity | None = None,
+    def find(
+        self, kind: FindingType, path: Path, *at: Moment, key: Hashable = None, **figures: Any
     ) -> Finding:
-        key = (self.down.flow, key)
-        return self.flow.session.report(kind, text, *evidence, key=key, severity=severity)
+        """Raise a finding that names the sender on `path`, and then its receiver."""
+        return self.scope.session.find(kind, *at, peers=self.ends(path), key=key, **figures)
 
-    def _lagged(self, _: Link, lag: Lag) -> None:
-        ends = " and ".join(map(self.who, (self.down.source, self.down.destination)))
-        text = f"the round trip between {ends} {lag}"
-        self.report(findings.LAG, text, lag.start, lag.end, severity=self.lag_severity)
+    def check_children(self, now: Moment) -> None:
+        parent = self.peers[0]
+        count = sum(
+            not link.ending and now.time - link.heard.time < _ACTIVE_WITHIN
+            for link in parent.child_links.values()
+        )
+        allowed = _PLAYER_CHILDREN if parent.is_player else _SPECTATOR_CHILDREN
+        if count > allowed:
+            find = self.scope.session.find
+            find(findings.TREE_LIMIT, self.start, peers=[parent], count=count, allowed=allowed)

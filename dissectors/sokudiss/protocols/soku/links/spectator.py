@@ -1,25 +1,19 @@
 """The link between a spectator and its parent, which it polls for inputs."""
 
-from __future__ import annotations
-
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import count
+from typing import NamedTuple
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import SECOND
 from sokudiss.protocols.soku import findings
 from sokudiss.protocols.soku.layers import game
 from sokudiss.protocols.soku.links.peer_link import PeerLink
-from sokudiss.protocols.soku.links.quality import FRAME
+from sokudiss.protocols.soku.links.rules import FRAME, SPECTATOR_RULES
 from sokudiss.protocols.soku.matches.match import SPECTATOR_OFFSET, Match
-from sokudiss.sessions.link import Link
+from sokudiss.protocols.soku.scope import FlowScope
 from sokudiss.sessions.moment import Mark, mark
-from sokudiss.text import duration
-from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
-
-if TYPE_CHECKING:
-    from sokudiss.protocols.soku.flow import FlowObserver
 
 LAYOUTS = frozenset((game.GameReplay, game.TornReplay, game.GameReplayRequest))
 """What passes only between a spectator and its parent."""
@@ -35,6 +29,7 @@ class _Request(NamedTuple):
     position: tuple[int, int]
     time: int
     is_repeat: bool
+    number: int
 
 
 class _Backlog(NamedTuple):
@@ -44,26 +39,22 @@ class _Backlog(NamedTuple):
 
 
 class SpectatorLink(PeerLink):
-    lag_severity = "note"
-
-    def __init__(self, flow: FlowObserver, down: Path, first: Message) -> None:
-        super().__init__(flow, down, first)
-        self._replies = Link("", "", stall_after=SECOND)
-        self._requests = Link("", "", on_lag=self._lagged)
+    def __init__(self, scope: FlowScope, down: Path, first: Message) -> None:
+        super().__init__(scope, down, first, SPECTATOR_RULES)
+        parent, child = self.peers
+        parent.join()
+        if not child.is_player:
+            child.join("spectator", parent)
+        self._replies, self._requests = self.links[down], self.links[down.reverse]
+        # A request with no reply counts as lost, whichever of the two the link dropped.
         self._replies.measures_loss = False
-        self._requests.remark = (
-            "a spectator's loss counts requests with no reply, whichever was lost"
-        )
-        self.links = {down: self._replies, down.reverse: self._requests}
+        self._numbers = count()
         self._matches: dict[int, Match] = {}
         self._awaited: deque[_Request] = deque(maxlen=_MOST_REQUESTS)
         self._asked = self._given = (0, 0)
         self._asked_at = 0
         self._backlog: _Backlog | None = None
         self._quit: Mark | None = None
-
-    def role(self, endpoint: Endpoint) -> str:
-        return "parent" if endpoint == self.down.source else "spectator"
 
     def message(self, message: Message) -> None:
         layout, fields = message.layout, message.fields
@@ -73,7 +64,7 @@ class SpectatorLink(PeerLink):
             self._replay(message)
         else:
             if layout is game.GameMatch:
-                match = self.flow.session.watched_match(message, fields)
+                match = self.scope.matches.watched(message, fields)
                 self._matches[fields["match_id"]] = match
                 self._replies.rest()
             if self._awaited:
@@ -86,17 +77,12 @@ class SpectatorLink(PeerLink):
             self._quit = mark(message)
             match = self._matches.get(self._given[0])
             if match and match.watched.last_frame is None:
-                self._cut_off(f"during {match.name.lower()}", self._quit)
+                self.find(findings.SPECTATOR_CUT_OFF, self.down, message, match=match.name.lower())
+                self._quit = None
 
     def rejoins(self, message: Message) -> None:
         if self._quit:
-            self._cut_off("and the spectator tried to join again", self._quit, mark(message))
-
-    def _cut_off(self, circumstance: str, *evidence: Mark) -> None:
-        parent, child = self.down.source, self.down.destination
-        text = f"{parent}, the parent of the spectator {child}, quit {circumstance}"
-        self.report(findings.SPECTATOR_CUT_OFF, text, *evidence)
-        self._quit = None
+            self.find(findings.SPECTATOR_REJOINED, self.down, self._quit, message)
 
     def _request(self, message: Message) -> None:
         position = message.fields["match_id"], message.fields["frame_id"]
@@ -106,7 +92,9 @@ class SpectatorLink(PeerLink):
             # The spectator has moved on, so it got a reply that the capture lacks.
             self._awaited.popleft()
             self._replies.rest()
-        self._awaited.append(_Request(position, message.time, position == self._asked))
+        number = next(self._numbers)
+        self._awaited.append(_Request(position, message.time, position == self._asked, number))
+        self._requests.sequence(number, message)
         self._asked, self._asked_at = position, message.time
         self._requests.arrived(message, frames=0)
         if match := self._matches.get(position[0]):
@@ -116,7 +104,7 @@ class SpectatorLink(PeerLink):
         fields = message.fields
         match_id, newest, words = fields["match_id"], fields["frame_id"], fields["inputs"]
         if match_id not in self._matches:
-            self._matches[match_id] = self.flow.session.watched_match(message, None)
+            self._matches[match_id] = self.scope.matches.watched(message, None)
         match = self._matches[match_id]
         match.replay_packets += 1
         self._answered(message, (match_id, newest - len(words)))
@@ -137,9 +125,7 @@ class SpectatorLink(PeerLink):
     def _answered(self, message: Message, position: tuple[int, int]) -> None:
         awaited = self._awaited
         while awaited and message.time - awaited[0].time > _ANSWER_TIME:
-            awaited.popleft()
-            self._requests.lost += 1
-            self._requests.received -= 1
+            self._requests.numbers.lacks(awaited.popleft().number, message)
         if request := next((r for r in awaited if r.position == position), None):
             awaited.remove(request)
             if not request.is_repeat and position >= self._given:
@@ -157,8 +143,6 @@ class SpectatorLink(PeerLink):
             and min(before.behind, now.behind) > _FAR_BEHIND
             and now.behind > before.behind - _CATCHING_UP
         ):
-            text = (
-                f"{self.who(message.path.source)} is {duration(now.behind * FRAME)} behind the "
-                "players and is not catching up"
-            )
-            self.report(findings.SPECTATOR_BEHIND, text, before.at, now.at)
+            spectator, wait = self.peers[1], now.behind * FRAME
+            find = self.scope.session.find
+            find(findings.SPECTATOR_BEHIND, before.at, now.at, peers=[spectator], wait=wait)

@@ -1,0 +1,42 @@
+"""The game's thresholds and finding ids for its two kinds of link."""
+
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.protocols.soku import findings
+from sokudiss.sessions.link import LinkRules
+
+FRAME = SECOND // 60
+MAX_FRAME_STEP = 256
+"""A frame id further than this from the last one is damaged, or belongs to a new run."""
+_SHORTEST_CAPTURE_GAP = 4
+
+_ANY_LINK = LinkRules(
+    timeout=3 * SECOND,
+    loss=findings.PACKET_LOSS,
+    lag=findings.LAG,
+    long_round_trip=findings.LONG_ROUND_TRIP,
+    silence=findings.PEER_SILENT,
+)
+PLAYER_RULES = _ANY_LINK._replace(
+    slow_rate=54,
+    # An answer waits for its sender's next frame.
+    reply_time=FRAME + 3 * MILLISECOND,
+    is_lockstep=True,
+    stall=findings.STALL,
+    slowdown=findings.SLOW_GAME,
+)
+SPECTATOR_RULES = _ANY_LINK._replace(
+    stall_after=SECOND, notable_stall=3 * SECOND, is_buffered=True, stall=None
+)
+
+
+def is_capture_gap(frames: int, silence: int) -> bool:
+    """Whether the game ran at full speed through a silence, so that only the capture missed it."""
+    return frames >= _SHORTEST_CAPTURE_GAP and 0.6 < silence / (frames * FRAME) < 1.5
+
+
+def is_prompt(gap: int) -> bool:
+    """Whether a packet followed its sender's last one at the game's pace.
+
+    If not, what it acknowledges may have waited inside a busy machine, and times no round trip.
+    """
+    return gap < 3 * FRAME

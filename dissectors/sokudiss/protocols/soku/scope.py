@@ -1,0 +1,23 @@
+"""What the parts of one flow's analysis are given of its session."""
+
+from dataclasses import dataclass
+
+from sokudiss.dissection.message import Message
+from sokudiss.layout.summary import SUMMARIES
+from sokudiss.protocols.soku.matches.match_list import MatchList
+from sokudiss.protocols.soku.peers import PeerTable
+from sokudiss.sessions.session import Session
+
+
+@dataclass(eq=False)
+class FlowScope:
+    """`session` and `matches` are replaced when the flow's session is merged into another."""
+
+    session: Session
+    matches: MatchList
+    peers: PeerTable
+
+    def add_to_timeline(self, message: Message) -> None:
+        line = SUMMARIES[message.layout](message.fields)
+        detail = f"from {message.path.source}" + (f": {line}" if line else "")
+        self.session.timeline.add(message, message.name, detail, key=(message.name, detail))

@@ -2,8 +2,8 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import IO
 
@@ -14,19 +14,15 @@ from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError
 from sokudiss.filters.catalog import Catalog
+from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.text import plural
-from sokudiss_cli.options import refuse_to_overwrite
 from sokudiss_cli.reading import explain_if_empty, on_interrupt, open_capture, warn
-from sokudiss_cli.terminal import Output, OutputClosed, complain
+from sokudiss_cli.terminal import Output, OutputClosed, complain, noticing_closed_pipe
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
-
-
-def _open_for_saving(path: str) -> AbstractContextManager[IO[bytes]]:
-    return nullcontext(sys.stdout.buffer) if path == STDIN else open(path, "wb")
 
 
 class Dissection:
@@ -56,8 +52,7 @@ class Dissection:
             limited = Tapped(capture, partial(first_frames, count)) if count else capture
             source = Tapped(limited, self._clock.tap)
             if self._save_to:
-                refuse_to_overwrite(path, self._save_to)
-                report = self._save(source, self._save_to)
+                report = self._save(source, self._save_to, [path])
             elif self._is_listing:
                 report = self._list(Pipeline(source, self._options, analyse=False))
             else:
@@ -86,7 +81,8 @@ class Dissection:
                 source, self._options, on_finding=announced.append, on_incident=announced.append
             )
             if self._save_to:
-                capture.writer = PcapngWriter(saved.enter_context(_open_for_saving(self._save_to)))
+                file = saved.enter_context(self._open_for_saving(self._save_to, [], is_live=True))
+                capture.writer = PcapngWriter(file)
             stack.enter_context(on_interrupt(capture.stop))
             complain(f"capturing on {interface}; Ctrl-C ends with the overview")
             for messages in pipeline.batches():
@@ -116,14 +112,28 @@ class Dissection:
         self._printer.finish(self._output)
         return pipeline.report()
 
-    def _save(self, source: Tapped, path: str) -> Report:
+    @contextmanager
+    def _open_for_saving(
+        self, path: str, captures: list[str], is_live: bool = False
+    ) -> Iterator[IO[bytes]]:
+        if path == STDIN:
+            with noticing_closed_pipe():
+                yield sys.stdout.buffer
+            return
+        with (
+            Outputs([*captures, self._options.keylog]) as outputs,
+            outputs.open(path, is_capture=True, is_live=is_live) as file,
+        ):
+            yield file
+
+    def _save(self, source: Tapped, path: str, captures: list[str]) -> Report:
         from sokudiss.capture.spool import FrameSpool
         from sokudiss.saving import FrameChooser
 
         spool, chooser = FrameSpool(), FrameChooser()
         source = Tapped(source, spool.tap)
         pipeline = Pipeline(source, self._options, analyse=False, network=chooser)
-        with _open_for_saving(path) as file:
+        with self._open_for_saving(path, captures) as file:
             for messages in pipeline.batches():
                 chosen = chooser.choose(self._selected(chooser.watch(messages)))
                 # The file is still wanted when nobody reads the listing any more.

@@ -1,9 +1,8 @@
 """The entry point: the commands, and how errors end."""
 
 import gc
-import os
+import signal
 import sys
-from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -17,9 +16,15 @@ from sokudiss_cli.commands.dissect import cli
 from sokudiss_cli.commands.extract import extract
 from sokudiss_cli.commands.fields import fields
 from sokudiss_cli.commands.report import report
-from sokudiss_cli.terminal import OutputClosed, complain
+from sokudiss_cli.terminal import (
+    OutputClosed,
+    complain,
+    drop_unwritable_output,
+    replace_closed_streams,
+)
 
 BAD_INPUT, INTERRUPTED = 2, 130
+_ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")
 
 for command in (check, report, extract, browse, anonymize, fields, completion):
     cli.add_command(command)
@@ -29,9 +34,6 @@ def run(arguments: list[str] | None = None) -> int:
     try:
         return int(cli.main(arguments, prog_name="sokudiss", standalone_mode=False) or 0)
     except OutputClosed:
-        # Otherwise Python's own last flush would fail, loudly.
-        with suppress(OSError, ValueError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except click.Abort:
         return INTERRUPTED
@@ -45,10 +47,24 @@ def run(arguments: list[str] | None = None) -> int:
     return BAD_INPUT
 
 
+def _terminate(number: int, _frame: object) -> NoReturn:
+    """Exit by an exception, so that unfinished files are removed on the way."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
 def main() -> NoReturn:
     # Packets make many short-lived objects and almost no cycles, so collections rarely pay.
     gc.set_threshold(100_000, 10, 10)
-    status = run()
+    replace_closed_streams()
+    for number in signal.Signals:
+        # One that is ignored, as under nohup, stays so.
+        if number.name in _ENDING_SIGNALS and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _terminate)
+    try:
+        status = run()
+    finally:
+        drop_unwritable_output()
     # Keeps the interpreter from walking every loaded class on its way out.
     gc.freeze()
     sys.exit(status)

@@ -1,13 +1,10 @@
 """Options that several commands share."""
 
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from sokudiss.capture.file import STDIN
-from sokudiss.errors import SokudissError
 from sokudiss_cli import completers
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -51,11 +48,3 @@ def one_file(*given: str | None) -> str:
             "put a filter or a name with spaces in quotation marks."
         )
     return files[0]
-
-
-def refuse_to_overwrite(source: str, target: str) -> None:
-    if target == STDIN or not os.path.exists(target):
-        return
-    original = os.fstat(0) if source == STDIN else os.stat(source)
-    if os.path.samestat(original, os.stat(target)) and os.path.isfile(target):
-        raise SokudissError(f"{target} is the capture being read; write to another file")

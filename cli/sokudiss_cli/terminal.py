@@ -5,6 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import TextIOWrapper
 from typing import IO, TYPE_CHECKING, cast
@@ -22,23 +24,31 @@ class OutputClosed(Exception):
     """The other end of the pipe has closed, as `head` does."""
 
 
+@contextmanager
+def noticing_closed_pipe() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # Windows reports a closed pipe as EINVAL.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise
+        raise OutputClosed from None
+
+
 class Output:
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
         self.encoding = "utf-8"
         if isinstance(stream, TextIOWrapper):
             self.encoding = stream.encoding if stream.isatty() else "utf-8"
-            stream.reconfigure(encoding=self.encoding, errors="backslashreplace")
+            # This flushes, which fails again if an earlier write did.
+            with noticing_closed_pipe():
+                stream.reconfigure(encoding=self.encoding, errors="backslashreplace")
 
     def write(self, text: str) -> None:
-        try:
+        with noticing_closed_pipe():
             self._stream.write(text)
             self._stream.flush()
-        except OSError as error:
-            # Windows reports a closed pipe as EINVAL.
-            if error.errno not in (errno.EPIPE, errno.EINVAL):
-                raise
-            raise OutputClosed from None
 
     def flush(self) -> None:
         """Every write flushes; rich calls this all the same."""
@@ -73,5 +83,25 @@ class Output:
 
 
 def complain(text: str) -> None:
-    """One line on standard error."""
-    Output(sys.stderr).write(f"sokudiss: {printable(text)}\n")
+    """One line on standard error, if that can be written."""
+    with suppress(OutputClosed, OSError):
+        Output(sys.stderr).write(f"sokudiss: {printable(text)}\n")
+
+
+def replace_closed_streams() -> None:
+    """Open the null device for each standard stream that the process was started without.
+
+    Python leaves those None, and the next file opened would get their descriptor.
+    """
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def drop_unwritable_output() -> None:
+    """Otherwise Python's own last flush would fail, loudly, and change the exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,17 +1,17 @@
-"""Writing what sessions export into a folder: all of it, or nothing if a file already exists."""
+"""Writing what sessions export into a folder: all of it, or nothing."""
 
 import csv
+import io
 import os
 import re
-import shutil
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from sokudiss.errors import SokudissError
 from sokudiss.limits import MIB, limit
+from sokudiss.outputs import FileName, Outputs
 from sokudiss.records import to_json
 from sokudiss.text import plural, spreadsheet_safe
 
@@ -33,12 +33,13 @@ def _cell(value: Any) -> Any:
 
 
 class Extraction:
-    def __init__(self, folder: Path, force: bool) -> None:
+    def __init__(self, folder: Path, force: bool, inputs: Iterable[FileName | None] = ()) -> None:
         if folder.exists() and not folder.is_dir():
             raise SokudissError(f"{folder} is a file; give -o a folder")
         self.warnings: list[str] = []
         self._folder, self._force = folder, force
-        self._staging = TemporaryDirectory(prefix="sokudiss-")
+        self._outputs = Outputs(inputs)
+        self._error: SokudissError | None = None
         self._about: dict[str, str] = {}
         self._tables: dict[str, tuple[str, list[str]]] = {}
         self._rows: dict[str, list[list[Any]]] = {}
@@ -49,7 +50,7 @@ class Extraction:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._staging.cleanup()
+        self._outputs.discard()
 
     def row(self, name: str, row: Mapping[str, Any]) -> None:
         if name not in self._tables:
@@ -68,25 +69,19 @@ class Extraction:
         if self._has_room():
             name = self._reserve(name)
             self._about[name] = ", ".join(filter(None, [plural(len(content), "byte"), remark]))
-            self._bytes += Path(self._staging.name, name).write_bytes(content)
+            self._bytes += len(content)
+            self._append(name, content)
 
     def remark(self, text: str) -> None:
         self.warnings.append(text)
 
     def deliver(self) -> list[tuple[Path, str]]:
-        """Move the files into the folder. Return each with a few words about it."""
+        """Give the files their names. Return each with a few words about it."""
         self._flush_rows()
+        if self._error:
+            raise self._error
+        self._outputs.commit()
         targets = [self._folder / name for name in sorted(self._about)]
-        in_the_way = [target for target in targets if os.path.lexists(target)]
-        if in_the_way and not self._force:
-            raise SokudissError(
-                f"{in_the_way[0]} exists; use --force to replace it, or another folder"
-            )
-        for target in targets:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            # Unlinked first, so that nothing is written through a link to somewhere else.
-            target.unlink(missing_ok=True)
-            shutil.move(Path(self._staging.name, target.name), target)
         return [
             (t, self._about[t.name] or plural(self._row_counts[t.name], "row")) for t in targets
         ]
@@ -112,8 +107,27 @@ class Extraction:
 
     def _flush_rows(self) -> None:
         for name, rows in self._rows.items():
+            text = io.StringIO()
+            csv.writer(text).writerows(rows)
             # The byte-order mark makes Excel read Japanese names as UTF-8.
-            with Path(self._staging.name, name).open("a", encoding="utf-8-sig", newline="") as file:
-                csv.writer(file).writerows(rows)
+            is_first = len(rows) > self._row_counts[name]
+            self._append(name, text.getvalue().encode("utf-8-sig" if is_first else "utf-8"))
         self._rows.clear()
         self._buffered = 0
+
+    def _append(self, name: str, content: bytes) -> None:
+        """An error waits for `deliver`: raised here, it would pass for a bug in a game's code."""
+        if self._error:
+            return
+        target = self._folder / name
+        try:
+            if os.path.lexists(target) and not self._force:
+                raise SokudissError(
+                    f"{target} exists; use --force to replace it, or another folder"
+                )
+            self._outputs.make_folder(self._folder)
+            # The user did not choose this name, so nothing is written through a link.
+            with self._outputs.open(target, follow_link=False) as file:
+                file.write(content)
+        except SokudissError as error:
+            self._error = error

@@ -5,6 +5,7 @@ import click
 
 from sokudiss.capture.file import STDIN
 from sokudiss.capture.writer import PcapngWriter
+from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.text import plural
 from sokudiss_cli.options import (
@@ -13,7 +14,6 @@ from sokudiss_cli.options import (
     file_argument,
     one_file,
     read_option,
-    refuse_to_overwrite,
 )
 from sokudiss_cli.reading import explain_if_empty, open_capture, warn
 from sokudiss_cli.terminal import Output
@@ -37,11 +37,14 @@ def anonymize(
     path = one_file(file, read)
     if out == STDIN:
         raise click.UsageError("-o takes a file name.")
-    with open_capture(path) as capture, Anonymiser(Options(**decoding), keep_states) as anonymiser:
-        refuse_to_overwrite(path, out)
+    with (
+        Outputs([path, decoding["keylog"]]) as outputs,
+        open_capture(path) as capture,
+        outputs.open(out, is_capture=True) as copy,
+        Anonymiser(Options(**decoding), keep_states) as anonymiser,
+    ):
         report = anonymiser.read(capture)
-        with open(out, "wb") as copy:
-            outcome = anonymiser.write(PcapngWriter(copy))
+        outcome = anonymiser.write(PcapngWriter(copy))
     lines = [f"Wrote {plural(outcome.written, 'packet')} to {out}"]
     replaced = [f"  {kind}: {count:,}" for kind, count in outcome.replaced.items() if count]
     dropped = [f"  {why}: {count:,}" for why, count in outcome.dropped.items() if count]

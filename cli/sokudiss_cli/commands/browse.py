@@ -39,7 +39,7 @@ def _spool_standard_input(stack: ExitStack) -> str:
 def browse(file: str | None, read: str | None, display_filter: str, **decoding: Any) -> None:
     """Browse messages, fields and bytes in three panes."""
     path = one_file(file, read)
-    if not sys.stdout.isatty():
+    if not sys.stdout.isatty() or not (path == STDIN or sys.stdin.isatty()):
         raise SokudissError("browse needs a terminal; for a file or a pipe use --list or -V")
     from sokudiss_cli.browser.app import Browser
     from sokudiss_cli.browser.loader import Loader

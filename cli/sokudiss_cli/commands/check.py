@@ -1,14 +1,19 @@
 import sys
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sokudiss.dissection.message import SEVERITIES, Severity
+from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.text import plural, printable
-from sokudiss_cli.options import PATH, decoding_options, refuse_to_overwrite
-from sokudiss_cli.terminal import Output, complain
+from sokudiss_cli.options import PATH, decoding_options
+from sokudiss_cli.terminal import Output, OutputClosed, complain
+
+if TYPE_CHECKING:
+    from sokudiss.regression.check import Result
 
 
 @click.command()
@@ -33,31 +38,38 @@ def check(
     PATH is a capture, or a folder to search for captures. NAME.keylog beside a capture is used
     for TLS. -d and --encoding are remembered in the expectation. Exits with 1 on a difference.
     """
-    from sokudiss.regression.check import check_capture, find_captures
+    from sokudiss.regression.check import check_capture, files_read, find_captures
 
-    output, results = Output(sys.stdout), []
-    for capture in find_captures(map(Path, paths)):
-        if junit:
-            refuse_to_overwrite(str(capture), junit)
-        result = check_capture(capture, Options(**decoding), update, fail_on)
-        results.append(result)
-        status = (
-            "ERROR" if result.error else "FAIL" if result.failures else "wrote" if update else "ok"
-        )
-        shown = result.expectation if status == "wrote" else capture
-        lines = [f"{status:<5} {shown}  {plural(result.messages, 'message')}"]
-        lines += [f"      {failure}" for failure in result.failures]
-        output.write("".join(printable(line) + "\n" for line in lines))
-        for problem in ([result.error] if result.error else []) + [
-            f"warning: {w}" for w in result.warnings
-        ]:
-            complain(problem)
+    options, results = Options(**decoding), []
+    captures = find_captures(map(Path, paths))
+    with (
+        Outputs(name for capture in captures for name in files_read(capture, options)) as outputs,
+        outputs.open(junit) if junit else nullcontext() as report,
+    ):
+        for capture in captures:
+            results.append(check_capture(capture, options, update, fail_on))
+            _print_result(results[-1], update)
+        if report:
+            from sokudiss.regression.junit import junit_xml
+
+            report.write(junit_xml(results))
     failed = sum(bool(result.failures or result.error) for result in results)
-    output.write(
-        f"{plural(len(results), 'capture')}: {len(results) - failed:,} good, {failed:,} bad\n"
-    )
-    if junit:
-        from sokudiss.regression.junit import junit_xml
-
-        Path(junit).write_bytes(junit_xml(results))
+    _print([f"{plural(len(results), 'capture')}: {len(results) - failed:,} good, {failed:,} bad"])
     return 2 if any(result.error for result in results) else 1 if failed else 0
+
+
+def _print_result(result: "Result", update: bool) -> None:
+    status = "ERROR" if result.error else "FAIL" if result.failures else "wrote" if update else "ok"
+    shown = result.expectation if status == "wrote" else result.capture
+    _print([f"{status:<5} {shown}  {plural(result.messages, 'message')}"])
+    _print([f"      {failure}" for failure in result.failures])
+    if result.error:
+        complain(result.error)
+    for warning in result.warnings:
+        complain(f"warning: {warning}")
+
+
+def _print(lines: list[str]) -> None:
+    # The exit status and the files are still wanted when nobody reads the lines any more.
+    with suppress(OutputClosed):
+        Output(sys.stdout).write("".join(printable(line) + "\n" for line in lines))

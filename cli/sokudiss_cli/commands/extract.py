@@ -25,9 +25,10 @@ def extract(file: str | None, read: str | None, folder: str, force: bool, **deco
     """Write out replays, inputs, savestates and chat."""
     from sokudiss.extraction import Extraction
 
+    path = one_file(file, read)
     with (
-        open_capture(one_file(file, read)) as capture,
-        Extraction(Path(folder), force) as extraction,
+        open_capture(path) as capture,
+        Extraction(Path(folder), force, [path, decoding["keylog"]]) as extraction,
     ):
         report = Pipeline(capture, Options(**decoding), exports=extraction).run()
         written = extraction.deliver()

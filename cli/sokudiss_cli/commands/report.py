@@ -1,21 +1,21 @@
 import json
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 from sokudiss.capture.file import STDIN
+from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.pipeline.report import Report
 from sokudiss_cli.options import (
     PATH,
     decoding_options,
     file_argument,
     one_file,
     read_option,
-    refuse_to_overwrite,
 )
 from sokudiss_cli.reading import open_capture, warn
 from sokudiss_cli.terminal import Output, complain
@@ -41,20 +41,25 @@ def report(
     path = one_file(file, read)
     if not as_json and not out:
         raise click.UsageError("Give --json, or -o OUT.html for a page.")
+    if out is None or out == STDIN:
+        text, result = _render(path, Options(**decoding), as_json)
+        Output(sys.stdout).write(text)
+    else:
+        with Outputs([path, decoding["keylog"]]) as outputs, outputs.open(out) as written:
+            text, result = _render(path, Options(**decoding), as_json)
+            written.write(text.encode(errors="backslashreplace"))
+        complain(f"wrote {out}")
+    warn(result)
+
+
+def _render(path: str, options: Options, as_json: bool) -> tuple[str, Report]:
     with open_capture(path) as capture:
-        refuse_to_overwrite(path, out or STDIN)
-        result = Pipeline(capture, Options(**decoding), charts=not as_json).run()
+        result = Pipeline(capture, options, charts=not as_json).run()
     if as_json:
         from sokudiss.records import jsonable
 
-        text = json.dumps(jsonable(result.as_dict()), indent=2) + "\n"
-    else:
-        from sokudiss_cli.page.page import render_page
+        return json.dumps(jsonable(result.as_dict()), indent=2) + "\n", result
+    from sokudiss_cli.page.page import render_page
 
-        text = render_page(result, "standard input" if path == STDIN else os.path.basename(path))
-    if out in (None, STDIN):
-        Output(sys.stdout).write(text)
-    else:
-        Path(str(out)).write_text(text, encoding="utf-8", errors="backslashreplace")
-        complain(f"wrote {out}")
-    warn(result)
+    title = "standard input" if path == STDIN else os.path.basename(path)
+    return render_page(result, title), result

@@ -58,6 +58,8 @@ class Anonymiser:
             if not message.path.encrypted:
                 try:
                     self._clean(message, pipeline.dissector_of(message))
+                except OSError:
+                    raise  # A full disk is no fault of the protocol's.
                 except Exception as error:
                     pipeline.faults.record(message.protocol, error, message.frame)
         report = pipeline.report()

@@ -8,6 +8,7 @@ from sokudiss.capture.file import CaptureFile
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import SEVERITIES, Message, Severity
 from sokudiss.errors import SokudissError
+from sokudiss.outputs import FileName, Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.records import record
@@ -55,6 +56,11 @@ def find_captures(paths: Iterable[Path]) -> list[Path]:
     return list(captures.values())
 
 
+def files_read(capture: Path, options: Options) -> list[FileName | None]:
+    keylog = sibling_file(capture, ".keylog")
+    return [capture, options.keylog, keylog, sibling_file(capture, _EXPECTED)]
+
+
 def check_capture(
     capture: Path, options: Options, update: bool, fail_on: Severity | None
 ) -> Result:
@@ -68,7 +74,9 @@ def check_capture(
 
 def _stored(result: Result, update: bool) -> tuple[Options, Iterator[Record] | None]:
     try:
-        return read_expectation(result.expectation)
+        options, records = read_expectation(result.expectation)
+        # Dropping the records closes the file, which Windows cannot replace while it is open.
+        return options, None if update else records
     except FileNotFoundError:
         return Options(), None
     except SokudissError:
@@ -101,9 +109,11 @@ def _check(result: Result, given: Options, update: bool, failing: tuple[Severity
     with CaptureFile(result.capture) as capture:
         pipeline = Pipeline(capture, options, analyse=bool(failing))
         if update:
-            # Windows cannot replace a file that is still open.
-            del expected
-            write_expectation(result.expectation, options, records(pipeline))
+            with (
+                Outputs([result.capture, options.keylog]) as outputs,
+                outputs.open(result.expectation) as file,
+            ):
+                write_expectation(file, options, records(pipeline))
         elif expected is None:
             sum(1 for _ in records(pipeline))
             result.failures.append(

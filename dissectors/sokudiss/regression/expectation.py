@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from sokudiss.errors import SokudissError
 from sokudiss.limits import limit
@@ -24,22 +25,14 @@ def sibling_file(capture: Path, ending: str) -> Path:
     )
 
 
-def write_expectation(path: Path, options: Options, records: Iterable[Record]) -> None:
-    """The old file stays until the new one is whole."""
+def write_expectation(file: IO[bytes], options: Options, records: Iterable[Record]) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
         "decode_as": list(options.decode_as),
         "encoding": options.encoding,
     }
-    unfinished = path.with_name(path.name + ".part")
-    try:
-        with unfinished.open("w", encoding="utf-8", newline="\n") as file:
-            file.write(to_json(header) + "\n")
-            file.writelines(to_json(record) + "\n" for record in records)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    file.writelines(f"{to_json(line)}\n".encode() for line in chain([header], records))
 
 
 def read_expectation(path: Path) -> tuple[Options, Iterator[Record]]:

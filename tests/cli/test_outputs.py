@@ -1,0 +1,188 @@
+"""No command loses a file to a slip in its arguments, a full disk, a signal or a closed pipe."""
+
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import time
+
+import pytest
+
+from sokudiss.errors import SokudissError
+from sokudiss.outputs import Outputs
+from tests.support.command import COMMAND, refusal, sokudiss
+from tests.support.paths import SAMPLES
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, links or limits")
+WRITERS = ["{} -w {}", "anonymize {} -o {}", "report {} -o {}", "report {} --json -o {}"]
+JUNIT = "check {} --junit {}"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copy(SAMPLES / "retroarch_basic.pcap", tmp_path / "a.pcap")
+    shutil.copy(SAMPLES / "ogar_tls13.keylog", tmp_path / "keys")
+    (tmp_path / "old").write_text("the only copy of something")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def run(line, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.run([*COMMAND, *line.split()], timeout=120, check=False, **options)
+
+
+@posix
+@pytest.mark.parametrize("command", [*WRITERS, JUNIT])
+@pytest.mark.parametrize("target", ["a.pcap", "./hard", "soft", "keys"])
+def test_no_input_is_replaced_under_any_name(command, target, folder):
+    os.link("a.pcap", "hard")
+    os.symlink("a.pcap", "soft")
+    before = contents(folder)
+    assert "being read" in refusal(*command.format("a.pcap", target).split(), "--keylog", "keys")
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("target", ["a.expected.jsonl", "a.keylog"])
+def test_junit_spares_the_files_beside_a_capture(target):
+    shutil.copy("keys", target)
+    assert "being read" in refusal("check", "a.pcap", "--junit", target)
+
+
+@pytest.mark.parametrize("command", [*WRITERS[2:], JUNIT])
+def test_no_report_replaces_a_capture_whatever_its_name(command):
+    shutil.copy("a.pcap", "monday")
+    assert "is a capture" in refusal(*command.format("a.pcap", "monday").split())
+
+
+def test_update_and_forced_extraction_replace_no_capture(folder):
+    assert sokudiss("extract", "a.pcap", "-o", "out").status == 0
+    shutil.copy("a.pcap", max((folder / "out").iterdir()))
+    shutil.copy("a.pcap", "a.expected.jsonl")
+    before = contents(folder)
+    assert "is a capture" in refusal("extract", "a.pcap", "-o", "out", "--force")
+    assert "is a capture" in sokudiss("check", "a.pcap", "--update").err
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_an_unreadable_input_leaves_the_old_output(command, folder):
+    before = contents(folder)
+    assert "keys" in refusal(*command.format("keys", "old").split())
+    assert contents(folder) == before
+
+
+@posix
+@pytest.mark.parametrize(
+    "command", [*WRITERS, JUNIT, "check {} --update", "extract {} -o new/folder"]
+)
+def test_a_full_disk_changes_nothing(command, folder):
+    import resource
+
+    (folder / "a.expected.jsonl").write_text("old")
+    before = contents(folder)
+    done = run(
+        command.format("a.pcap", "old"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    assert (done.returncode, b"Traceback" in done.stderr) == (2, False)
+    assert b"File too large" in done.stderr
+    assert contents(folder) == before
+
+
+@posix
+@pytest.mark.parametrize("command", WRITERS[:3])
+def test_sigterm_changes_nothing(command, folder):
+    before = contents(folder)
+    line = [*COMMAND, *command.format("-", "old").split()]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        while not list(folder.glob(".*.part")) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGTERM)
+        assert (process.wait(60), process.stderr.read()) == (143, b"")
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    "command", [*WRITERS, JUNIT, "check {} --update", "extract {} -o new/folder"]
+)
+def test_ctrl_c_changes_nothing(command, folder, monkeypatch):
+    def interrupt(_descriptor):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "fsync", interrupt)
+    before = contents(folder)
+    assert sokudiss(*command.format("a.pcap", "old").split()).status == 130
+    assert contents(folder) == before
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="needs /proc")
+@pytest.mark.parametrize("command", [*WRITERS, JUNIT, "check {} --update", "extract {} -o out"])
+def test_no_file_is_open_while_it_is_renamed_as_windows_demands(command, monkeypatch):
+    sokudiss("check", "a.pcap", "--update")
+    replace, were_open = os.replace, []
+
+    def watched(*names):
+        held = {os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")}
+        were_open.extend(os.path.realpath(name) in held for name in names)
+        replace(*names)
+
+    monkeypatch.setattr(os, "replace", watched)
+    assert sokudiss(*command.format("a.pcap", "old").split()).status == 0
+    assert set(were_open) == {False}
+
+
+@posix
+def test_modes_and_links_are_kept_and_a_new_file_follows_the_umask(folder):
+    os.chmod("old", 0o600)
+    os.symlink("old", "link")
+    with Outputs([]) as outputs:
+        for name in ("link", "new"):
+            with outputs.open(name) as file:
+                file.write(b"report")
+    (folder / "plain").touch()
+    assert (os.readlink("link"), (folder / "old").read_bytes()) == ("old", b"report")
+    assert stat.S_IMODE(os.stat("old").st_mode) == 0o600
+    assert os.stat("new").st_mode == os.stat("plain").st_mode
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_device_is_written_directly():
+    full = pytest.raises(SokudissError, match="/dev/full: No space")
+    with full, Outputs([]) as outputs, outputs.open("/dev/full") as file:
+        file.write(b"report")
+
+
+@posix
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("a.pcap", 0),
+        ("a.pcap -w -", 0),
+        ("a.pcap --list -w new", 0),
+        ("check a.pcap --junit new", 1),
+        ("missing.pcap", 2),
+    ],
+)
+def test_readers_that_have_gone_change_neither_files_nor_status(line, status, folder):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run(line, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert (done.returncode, (folder / "new").exists()) == (status, "new" in line)
+
+
+@posix
+@pytest.mark.parametrize(
+    ("line", "status"), [("-", 2), ("a.pcap -w -", 0), ("browse a.pcap", 2), ("a.pcap", 0)]
+)
+def test_closed_standard_streams_are_no_traceback(line, status):
+    done = run(line, preexec_fn=lambda: os.closerange(0, 2))
+    assert (done.returncode, done.stderr.count(b"\n")) == (status, bool(status))

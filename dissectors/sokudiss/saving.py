@@ -51,8 +51,10 @@ class FrameChooser(NetworkDecoder):
     def frames(self, whole_flows: bool) -> Iterator[int]:
         """The numbers of the frames to save. `whole_flows` adds ACKs, resends and ICMP errors."""
         yield from self._chosen
-        for flow in self._last_chosen:
+        for flow, (path, _) in self._last_chosen.items():
             yield from self._openings.get(flow, ())
+            for side in (path, path.reverse):
+                yield from side.proxy.frames if side.proxy else ()
         for frame, flow in enumerate(self._flow_of_frame):
             if chosen := self._last_chosen.get(abs(flow)):
                 path, last = chosen

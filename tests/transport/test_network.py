@@ -147,7 +147,7 @@ def test_an_icmp_error_is_evidence_and_not_a_message():
     ("frame", "link_type", "said"),
     [
         (ETHER / ARP(hwsrc=ETHER.src, psrc="192.0.2.1"), 1, "3 not IP"),
-        (WIFI / V4 / DATAGRAM, 1, "Most frames are not IP"),
+        (Dot11(type=2, FCfield=0x41) / bytes(range(60)), 105, "Most frames are not IP"),
         (V4 / UDP() / (b"\4\0\0\0" + bytes(28)), 101, "capture on the VPN adapter"),
         (V4 / DATAGRAM, 101, "UDP 192.0.2.1:1 ↔ 192.0.2.2:2  3 packets"),
         (bytes(40), 220, "cannot read link type 220"),

@@ -19,9 +19,14 @@ from sokudiss.filters.display_filter import DisplayFilter
 from sokudiss.filters.field import FilterError
 from sokudiss.protocols import registry
 from sokudiss.protocols.rtype.layers import release
+from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.ip import UDP
 from sokudiss.transport.link import ETHERNET, LINK_TYPES
+from sokudiss.transport.network import NetworkDecoder
+from sokudiss.transport.outer_layers import retrace
 from sokudiss.transport.path import ACK, SYN
+from sokudiss.transport.proxy import build_header
+from tools.encapsulations import FORMS
 from tools.fuzz import seeds
 from tools.fuzz.commands import COMMANDS, Refused, exercise, on_disk, sokudiss
 from tools.fuzz.script import SEPARATOR, Step, Wrap, frames_of, script_of
@@ -103,6 +108,45 @@ def _raw_frame_seeds() -> Iterator[bytes]:
     for link_type, pieces in by_link_type:
         index = list(LINK_TYPES).index(link_type)
         yield bytes([index]) + SEPARATOR.join(b"\0" + piece for piece in pieces)
+
+
+def _tunnel_seeds() -> Iterator[bytes]:
+    frame = seeds.sample_frames(seeds.samples("soku")[0])[0].data
+    for form in FORMS.values():
+        packets = [frame[14:], *(piece for pieces in _fragments(frame) for piece in pieces)]
+        index = list(LINK_TYPES).index(form.link_type)
+        yield bytes([index]) + SEPARATOR.join(b"\0" + form.wrap(packet) for packet in packets)
+
+
+def _headers(data: bytes) -> None:
+    """One frame through the link and tunnel parsers alone, which is far faster than a command."""
+    link_type = list(LINK_TYPES)[int.from_bytes(data[:1]) % len(LINK_TYPES)]
+    frame = Frame(1, START, data[2:], len(data[2:]) + int.from_bytes(data[1:2]), link_type)
+    for payload in NetworkDecoder().payloads([frame]):
+        assert payload.data in retrace(frame, payload.path.key)[1]
+
+
+def _header_seeds() -> Iterator[bytes]:
+    return (seed.partition(SEPARATOR)[0] for seed in _tunnel_seeds())
+
+
+def _proxy_seeds() -> Iterator[bytes]:
+    upgrade = b"GET / HTTP/1.1\r\nUpgrade: websocket\r\n\r\n"
+    for version in (1, 2):
+        for address in ("192.0.2.9", "2001:db8::9", None):
+            ends = (Endpoint(address, 1), Endpoint(address, 2)) if address else None
+            header = build_header(version, ends)
+            for said in ([header + upgrade], [header[:9], header[9:], upgrade]):
+                yield script_of(Step(1, 0, True, data) for data in said)
+
+
+def _offload_seeds() -> Iterator[bytes]:
+    for name in ("soku", "aoe2", "rtype"):
+        for sample in seeds.samples(name):
+            said = [
+                m.payload.data for m in seeds.sample_messages(sample) if m.path.transport == "udp"
+            ]
+            yield script_of(Step(1, 0, False, data) for data in [*said[:8], said[-1] * 3])
 
 
 _SEGMENT = struct.Struct("BBhhBB")
@@ -232,6 +276,10 @@ def _expectation_seeds() -> Iterator[bytes]:
 TARGETS = {
     "capture": _refusable(_through_commands(bytes, seeds.capture_files)),
     "ip": _through_commands(_raw_frames, _raw_frame_seeds, ["udp.port==1-65535,soku"]),
+    "headers": Target(_headers, _header_seeds),
+    "tunnels": _through_commands(_raw_frames, _tunnel_seeds, ["udp.port==1-65535,soku"]),
+    "proxy": _game("ogar", 443, _proxy_seeds),
+    "offload": _game("rtype", 4242, _offload_seeds),
     "tcp": _through_commands(_segments, _segment_seeds, ["tcp.port==55435,retroarch"]),
     "tls": _game(
         "ogar",

@@ -3,7 +3,7 @@
 from sokudiss.dissection.field_tree import Row, field_tree
 from sokudiss.dissection.message import Message
 from sokudiss_cli.browser.loader import Loader
-from sokudiss_cli.views.detail import carrier_lines
+from sokudiss_cli.views.detail import carrier_lines, outer_lines
 
 _FRAME = -1
 
@@ -33,6 +33,7 @@ def rows_of(message: Message, loader: Loader) -> list[Row]:
     return [
         *rows,
         Row(0, frame, "frame.number", message.frame, _FRAME, 0, len(message.payload.record.data)),
+        *(Row(0, line, "frame.number", message.frame, _FRAME) for line in outer_lines(message)),
         Row(0, ip, "ipv6.src" if ":" in address else "ip.src", address, _FRAME),
         Row(0, transport, f"{path.transport}.srcport", path.source.port, _FRAME),
     ]

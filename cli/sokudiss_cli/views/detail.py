@@ -8,6 +8,7 @@ from sokudiss.dissection.message import Message
 from sokudiss.protocols import registry
 from sokudiss.text import printable
 from sokudiss.transport.link import LINK_TYPES
+from sokudiss.transport.outer_layers import is_plain, retrace
 from sokudiss.transport.path import Path
 from sokudiss_cli.views.hexdump import Dumper
 from sokudiss_cli.views.printer import Palette, Printer
@@ -39,11 +40,23 @@ def carrier_lines(message: Message, time: str) -> tuple[str, str, str]:
     transport = f"{ports}, {len(payload.data)} bytes"
     if path.transport == "tcp":
         transport += f" at {'TLS' if path.encrypted else 'stream'} offset {payload.start}"
+        if proxy := path.proxy or path.reverse.proxy:
+            transport += f", after {proxy}"
     if payload.earlier or message.pieces:
         frames = message.frames
         more = f" … {len(frames):,} in all" if len(frames) > _SHOWN_FRAMES else ""
         transport += f", from frames {' '.join(map(str, frames[:_SHOWN_FRAMES]))}{more}"
     return frame, ip, transport
+
+
+def outer_lines(message: Message) -> list[str]:
+    """The headers between the frame line and the IP line: tags, labels and tunnels."""
+    frame = message.payload.raw
+    link = LINK_TYPES[frame[4]]
+    if is_plain(link, frame[2], message.path.key):
+        return []
+    titles, _ = retrace(frame, message.path.key)
+    return titles[1:] if titles and link.name.startswith(titles[0]) else titles
 
 
 class Detail(Printer):
@@ -75,5 +88,6 @@ class Detail(Printer):
                 lines.append(_INDENT + palette.flagged(note))
             if self._dumper:
                 lines.append(self._dumper.dump(message).rstrip("\n"))
+            frame = "\n".join([frame, *outer_lines(message)])
             head = f"{dim}{frame}\n{ip}\n{transport}{off}\n{game}{title}{off} "
             yield "\n".join([f"{head}{bold}{message.name}{off}", *lines, "\n"])

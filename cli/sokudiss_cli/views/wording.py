@@ -91,8 +91,8 @@ def what_to_try(report: Report) -> list[str]:
         hints.append(f"sokudiss cannot read {unknown[0]}; capture on the adapter itself.")
     if skipped[NOT_IP] > census.frames / 2:
         hints.append(
-            "Most frames are not IP. Encrypted Wi-Fi looks so, and so does Wi-Fi converted by "
-            "pktmon; capture with Wireshark on the player's own machine."
+            "Most frames are not IP. Encrypted Wi-Fi looks so; capture on the player's own "
+            "machine, and not in monitor mode."
         )
     if census.other_packets[VPN] or skipped["IPsec"]:
         hints.append(

@@ -20,6 +20,7 @@ from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
+from sokudiss.transport.proxy import build_header
 
 
 class Outcome(NamedTuple):
@@ -35,6 +36,8 @@ class Anonymiser:
         self._network = MetadataRecorder()
         self._store = Store()
         self._datagram_handles = array("q")
+        self._later_parts: dict[int, dict[int, int]] = {}
+        """By frame and offset, the handles of datagrams that offload had joined to the first."""
         self._sides: dict[int, Direction] = {}
         self._games: dict[int, Path] = {}
         self._evidence: set[int] = set()
@@ -62,6 +65,7 @@ class Anonymiser:
                     raise  # A full disk is no fault of the protocol's.
                 except Exception as error:
                     pipeline.faults.record(message.protocol, error, message.frame)
+        self._clean_proxy_headers()
         report = pipeline.report()
         self._evidence = {frame for finding in report.findings for frame in finding.frames}
         self._end = report.census.last_time or 0
@@ -90,18 +94,30 @@ class Anonymiser:
         for payload, data in list(dissector.rewrite(message, self._scrubber)):
             side = self._side(payload.path)
             if side.transport == "tcp":
-                side.stream.add(payload.start, payload.start + len(payload.data), data)
+                start = payload.start + (payload.path.proxy.size if payload.path.proxy else 0)
+                side.stream.add(start, start + len(payload.data), data)
+            elif payload.start:
+                parts = self._later_parts.setdefault(payload.frame, {})
+                parts[payload.start] = self._store.put(data)
             else:
                 handles = self._datagram_handles
                 handles.frombytes(bytes(8 * max(payload.frame + 1 - len(handles), 0)))
                 handles[payload.frame] = self._store.put(data)
 
+    def _clean_proxy_headers(self) -> None:
+        for path in (side for game in self._games.values() for side in (game, game.reverse)):
+            if (header := path.proxy) and (side := self._sides.get(direction_id(path))):
+                ends = None
+                if header.client and header.server:
+                    ends = self._pseudonym(header.client), self._pseudonym(header.server)
+                side.stream.add(0, header.size, build_header(header.version, ends))
+
+    def _pseudonym(self, endpoint: Endpoint) -> Endpoint:
+        return Endpoint(self._scrubber.address(endpoint.address), endpoint.port)
+
     def _side(self, path: Path) -> Direction:
         if direction_id(path) not in self._sides:
-            ends = [
-                Endpoint(self._scrubber.address(e.address), e.port)
-                for e in (path.source, path.destination)
-            ]
+            ends = self._pseudonym(path.source), self._pseudonym(path.destination)
             side = Direction(path.transport, ends[0], ends[1], CleanStream(self._store))
             side.reverse = Direction(path.transport, ends[1], ends[0], CleanStream(self._store))
             side.reverse.reverse = side
@@ -130,6 +146,10 @@ class Anonymiser:
                     path.packets + path.reverse.packets
                 )
 
+    def _handles_of(self, frame: int) -> list[int]:
+        first = filter(None, self._datagram_handles[frame : frame + 1])
+        return [*first, *self._later_parts.get(frame, {}).values()]
+
     def _frames(self, packet: PacketMetadata, rebuilder: Rebuilder) -> Iterator[Frame]:
         side = self._sides.get(packet.side)
         if side is None:
@@ -141,7 +161,8 @@ class Anonymiser:
             )
         elif packet.tcp:
             yield from rebuilder.segment(packet, side)
-        elif handle := sum(self._datagram_handles[packet.frame : packet.frame + 1]):
-            yield from rebuilder.datagram(packet, side, self._store.get(handle))
+        elif handles := self._handles_of(packet.frame):
+            for handle in handles:
+                yield from rebuilder.datagram(packet, side, self._store.get(handle))
         else:
             self._dropped["game datagrams that could not be cleaned"] += 1

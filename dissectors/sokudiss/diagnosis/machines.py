@@ -118,7 +118,7 @@ class MachineJudge:
                 if can_slow and is_link and episode.overlap(slowdown) > slowdown.length // 4:
                     return None
         figures = {"rate": slowdown.frames * SECOND / slowdown.time, "unit": link.rate_unit}
-        causes = (Cause.SLOW_MACHINE,)
+        causes = (Cause.SLOW_MACHINE, *((Cause.DELAY, Cause.LOSS) if link.is_proxied else ()))
         episode = Episode(
             slowdown.start, slowdown.end, Symptom.SLOWDOWN, causes, pair, link, figures
         )
@@ -173,7 +173,7 @@ def _is_gone(link: Link, silence: Silence) -> bool:
 def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
     """Nothing if the capture itself may have paused."""
     is_own_machine = link.vantage is Vantage.SENDER
-    if link.is_relayed:
+    if link.is_relayed or link.is_proxied:
         return _ANY_PAUSE if silence.is_over else (*_ANY_END, Cause.LOSS)
     if silence.is_admitted:
         return (Cause.FROZEN,)

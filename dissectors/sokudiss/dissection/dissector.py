@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import Message, Part
@@ -36,6 +36,7 @@ class Dissector:
         self.path = path
         """The direction seen first."""
         self.reading = Reading(code_page)
+        self.__code_page = code_page
         self.expect = expect
         """Call it for an endpoint that a message announces: its flows then count as related."""
 
@@ -43,6 +44,10 @@ class Dissector:
     def detect(cls, evidence: Evidence) -> Verdict:
         """Whether the flow is this protocol's. YES is final, so it needs strong evidence."""
         raise NotImplementedError
+
+    def blank_copy(self) -> Self:
+        """A dissector of the same flow that has seen nothing and announces no endpoints."""
+        return type(self)(self.path, self.__code_page, lambda _: None)
 
     def read(self, layout: type[Layout], payload: Payload, data: bytes | None = None) -> Message:
         """Decode the payload, or the `data` unwrapped from it. Bad bytes add a note."""

@@ -8,7 +8,7 @@ from sokudiss.capture.taps import Clock
 from sokudiss.dissection.message import MALFORMED, Message
 from sokudiss.filters.field import FilterField, Getter, Operand
 from sokudiss.transport import ip
-from sokudiss.transport.link import LINK_TYPES, ip_packet
+from sokudiss.transport.outer_layers import retrace
 from sokudiss.transport.path import Path
 
 _TCP_FLAGS = {"fin": 0x01, "syn": 0x02, "reset": 0x04, "push": 0x08, "ack": 0x10}
@@ -19,8 +19,8 @@ def _layer_of(path: Path) -> str:
 
 
 def _ip_bytes(message: Message) -> bytes:
-    record = message.payload.record
-    return ip_packet(LINK_TYPES[record.link_type], record.data)
+    """The game's own packet, not that of a tunnel around it."""
+    return retrace(message.payload.raw, message.path.key)[1]
 
 
 def _transport_bytes(message: Message) -> bytes:

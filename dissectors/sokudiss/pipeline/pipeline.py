@@ -179,7 +179,10 @@ class Pipeline:
                 yield from route(payload)
                 continue
             try:
-                for message in dissect(payload):  # noqa: UP028 (faster than yield from)
+                for message in dissect(payload):
+                    if message.notes and (parted := self._router.part_joined(payload, message)):
+                        yield from parted
+                        break
                     yield message
             except Exception as error:
                 yield self.faults.message(payload, error)

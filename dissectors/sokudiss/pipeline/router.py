@@ -75,6 +75,9 @@ class Router:
             return tcp.reader.dissector
         return udp.dissector if (udp := self._udp.get(path.flow)) else None
 
+    def part_joined(self, datagram: Payload, message: Message) -> list[Message]:
+        return self._udp[datagram.path.flow].part_joined(datagram, message)
+
     def tick(self, now: int, frame: int) -> Iterator[Message]:
         """Run the timeouts of the queue and of TCP connections."""
         if self.queue:

@@ -11,6 +11,7 @@ from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
 from sokudiss.pipeline.backlog import Backlog
 from sokudiss.pipeline.encryption import HELLO_SIZE, Decryption, is_client_hello
+from sokudiss.pipeline.proxy_filter import ProxyFilter
 from sokudiss.pipeline.services import Services
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Segment
 from sokudiss.transport.stream import Stream
@@ -36,6 +37,7 @@ class StreamReader:
         self.first_bytes = b""
         self._path, self._services = path, services
         self._streams = {side: Stream(side) for side in (path, path.reverse)}
+        self._proxy = ProxyFilter(path)
         self._backlog = Backlog()
         self._candidates: list[Protocol] = []
         self._decryption: Decryption | None = None
@@ -47,9 +49,12 @@ class StreamReader:
     def held_bytes(self) -> int:
         encrypted = self._decryption.held_bytes if self._decryption else 0
         unread = sum(stream.held_bytes for stream in self._streams.values())
-        return encrypted + self._backlog.size + unread
+        return encrypted + self._proxy.held_bytes + self._backlog.size + unread
 
     def read(self, items: Iterable[StreamItem]) -> Iterator[Message]:
+        return self._read(self._proxy.strip(items) if self._proxy.undecided else items)
+
+    def _read(self, items: Iterable[StreamItem]) -> Iterator[Message]:
         for item in items:
             if type(item) is Segment and self.dissector and not self._decryption:
                 # The fast path, which is what `_read_plain` would come to.
@@ -169,7 +174,7 @@ class StreamReader:
         if self._decryption is None:
             self._ignore()
         else:
-            yield from self.read(held.deliveries)
+            yield from self._read(held.deliveries)
 
     def _claim(self, protocol: Protocol) -> Iterator[Message]:
         self.dissector = self._services.detector.claim(protocol, self._path)

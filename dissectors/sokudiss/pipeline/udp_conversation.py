@@ -10,6 +10,7 @@ from sokudiss.dissection.evidence import Evidence
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
 from sokudiss.limits import limit
+from sokudiss.pipeline.offload import OffloadSplitter
 from sokudiss.pipeline.services import Services
 from sokudiss.transport.path import Path, Payload
 
@@ -34,6 +35,7 @@ class UdpConversation:
         self._samples: list[Payload] = []
         self._samples_received = 0
         self._failures = self._to_skip = 0
+        self._splitter: OffloadSplitter | None = None
         if protocol := services.detector.forced(path):
             self._claim(protocol)
 
@@ -103,6 +105,14 @@ class UdpConversation:
         except Exception as error:
             self._services.faults.record(self.path.protocol, error)
 
+    def part_joined(self, datagram: Payload, message: Message) -> list[Message]:
+        """What replaces a message with notes, if offload had joined several datagrams in it."""
+        dissector = self.dissector
+        assert dissector
+        self._splitter = self._splitter or OffloadSplitter(dissector.blank_copy)
+        parts = self._splitter.parts(datagram, message)
+        return [parted for part in parts for parted in dissector.datagram(part)]
+
     def _claim(self, protocol: Protocol) -> None:
         self._candidates.clear()
         self.dissector = self._services.detector.claim(protocol, self.path)
@@ -110,6 +120,10 @@ class UdpConversation:
     def _dissect(self, payload: Payload) -> Iterator[Message]:
         assert self.dissector
         try:
-            yield from self.dissector.datagram(payload)
+            for message in self.dissector.datagram(payload):
+                if message.notes and (parted := self.part_joined(payload, message)):
+                    yield from parted
+                    break
+                yield message
         except Exception as error:
             yield self._services.faults.message(payload, error)

@@ -29,7 +29,7 @@ class Analysis:
             path = first.path.reverse if first.path.opened is False else first.path
             is_known = path.opened is not None
             server = session.add_peer(Peer("server" if is_known else "peer", path.destination))
-            client = Peer("client" if is_known else "peer", path.source, parent=server)
+            client = Peer("client" if is_known else "peer", path.true_source, parent=server)
             session.tcp_link = Link(session.add_peer(client), server)
             session.tcp_link.join(Link(server, client), path)
         return session

@@ -74,6 +74,8 @@ class Link:
         self.reverse: Link | None = None
         self.is_relayed = False
         """The sender's messages are seen only as the receiver passes them on."""
+        self.is_proxied = False
+        """TCP ends at a proxy, so it shows nothing of the sender's own machine or line."""
         self.remark = ""
         """Anything that a reader of its figures should know."""
         self.measures_loss = True
@@ -184,6 +186,7 @@ class Link:
             self.tcp, reverse.tcp = TcpDirection(self.deliveries), TcpDirection(reverse.deliveries)
             self.tcp.peer, reverse.tcp.peer = reverse.tcp, self.tcp
             path.meter, path.reverse.meter = self.tcp.segment, reverse.tcp.segment
+            self.is_proxied, reverse.is_proxied = bool(path.proxy), bool(path.reverse.proxy)
 
     def finish(self) -> None:
         """Bring the figures up to date. The session does this at the end of the capture."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path, Transport
+from sokudiss.transport.tunnels import has_tunnel_port
 
 
 def address_text(packed: bytes) -> str:
@@ -14,6 +15,8 @@ def address_text(packed: bytes) -> str:
 class FlowTable:
     def __init__(self) -> None:
         self.paths: dict[Transport, dict[bytes, Path]] = {"udp": {}, "tcp": {}}
+        """Less the UDP flows on a tunnel's port, any of whose datagrams may hold a packet."""
+        self._on_tunnel_ports: dict[bytes, Path] = {}
         self._flows: dict[int, Path] = {}
         self._count = 0
 
@@ -31,7 +34,10 @@ class FlowTable:
         """The path itself or, if its flow was removed, the one now on its addresses and ports."""
         if path.flow in self._flows:
             return path
-        return self.paths[path.transport].get(path.key) or self.open(path.transport, path.key)
+        return self.find(path.transport, path.key) or self.open(path.transport, path.key)
+
+    def find(self, transport: Transport, key: bytes) -> Path | None:
+        return self.paths[transport].get(key) or self._table(transport, key).get(key)
 
     def open(self, transport: Transport, key: bytes) -> Path:
         """`key` is the source and destination addresses, then their ports."""
@@ -46,17 +52,24 @@ class FlowTable:
             self._count,
         )
         path.key, path.reverse.key = key, destination + source + destination_port + source_port
+        table = self._table(transport, key)
         for side in (path.reverse, path):
-            self.paths[transport][side.key] = side
+            table[side.key] = side
         self._flows[path.flow] = path
         return path
 
     def remove(self, path: Path) -> None:
         del self._flows[path.flow]
+        table = self._table(path.transport, path.key)
         for side in (path, path.reverse):
-            self.paths[path.transport].pop(side.key, None)
+            table.pop(side.key, None)
 
     def renew(self, path: Path) -> Path:
         """A fresh path in the same direction, for a new connection on the same ports."""
         self.remove(path)
         return self.open(path.transport, path.key)
+
+    def _table(self, transport: Transport, key: bytes) -> dict[bytes, Path]:
+        if transport == "udp" and has_tunnel_port(key):
+            return self._on_tunnel_ports
+        return self.paths[transport]

@@ -19,7 +19,7 @@ _OVERHEAD = 256
 class _Pending:
     def __init__(self, time: int) -> None:
         self.time = time
-        self.pieces: dict[int, tuple[IpPacket, int]] = {}
+        self.pieces: dict[int, tuple[IpPacket, tuple[int, ...]]] = {}
         self.covered = 0
         self.length: int | None = None
         self.cost = 0
@@ -51,26 +51,30 @@ class Defragmenter:
         return self._dropped + len(self._pending)
 
     def add(
-        self, fragment: IpPacket, frame: int, time: int
+        self, fragment: IpPacket, frames: tuple[int, ...], time: int
     ) -> tuple[IpPacket, tuple[int, ...]] | None:
-        """Return the whole packet and the other frames it came in, once it is complete."""
+        """Return the whole packet and all the frames it came in, once it is complete.
+
+        A fragment has several `frames` if the tunnel around it was fragmented too.
+        """
         key = (fragment.addresses, fragment.protocol, fragment.identification)
         if key in self._pending and abs(time - self._pending[key].time) > _REASSEMBLY_TIMEOUT:
             self._drop(key)
         offset, size = fragment.fragment_offset, len(fragment.body) + fragment.missing
         pending = self._pending.setdefault(key, _Pending(time))
         if offset + size <= _LARGEST_DATAGRAM and offset not in pending.pieces:
-            pending.pieces[offset] = (fragment, frame)
+            pending.pieces[offset] = (fragment, frames)
             pending.covered += size
-            pending.cost += len(fragment.body) + _OVERHEAD
-            self._held += len(fragment.body) + _OVERHEAD
+            cost = len(fragment.body) + _OVERHEAD * len(frames)
+            pending.cost += cost
+            self._held += cost
             if not fragment.more_fragments:
                 pending.length = offset + size
         if joined := pending.joined():
             body, length = joined
             self._held -= self._pending.pop(key).cost
-            others = tuple(sorted(n for _, n in pending.pieces.values() if n != frame))
-            return IpPacket(*key, body, length - len(body)), others
+            numbers = sorted(n for _, carriers in pending.pieces.values() for n in carriers)
+            return IpPacket(*key, body, length - len(body)), tuple(numbers)
         if len(pending.pieces) >= _MAX_FRAGMENTS:
             self._drop(key)
         while len(self._pending) > _MAX_PENDING or self._held > _MAX_HELD:

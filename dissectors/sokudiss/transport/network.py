@@ -8,7 +8,7 @@ from typing import Any
 
 from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import limit
-from sokudiss.transport import ip
+from sokudiss.transport import ip, tunnels
 from sokudiss.transport.flows import FlowTable, address_text
 from sokudiss.transport.fragments import Defragmenter
 from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
@@ -44,7 +44,7 @@ def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
     """
     link = LINK_TYPES.get(link_type)
     ipv4 = "BxHHHxB2x12sH"
-    if link is None or link.unwrap:
+    if link is None or link.header_size is None:
         return Struct(f"!0s{ipv4}").unpack_from, b"never matches", 0
     if link.type_offset is None:
         return Struct(f"!0s{link.header_size}x{ipv4}").unpack_from, b"", link.header_size
@@ -91,8 +91,11 @@ class NetworkDecoder:
                 or (end := ip_start + size) > len(data)
             ):
                 payload, ident = self._decode_slowly(frame, time)
-            elif protocol == 17 and udp_size == size - 20:
-                path = udp_paths.get(key) or self.flows.open("udp", key)
+            elif (
+                protocol == 17
+                and udp_size == size - 20
+                and (path := udp_paths.get(key) or self._open_plain(key, data[data_start:end]))
+            ):
                 path.packets += 1
                 path.last_time = time
                 if size >= BULK_PACKET and not path.protocol:
@@ -119,26 +122,38 @@ class NetworkDecoder:
             yield payload
         self.clock = time
 
+    def _open_plain(self, key: bytes, data: bytes) -> Path | None:
+        """A new UDP flow, unless it may be a tunnel. So known flows pay nothing for tunnels."""
+        if tunnels.has_tunnel_port(key) or tunnels.is_teredo(data):
+            return None
+        return self.flows.open("udp", key)
+
     def _decode_slowly(self, frame: RawFrame, time: int) -> tuple[Payload | None, int]:
         number, _, data, length, link_type = frame
         link = LINK_TYPES.get(link_type)
         if link is None:
             self.skipped[f"link type {link_type}"] += 1
             return None, 0
-        packet = ip.parse_ip(ip_packet(link, data), max(length - len(data), 0))
-        earlier: tuple[int, ...] = ()
-        if packet and (packet.fragment_offset or packet.more_fragments):
-            whole = self.fragments.add(packet, number, time)
-            if whole is None:
+        cut = max(length - len(data), 0)
+        packet = ip.parse_ip(ip_packet(link, data, cut), cut)
+        frames: tuple[int, ...] = (number,)
+        for _ in range(tunnels.MAX_DEPTH + 1):
+            if packet and (packet.fragment_offset or packet.more_fragments):
+                whole = self.fragments.add(packet, frames, time)
+                if whole is None:
+                    return None, 0
+                packet, frames = ip.skip_extensions(whole[0]), whole[1]
+            if packet is None:
+                self.skipped[NOT_IP] += 1
                 return None, 0
-            packet, earlier = ip.skip_extensions(whole[0]), whole[1]
-        if packet is None:
-            self.skipped[NOT_IP] += 1
-            return None, 0
-        payload = self._transport(frame, time, packet)
-        if payload and earlier:
-            payload.earlier = earlier
-        return payload, packet.identification
+            if packet.protocol == ip.TCP or not (inner := tunnels.inner_packet(packet)):
+                payload = self._transport(frame, time, packet)
+                if payload and len(frames) > 1:
+                    payload.earlier = tuple(n for n in frames if n != number)
+                return payload, packet.identification
+            packet = inner
+        self.skipped["tunnels nested too deeply"] += 1
+        return None, 0
 
     def _transport(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> Payload | None:
         body = packet.body
@@ -160,7 +175,12 @@ class NetworkDecoder:
         return payload
 
     def _path(self, transport: Transport, key: bytes, time: int, size: int) -> Path:
-        path = self.flows.paths[transport].get(key) or self.flows.open(transport, key)
+        flows = self.flows
+        path = (
+            flows.paths[transport].get(key)
+            or flows.find(transport, key)
+            or flows.open(transport, key)
+        )
         path.packets += 1
         path.last_time = time
         if size >= BULK_PACKET and not path.protocol:
@@ -195,8 +215,7 @@ class NetworkDecoder:
         quoted = ip.parse_ip(packet.body[8:])
         if quoted is None or quoted.protocol not in _TRANSPORTS or quoted.fragment_offset:
             return None
-        paths = self.flows.paths[_TRANSPORTS[quoted.protocol]]
-        path = paths.get(quoted.addresses + quoted.body[:4])
+        path = self.flows.find(_TRANSPORTS[quoted.protocol], quoted.addresses + quoted.body[:4])
         if path is None:
             return None
         error = IcmpError(frame, time, path, quoted.body[8:])

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from sokudiss.capture.frame import Frame, RawFrame
 from sokudiss.transport.addresses import Endpoint
+from sokudiss.transport.proxy import ProxyHeader
 
 Transport = Literal["udp", "tcp"]
 
@@ -14,6 +15,8 @@ class Path:
     """One direction of a flow. Paths compare by identity, so they make cheap dictionary keys."""
 
     reverse: "Path"
+    proxy: ProxyHeader | None = None
+    """TCP: the PROXY header that this direction began with. Stream offsets count from after it."""
 
     def __init__(
         self, transport: Transport, source: Endpoint, destination: Endpoint, flow: int
@@ -50,6 +53,11 @@ class Path:
         path.reverse.reverse = path
         return path
 
+    @property
+    def true_source(self) -> Endpoint:
+        """The source or, if that is a proxy, the client that it names."""
+        return (self.proxy and self.proxy.client) or self.source
+
     def __str__(self) -> str:
         return f"{self.source} → {self.destination}"
 
@@ -70,7 +78,7 @@ class Payload:
         self.missing = 0
         """Bytes after `data` that were sent but are not in the capture."""
         self.start = 0
-        """Offset in the stream."""
+        """Offset in the stream, or in a datagram that offload made of several."""
 
     @property
     def record(self) -> Frame:

@@ -19,7 +19,7 @@ class Client(Peer):
     """One connection's player or spectator. Its name is that of its latest spawn."""
 
     def __init__(self, number: int, path: Path, server: Peer) -> None:
-        super().__init__("client", path.source, parent=server)
+        super().__init__("client", path.true_source, parent=server)
         self.number, self.path = number, path
         self.greeting: Greeting | None = None
         self.close: dict[str, Any] | None = None

@@ -73,7 +73,7 @@ class DisconnectCause:
             kind,
             "",
             *evidence,
-            key=(client.path.source.address, client.name, kind.template),
+            key=(client.path.true_source.address, client.name, kind.template),
             session=session.number,
             severity=kind.severity,
             peers=(client, self._server) if kind.causes[0] in _BETWEEN_BOTH else (client,),

@@ -123,7 +123,7 @@ class RetroArchAnalysis(Analysis):
             return self._hosts_game(from_host, first).welcome(from_host, None)
         game = self._game(from_host.source, from_host, first)
         game.room.host.endpoint = from_host.source
-        return game.welcome(from_host, from_host.destination)
+        return game.welcome(from_host, from_host.reverse.true_source)
 
     def _relayed(self, first: Message) -> Observer:
         path, fields = first.path, first.fields

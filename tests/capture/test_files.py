@@ -5,6 +5,7 @@ import struct
 import pytest
 
 import sokudiss as library
+from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.writer import PcapngWriter
 from tests.support import touhou
 from tests.support.command import in_subprocess, needs_tshark, refusal, sokudiss, tshark
@@ -113,8 +114,8 @@ def test_gzip_and_standard_input_and_odd_names(saved):
     [
         (b"", "a.pcap", "is empty"),
         (b"hi", "a.pcap", "too short"),
-        (b"No. Time Source Destination Protocol", "a.pcap", "is not a pcap"),
-        (b"\x1f" + bytes(40), "a.pcap", "gzip"),
+        (b"No. Time Source Destination Protocol", "a.pcap", "tshark's text"),
+        (b"\x1f\x8b" + bytes(40), "a.pcap", "gzip"),
         (gzip.compress(bytes(40)), "a.gz", "is not a pcap"),
         (b"PK\3\4" + bytes(40), "a.zip", "zip archive"),
         (b"\xff\xfe" + bytes(40), "a.pcap", "PowerShell"),
@@ -164,3 +165,47 @@ def test_tshark_reads_what_we_write(tmp_path):
     fields = tshark("-r", path, "-T", "fields", "-e", "frame.time_epoch", "-e", "udp.srcport")
     assert fields == ["1700000000.001000000\t50000", "1700000000.002000000\t10800"]
     assert frames_of(path) == frames
+
+
+def count_option(code, count):
+    return struct.pack("<HHQ", code, 8, count)
+
+
+def statistics(index, options):
+    return block(5, struct.pack("<I8x", index) + options)
+
+
+def packet_after_drops(index, count):
+    return block(6, struct.pack("<I8xII4s", index, 1, 1, b"a") + count_option(4, count))
+
+
+def declared_drops(path):
+    with CaptureFile(path) as capture:
+        list(capture.batches())
+        return capture.declared_drops
+
+
+@pytest.mark.parametrize(
+    ("blocks", "expected"),
+    [
+        ([packet(0, 0, b"a")], 0),
+        ([statistics(0, count_option(4, 900) + count_option(5, 3) + count_option(7, 4))], 7),
+        ([statistics(0, count_option(5, 3)), statistics(0, count_option(5, 8))], 8),
+        ([statistics(0, count_option(5, 3)), statistics(1, count_option(5, 8))], 11),
+        ([statistics(0, count_option(5, (1 << 64) - 1))], 0),
+        ([packet_after_drops(0, 2), packet_after_drops(0, 3)], 5),
+        ([packet_after_drops(0, 2), statistics(0, count_option(5, 6))], 6),
+        ([packet_after_drops(0, 2), section(), interface(1), packet_after_drops(0, 2)], 4),
+    ],
+)
+def test_declared_drops_count_each_packet_once(saved, blocks, expected):
+    assert declared_drops(saved(section() + interface(1) * 2 + b"".join(blocks))) == expected
+
+
+@needs_tshark
+def test_tshark_reads_the_drops_that_we_write(tmp_path):
+    with (path := tmp_path / "out.pcapng").open("wb") as file:
+        PcapngWriter(file).write_drops(41, 10**18, 1)
+    as_file = ["-r", path, "-X", "read_format:MIME Files Format", "-V"]
+    assert any("dropped" in line.lower() and "41" in line for line in tshark(*as_file))
+    assert declared_drops(path) == 41

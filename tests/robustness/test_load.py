@@ -76,7 +76,7 @@ def test_an_endless_list_is_cut_off_and_decoding_goes_on(load, name, last):
     [("gzip_bomb", "unpacks to over 200 times"), ("record_of_4_gb", "claims 4,294,967,311 bytes")],
 )
 def test_reading_stops_with_a_warning_and_keeps_what_came_before(load, monkeypatch, name, warning):
-    monkeypatch.setattr("sokudiss.capture.gzip_file._ALWAYS_READ", 0)
+    monkeypatch.setattr("sokudiss.capture.compression._ALWAYS_READ", 0)
     ran = sokudiss(load(name, 10 * MIB), "--list")
     assert (ran.status, ran.err.count("\n")) == (0, 1)
     assert warning in ran.err

@@ -14,6 +14,7 @@ from sokudiss.dissection.message import Message
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import SYN, Payload, Segment
+from tools.containers import PACKERS, har, har_records, socket_entry, zipped
 from tools.fuzz.script import ADDRESSES, Mishap, Step, script_of
 from tools.synthetic import pcap_bytes
 
@@ -55,6 +56,24 @@ def capture_files() -> Iterator[bytes]:
             pcapng.getvalue(),
             gzip.compress(pcapng.getvalue(), mtime=0),
         )
+
+
+def container_files() -> Iterator[bytes]:
+    pcap, pcapng = list(capture_files())[:2]
+    yield from (pack(pcap) for pack in PACKERS.values())
+    yield from (pcap + pcapng + pcap, gzip.compress(pcapng, mtime=0) + PACKERS["xz"](pcap) + pcap)
+    yield zipped({"notes.txt": b"lag", "game.pcap.zst": PACKERS["zstd"](pcap)})
+    yield b"12:00:00.1 IP 192.0.2.1.1 > 192.0.2.2.2: UDP\n\t0x0000:  4500 001c\n"
+
+
+def har_files() -> Iterator[bytes]:
+    records = har_records(sample_messages(samples("ogar_ffa")[0]))[:12]
+    yield har(socket_entry("ws://192.0.2.1:443/", records))
+    failure = {"type": "error", "time": 1.5, "opcode": -1, "data": "Invalid frame header"}
+    text = {"type": "send", "time": 1, "opcode": 1, "data": "hello"}
+    yield har(
+        socket_entry("wss://a.example/", [text, failure]), socket_entry("ws://[::1]", [], 403)
+    )
 
 
 def _steps(carried: Iterable[tuple[Payload, bytes | None]], port: int) -> Iterator[Step]:

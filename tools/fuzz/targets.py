@@ -275,6 +275,8 @@ def _expectation_seeds() -> Iterator[bytes]:
 
 TARGETS = {
     "capture": _refusable(_through_commands(bytes, seeds.capture_files)),
+    "containers": _refusable(_through_commands(bytes, seeds.container_files)),
+    "har": _refusable(_through_commands(bytes, seeds.har_files)),
     "ip": _through_commands(_raw_frames, _raw_frame_seeds, ["udp.port==1-65535,soku"]),
     "headers": Target(_headers, _header_seeds),
     "tunnels": _through_commands(_raw_frames, _tunnel_seeds, ["udp.port==1-65535,soku"]),

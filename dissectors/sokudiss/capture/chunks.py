@@ -1,15 +1,13 @@
 """Reading records from a stream without a system call for each, and without waiting on a pipe."""
 
-import zlib
-from gzip import BadGzipFile
-from io import BufferedIOBase
+from collections.abc import Callable
 
 from sokudiss.limits import KIB, MIB, limit
 
 MAX_RECORD = limit(
     16 * MIB, "bytes", "Captures", "One record or block", "reading stops there with a warning"
 )
-_CHUNK = 64 * KIB
+CHUNK = 64 * KIB
 
 
 class Damaged(Exception):
@@ -20,22 +18,41 @@ class Truncated(Damaged):
     """The file ends inside a record."""
 
 
-def refill(stream: BufferedIOBase, unread: bytes, needed: int) -> bytes:
-    """Extend `unread` to `needed` bytes or more. Empty means that the stream ended cleanly."""
-    if needed > MAX_RECORD:
-        raise Damaged(f"a record claims {needed:,} bytes")
-    chunks, size = [unread], len(unread)
-    while size < needed:
-        try:
-            chunk = stream.read1(_CHUNK)
-        except EOFError:
-            raise Truncated from None
-        except (BadGzipFile, zlib.error) as error:
-            raise Damaged(f"gzip: {error}") from None
-        if not chunk:
-            if size:
-                raise Truncated
-            break
-        chunks.append(chunk)
-        size += len(chunk)
-    return b"".join(chunks)
+class Unsupported(Exception):
+    """The file is not one that is read. The text goes on from the file's name."""
+
+
+class Chunks:
+    """A stream that gives whatever has arrived, and takes back what belongs to the next reader."""
+
+    def __init__(self, read: Callable[[], bytes]) -> None:
+        self._read = read
+        self._unread = b""
+
+    def read(self) -> bytes:
+        """Empty at the end."""
+        data, self._unread = self._unread, b""
+        return data or self._read()
+
+    def unread(self, data: bytes) -> None:
+        self._unread = data + self._unread
+
+    def peek(self, size: int) -> bytes:
+        """The next `size` bytes, or fewer at the end."""
+        while len(self._unread) < size and (chunk := self._read()):
+            self._unread += chunk
+        return self._unread[:size]
+
+    def refill(self, unread: bytes, needed: int) -> bytes:
+        """Extend `unread` to `needed` bytes or more. Empty means that the stream ended cleanly."""
+        if needed > MAX_RECORD:
+            raise Damaged(f"a record claims {needed:,} bytes")
+        chunks, size = [unread], len(unread)
+        while size < needed:
+            if not (chunk := self.read()):
+                if size:
+                    raise Truncated
+                break
+            chunks.append(chunk)
+            size += len(chunk)
+        return b"".join(chunks)

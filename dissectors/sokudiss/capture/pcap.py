@@ -1,46 +1,58 @@
 """Classic pcap (draft-ietf-opsawg-pcap)."""
 
 from collections.abc import Iterator
-from io import BufferedIOBase
 from struct import Struct, unpack_from
 
-from sokudiss.capture.chunks import refill
+from sokudiss.capture.chunks import Chunks
+from sokudiss.capture.contents import Contents
 from sokudiss.capture.frame import RawFrame
-from sokudiss.limits import SECOND
+from sokudiss.capture.signatures import SIGNATURE_SIZE, format_of
+from sokudiss.limits import KIB, SECOND
 
 _FILE_HEADER = 24
+_LARGEST_USUAL_PACKET = 256 * KIB
 # By magic number: nanoseconds per tick, and record header size. The last is Kuznetzov's format.
 _FLAVOURS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
-MAGICS = {
+_MAGICS = {
     Struct(f"{order}I").pack(magic): (order, *flavour)
     for magic, flavour in _FLAVOURS.items()
     for order in "<>"
 }
 
 
-def read_pcap(stream: BufferedIOBase, data: bytes) -> Iterator[list[RawFrame]]:
-    """`data` is what has been read from the stream so far."""
-    order, tick, header_size = MAGICS[data[:4]]
-    data = refill(stream, data, _FILE_HEADER)
+def read_pcap(chunks: Chunks, contents: Contents) -> Iterator[list[RawFrame]]:
+    """Stops where another file begins, and leaves that in `chunks`."""
+    data = chunks.refill(b"", _FILE_HEADER)
+    order, tick, header_size = _MAGICS[data[:4]]
     # The upper bits describe the frame check sequence, which the IP length cuts off anyway.
     link_type = unpack_from(f"{order}I", data, 20)[0] & 0xFFFF
     read_header = Struct(f"{order}IIII").unpack_from
-    number, position = 0, _FILE_HEADER
+    number, position = contents.last_number, _FILE_HEADER
     current_second = second_start = 0
+    is_joined = False
     while data:
         frames = []
         size, needed = len(data), header_size
         while (start := position + header_size) <= size:
             seconds, ticks, captured, length = read_header(data, position)
+            if seconds != current_second:
+                # A time can equal a signature, so the lengths must be wrong for a packet too.
+                is_packet = 0 < captured <= length <= _LARGEST_USUAL_PACKET
+                if not is_packet and format_of(data[position : position + SIGNATURE_SIZE]):
+                    is_joined = True
+                    break
+                current_second, second_start = seconds, seconds * SECOND
             if (end := start + captured) > size:
                 needed += captured
                 break
             number += 1
-            if seconds != current_second:
-                current_second, second_start = seconds, seconds * SECOND
             time = second_start + ticks * tick
             frames.append((number, time, data[start:end], length, link_type))
             position = end
+        contents.last_number = number
         if frames:
             yield frames
-        data, position = refill(stream, data[position:], needed), 0
+        if is_joined:
+            chunks.unread(data[position:])
+            return
+        data, position = chunks.refill(data[position:], needed), 0

@@ -2,15 +2,15 @@
 
 import struct
 from collections.abc import Callable, Iterator
-from io import BufferedIOBase
 from struct import Struct
 from typing import NamedTuple
 
-from sokudiss.capture.chunks import Damaged, refill
+from sokudiss.capture.chunks import Chunks, Damaged
+from sokudiss.capture.contents import Contents
 from sokudiss.capture.frame import RawFrame
+from sokudiss.capture.signatures import SIGNATURE_SIZE, format_of
 from sokudiss.limits import SECOND, limit
 
-MAGIC = b"\n\r\r\n"
 SECTION, INTERFACE, OBSOLETE_PACKET, SIMPLE_PACKET, PACKET = 0x0A0D0D0A, 1, 2, 3, 6
 STATISTICS, SECRETS, TLS_KEY_LOG = 5, 10, 0x544C534B
 BYTE_ORDER_MAGIC = 0x1A2B3C4D
@@ -35,14 +35,13 @@ class _Interface(NamedTuple):
 
 
 class PcapngReader:
-    def __init__(self, secrets: list[bytes]) -> None:
-        self._secrets = secrets
-        self._number = 0
-        self.declared_drops = 0
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
         self._start_section("<")
 
-    def read(self, stream: BufferedIOBase, data: bytes) -> Iterator[list[RawFrame]]:
-        """`data` is what has been read from the stream so far."""
+    def read(self, chunks: Chunks) -> Iterator[list[RawFrame]]:
+        """Stops where a file of another format begins, and leaves that in `chunks`."""
+        data = chunks.refill(b"", _SMALLEST_BLOCK)
         while data:
             frames: list[RawFrame] = []
             try:
@@ -51,7 +50,10 @@ class PcapngReader:
                 # The packets ahead of a damaged block are not lost with it.
                 if frames:
                     yield frames
-            data = refill(stream, data[position:], needed)
+            if not needed:
+                chunks.unread(data[position:])
+                return
+            data = chunks.refill(data[position:], needed)
 
     def _start_section(self, order: str) -> None:
         self._order = order
@@ -61,7 +63,8 @@ class PcapngReader:
         self._drops: dict[int, tuple[int, int]] = {}
 
     def _read_blocks(self, data: bytes, frames: list[RawFrame]) -> tuple[int, int]:
-        """Return where the first incomplete block starts, and the bytes it needs."""
+        """Return where the first incomplete block starts, and the bytes it needs: none
+        if it is the start of another file."""
         position, size = 0, len(data)
         while position + _SMALLEST_BLOCK <= size:
             kind, length = self._block_header(data, position)
@@ -71,6 +74,8 @@ class PcapngReader:
                     raise Damaged("a section header has no byte-order magic")
                 self._start_section(order)
                 kind, length = self._block_header(data, position)
+            elif kind != PACKET and format_of(data[position : position + SIGNATURE_SIZE]):
+                return position, 0
             if length < _SMALLEST_BLOCK:
                 raise Damaged(f"a block claims {length} bytes")
             # Some writers leave the padding out of the length; Wireshark reads those too.
@@ -97,9 +102,9 @@ class PcapngReader:
         if spare >= _COUNT_OPTION_SIZE:
             options = data[start + captured + -captured % 4 : end - 4]
             self._count_drops(index, since_last=self._sum_of(options, EPB_DROPCOUNT))
-        self._number += 1
+        self._contents.last_number += 1
         time = (high << 32 | low) * SECOND // ticks_per_second + offset
-        return (self._number, time, data[start : start + captured], length, link_type)
+        return (self._contents.last_number, time, data[start : start + captured], length, link_type)
 
     def _interface(self, index: int) -> _Interface:
         try:
@@ -124,21 +129,21 @@ class PcapngReader:
             (length,) = struct.unpack_from(f"{order}I", body)
             interface = self._interface(0)
             captured = min(length, interface.snap_length or length)
-            self._number += 1
+            self._contents.last_number += 1
             data = body[4 : 4 + captured]
-            frames.append((self._number, None, data, length, interface.link_type))
+            frames.append((self._contents.last_number, None, data, length, interface.link_type))
         elif kind == SECRETS:
             secrets_type, length = struct.unpack_from(f"{order}II", body)
             if secrets_type == TLS_KEY_LOG:
-                self._secrets.append(body[8 : 8 + length])
+                self._contents.secrets.append(body[8 : 8 + length])
         elif kind in _NUMBERED:
-            self._number += 1
+            self._contents.last_number += 1
 
     def _count_drops(self, index: int, since_last: int = 0, total: int = 0) -> None:
         """Packet blocks and statistics count the same drops, so the greater figure is taken."""
         before = self._drops.get(index, (0, 0))
         self._drops[index] = after = (before[0] + since_last, max(before[1], total))
-        self.declared_drops += max(after) - max(before)
+        self._contents.declared_drops += max(after) - max(before)
 
     def _sum_of(self, options: bytes, *codes: int) -> int:
         counts = (

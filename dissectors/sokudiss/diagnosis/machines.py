@@ -118,7 +118,8 @@ class MachineJudge:
                 if can_slow and is_link and episode.overlap(slowdown) > slowdown.length // 4:
                     return None
         figures = {"rate": slowdown.frames * SECOND / slowdown.time, "unit": link.rate_unit}
-        causes = (Cause.SLOW_MACHINE, *((Cause.DELAY, Cause.LOSS) if link.is_proxied else ()))
+        is_link_hidden = link.is_proxied or link.is_rebuilt
+        causes = (Cause.SLOW_MACHINE, *((Cause.DELAY, Cause.LOSS) if is_link_hidden else ()))
         episode = Episode(
             slowdown.start, slowdown.end, Symptom.SLOWDOWN, causes, pair, link, figures
         )
@@ -126,7 +127,9 @@ class MachineJudge:
             episode.severity = "note"
         episode.absent = max(slowdown.frames // 10, 1) if not pair.is_tcp else 0
         others = link.reverse.pace.slowdowns if link.reverse and is_lockstep else ()
-        if any(other.overlap(slowdown) > slowdown.length // 2 for other in others):
+        if link.is_rebuilt or any(
+            other.overlap(slowdown) > slowdown.length // 2 for other in others
+        ):
             return episode
         return episode.single_out(link.from_peer)
 
@@ -173,7 +176,7 @@ def _is_gone(link: Link, silence: Silence) -> bool:
 def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
     """Nothing if the capture itself may have paused."""
     is_own_machine = link.vantage is Vantage.SENDER
-    if link.is_relayed or link.is_proxied:
+    if link.is_relayed or link.is_proxied or (link.is_rebuilt and silence.is_addressed):
         return _ANY_PAUSE if silence.is_over else (*_ANY_END, Cause.LOSS)
     if silence.is_admitted:
         return (Cause.FROZEN,)

@@ -100,6 +100,8 @@ def _template(episode: Episode, causes: tuple[Cause, ...], how_long: str) -> str
         return "the round trip between {ends} rose from {usual:duration} to {worst:duration}"
     if symptom is Symptom.LONG_ROUND_TRIP:
         return "the round trip between {ends} is {usual:duration}, which players will feel"
+    if symptom is Symptom.SLOWDOWN and len(causes) > 1:
+        return "only {rate:.0f} {unit} a second came from {0}"
     if symptom is Symptom.SLOWDOWN:
         who = "{0}" if len(episode.suspects) == 1 else "one of {ends}"
         return who + " could not keep pace: {rate:.0f} {unit} a second, over a sound link"

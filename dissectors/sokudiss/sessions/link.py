@@ -76,6 +76,8 @@ class Link:
         """The sender's messages are seen only as the receiver passes them on."""
         self.is_proxied = False
         """TCP ends at a proxy, so it shows nothing of the sender's own machine or line."""
+        self.is_rebuilt = False
+        """It is known only from a browser's log of messages, which hides what TCP did."""
         self.remark = ""
         """Anything that a reader of its figures should know."""
         self.measures_loss = True
@@ -149,12 +151,14 @@ class Link:
         self.deliveries.lose(at, count, is_presumed=not self.tcp)
 
     def round_trip(self, at: Moment, nanoseconds: int) -> None:
-        self.round_trips.add(at, nanoseconds)
+        # A busy browser logs an answer hundreds of milliseconds after it arrived.
+        if not self.is_rebuilt:
+            self.round_trips.add(at, nanoseconds)
 
     def answered(self, at: Moment, request: Moment | None) -> None:
         """Time a round trip, given what a request tracker returned."""
         if request:
-            self.round_trips.add(at, at.time - request.time)
+            self.round_trip(at, at.time - request.time)
 
     def event(self, event: FlowEvent) -> None:
         """Take an event of this direction's path."""
@@ -182,7 +186,10 @@ class Link:
         """Pair it with the other direction. Given its own path, both also read TCP's evidence."""
         self.reverse, reverse.reverse = reverse, self
         self.pace.other_end, reverse.pace.other_end = reverse.pace, self.pace
-        if path and path.transport == "tcp":
+        if path and path.is_rebuilt:
+            for link in (self, reverse):
+                link.is_rebuilt, link.measures_loss = True, False
+        elif path and path.transport == "tcp":
             self.tcp, reverse.tcp = TcpDirection(self.deliveries), TcpDirection(reverse.deliveries)
             self.tcp.peer, reverse.tcp.peer = reverse.tcp, self.tcp
             path.meter, path.reverse.meter = self.tcp.segment, reverse.tcp.segment

@@ -9,6 +9,7 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.proxy import ProxyHeader
 
 Transport = Literal["udp", "tcp"]
+UNSPECIFIED = frozenset({"0.0.0.0", "::"})
 
 
 class Path:
@@ -38,6 +39,10 @@ class Path:
         """The bytes that dissectors get were decrypted from TLS."""
         self.needs_history = False
         """A message cannot be read without all that came before, as under TLS or deflate."""
+        self.is_rebuilt = transport == "tcp" and not UNSPECIFIED.isdisjoint(
+            (source.address, destination.address)
+        )
+        """Its packets were made from a browser's log of messages, so TCP's fields show nothing."""
         self.ignored = False
         """TCP: the flow is another program's, so its segments are only counted."""
         self.meter: Callable[[Segment], None] | None = None

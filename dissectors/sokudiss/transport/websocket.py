@@ -11,7 +11,7 @@ from websockets.frames import Frame, Opcode
 from sokudiss.limits import KIB, MIB, limit
 from sokudiss.text import plural
 from sokudiss.transport import websocket_upgrade as upgrade
-from sokudiss.transport.path import Path, Payload
+from sokudiss.transport.path import UNSPECIFIED, Path, Payload
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.websocket_frames import (
     COMPRESSED,
@@ -74,6 +74,8 @@ class WebSocket:
     def __init__(self, path: Path, recognises: Recognises) -> None:
         self.client: Path | None = None
         """Known from the upgrade, or else from which side masks its frames."""
+        if path.is_rebuilt:
+            self.client = path if path.source.address in UNSPECIFIED else path.reverse
         self.deflate = upgrade.UNKNOWN_DEFLATE
         self.recognises = recognises
         self.readers = {side: Reader(self, side) for side in (path, path.reverse)}
@@ -84,7 +86,7 @@ class Reader:
 
     def __init__(self, socket: WebSocket, path: Path) -> None:
         self._socket, self._path = socket, path
-        self._state = _OPENING
+        self._state = _FRAMES if path.is_rebuilt else _OPENING
         self._searched = 0
         self._broken = ""
         self._rest_of_cut_frame = 0

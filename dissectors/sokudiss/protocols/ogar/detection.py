@@ -71,6 +71,8 @@ def _units(path: Path, data: bytearray) -> Iterator[tuple[Unit, bool]]:
     socket, stream = WebSocket(path, dialects.starts_with_opcode), Stream(path)
     has_head = data.startswith((upgrade.REQUEST_START, upgrade.RESPONSE_START))
     window = data[: data.find(upgrade.HEAD_END) + _WINDOW] if has_head else data[-_WINDOW:]
+    if path.is_rebuilt:
+        window = data[:_WINDOW]
     stream.append(Payload(_NO_FRAME, 0, path, bytes(window)))
     for unit in socket.readers[path].feed(stream):
         yield unit, socket.client is path

@@ -1,0 +1,98 @@
+"""From a file's bytes to frames, through whatever packs or joins its captures."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from io import BufferedReader
+from typing import IO
+
+from sokudiss.capture.chunks import CHUNK, Chunks, Damaged, Truncated, Unsupported
+from sokudiss.capture.compression import CODECS, BombGuard, unpacked
+from sokudiss.capture.contents import Contents
+from sokudiss.capture.frame import RawFrame
+from sokudiss.capture.pcap import read_pcap
+from sokudiss.capture.pcapng import PcapngReader
+from sokudiss.capture.signatures import HEAD_SIZE, SIGNATURE_SIZE, format_of
+from sokudiss.limits import limit
+
+_MAX_NESTING = limit(4, "layers", "Captures", "Compression within compression", "it is refused")
+
+
+class ContainerReader:
+    def __init__(self, file: BufferedReader, name: str, contents: Contents) -> None:
+        self.has_found_capture = False
+        self._file, self._name, self._contents = file, name, contents
+        self._guard = BombGuard()
+
+    def batches(self) -> Iterator[list[RawFrame]]:
+        chunks = Chunks(self._read_file)
+        if not chunks.peek(1):
+            raise Unsupported("is empty; the capture tool wrote nothing")
+        yield from self._read(chunks, 0)
+        if not self.has_found_capture:
+            raise Unsupported("is empty once it is unpacked; the capture tool wrote nothing")
+
+    def _read_file(self) -> bytes:
+        data = self._file.read1(CHUNK)
+        self._guard.count_packed(len(data))
+        return data
+
+    def _read(self, chunks: Chunks, depth: int) -> Iterator[list[RawFrame]]:
+        """Each reader stops where another file begins, as after `cat`."""
+        if depth > _MAX_NESTING:
+            raise Unsupported(f"is packed over {_MAX_NESTING} layers deep; unpack it first")
+        while head := chunks.peek(SIGNATURE_SIZE):
+            kind = format_of(head)
+            if kind in CODECS:
+                yield from self._read(unpacked(chunks, self._guard), depth + 1)
+            elif kind == "zip":
+                yield from self._read_zip(chunks, depth)
+            elif kind == "pcap":
+                self.has_found_capture = True
+                yield from read_pcap(chunks, self._contents)
+            elif kind == "pcapng":
+                self.has_found_capture = True
+                yield from PcapngReader(self._contents).read(chunks)
+            elif self.has_found_capture:
+                raise Truncated if len(head) < SIGNATURE_SIZE else Damaged("no capture follows")
+            else:
+                yield from self._read_unsigned(chunks)
+
+    def _read_unsigned(self, chunks: Chunks) -> Iterator[list[RawFrame]]:
+        from sokudiss.capture.other_formats import describe, is_har
+
+        if not is_har(head := chunks.peek(HEAD_SIZE)):
+            raise Unsupported(describe(head, self._name))
+        from sokudiss.capture.har import read_har
+
+        self.has_found_capture = True
+        yield from read_har(chunks, self._name, self._contents)
+
+    def _read_zip(self, chunks: Chunks, depth: int) -> Iterator[list[RawFrame]]:
+        from tempfile import TemporaryFile
+
+        from sokudiss.capture.zip_archive import capture_in_zip
+
+        with ExitStack() as stack:
+            file: IO[bytes] = self._file
+            if is_in_place := not depth and not self.has_found_capture and file.seekable():
+                self._guard.count_packed(-file.tell() + file.seek(0, os.SEEK_END))
+            else:
+                # A zip's index is at its end.
+                file = stack.enter_context(TemporaryFile())
+                file.writelines(iter(chunks.read, b""))
+            is_capture = partial(self._is_capture, depth=depth + 1)
+            member = stack.enter_context(capture_in_zip(file, self._guard, is_capture))
+            yield from self._read(member, depth + 1)
+            if is_in_place:
+                file.seek(0, os.SEEK_END)
+                chunks.read()
+
+    def _is_capture(self, chunks: Chunks, depth: int) -> bool:
+        from sokudiss.capture.other_formats import is_har
+
+        kind = format_of(chunks.peek(SIGNATURE_SIZE))
+        if kind in CODECS and depth < _MAX_NESTING:
+            return self._is_capture(unpacked(chunks, self._guard), depth + 1)
+        return kind in ("pcap", "pcapng") or is_har(chunks.peek(HEAD_SIZE))

@@ -47,12 +47,12 @@ class Dissection:
         implied = (display_filter is not None or flags.time) and not save_to
         self._is_listing = bool(flags.asks_for_messages or implied)
 
-    def read(self, path: str, count: int | None) -> None:
-        with open_capture(path, self._is_listing) as capture:
+    def read(self, paths: list[str], count: int | None) -> None:
+        with open_capture(paths, self._is_listing) as capture:
             limited = Tapped(capture, partial(first_frames, count)) if count else capture
             source = Tapped(limited, self._clock.tap)
             if self._save_to:
-                report = self._save(source, self._save_to, [path])
+                report = self._save(source, self._save_to, paths)
             elif self._is_listing:
                 report = self._list(Pipeline(source, self._options, analyse=False))
             else:

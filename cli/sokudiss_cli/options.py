@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from sokudiss.capture.file import STDIN
 from sokudiss_cli import completers
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -35,16 +37,17 @@ def decoding_options(command: _Command) -> _Command:
 read_option = click.option(
     "-r", "read", metavar="FILE", type=PATH, help="The capture, as tshark takes it."
 )
-file_argument = click.argument("file", required=False, type=PATH)
+files_argument = click.argument("files", metavar="FILE...", nargs=-1, type=PATH)
 
 
-def one_file(*given: str | None) -> str:
-    files = [file for file in given if file is not None]
-    if not files:
+def capture_paths(*given: str | None) -> list[str]:
+    paths = [path for path in given if path is not None]
+    if not paths:
         raise click.UsageError("Name a capture file.")
-    if len(files) > 1:
-        raise click.UsageError(
-            f"One capture at a time, but got {files[0]!r} and {files[1]!r}; "
-            "put a filter or a name with spaces in quotation marks."
-        )
-    return files[0]
+    for path in paths if len(paths) > 1 else ():
+        if path != STDIN and not os.path.exists(path):
+            raise click.UsageError(
+                f"There is no file {path!r}; put a filter after -Y, "
+                "and a filter or a name with spaces in quotation marks."
+            )
+    return paths

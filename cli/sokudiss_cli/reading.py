@@ -4,13 +4,14 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from queue import Empty, Queue
 
-from sokudiss.capture.file import STDIN, CaptureFile
+from sokudiss.capture.file import STDIN
 from sokudiss.capture.frame import RawFrame, Source
+from sokudiss.capture.merge import Files, open_files
 from sokudiss.capture.taps import Batches, Tapped
 from sokudiss.errors import CaptureError
 from sokudiss.pipeline.report import Report
@@ -73,7 +74,7 @@ class _Pipe:
             self._read.put(error)
 
 
-def _with_progress(capture: CaptureFile, stack: ExitStack, batches: Batches) -> Batches:
+def _with_progress(capture: Files, stack: ExitStack, batches: Batches) -> Batches:
     show_at = time.monotonic() + _PROGRESS_DELAY
     for frames in batches:
         yield frames
@@ -94,11 +95,11 @@ def _with_progress(capture: CaptureFile, stack: ExitStack, batches: Batches) -> 
 
 
 @contextmanager
-def open_capture(path: str, is_listing: bool = False) -> Iterator[Source]:
+def open_capture(paths: Sequence[str], is_listing: bool = False) -> Iterator[Source]:
     """Shows a progress bar for a long file, unless a listing is going to the terminal."""
-    if path == STDIN and sys.stdin.isatty():
+    if STDIN in paths and sys.stdin.isatty():
         raise CaptureError("standard input is a terminal; pipe a capture in, or name a file")
-    capture = CaptureFile(path)
+    capture = open_files(paths)
     with ExitStack() as stack:
         # A pipe is left for the system to close: closing it would wait for the thread's read.
         if capture.is_live:

@@ -238,7 +238,7 @@ def test_nothing_overwrites_its_input(game, command):
         (["-e", "soku.frame"], "did you mean"),
         (["-e", "ip.src", "-E", "header=yes"], "y or n"),
         (["-e", "ip.src", "-E", "colour=y"], "unknown"),
-        (["other.pcap"], "One capture at a time"),
+        (["other.pcap"], "There is no file 'other.pcap'"),
         (["-f", "udp"], "go with -i"),
         (["-i", "lo"], "not both"),
         (["-c", "0"], "-c"),

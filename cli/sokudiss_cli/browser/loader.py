@@ -6,7 +6,7 @@ import time
 from itertools import chain, islice
 from typing import Self
 
-from sokudiss.capture.file import CaptureFile
+from sokudiss.capture.merge import Files
 from sokudiss.capture.taps import Batches, Clock, Tapped
 from sokudiss.errors import SokudissError
 from sokudiss.pipeline.options import Options
@@ -24,7 +24,7 @@ def yield_to_ui() -> None:
 
 
 class Loader:
-    def __init__(self, capture: CaptureFile, options: Options) -> None:
+    def __init__(self, capture: Files, options: Options) -> None:
         self.name = os.path.basename(capture.name)
         self.options = options
         self.store = Store()

@@ -10,9 +10,9 @@ from sokudiss.pipeline.options import Options
 from sokudiss.text import plural
 from sokudiss_cli.options import (
     PATH,
+    capture_paths,
     decoding_options,
-    file_argument,
-    one_file,
+    files_argument,
     read_option,
 )
 from sokudiss_cli.reading import explain_if_empty, open_capture, warn
@@ -20,13 +20,13 @@ from sokudiss_cli.terminal import Output
 
 
 @click.command()
-@file_argument
+@files_argument
 @read_option
 @click.option("-o", "out", metavar="OUT", type=PATH, required=True, help="The pcapng to write.")
 @click.option("--keep-states", is_flag=True, help="Keep savestates and save RAM.")
 @decoding_options
 def anonymize(
-    file: str | None, read: str | None, out: str, keep_states: bool, **decoding: Any
+    files: tuple[str, ...], read: str | None, out: str, keep_states: bool, **decoding: Any
 ) -> None:
     """Write a copy fit for a public bug report.
 
@@ -34,12 +34,12 @@ def anonymize(
     """
     from sokudiss.anonymising.anonymiser import Anonymiser
 
-    path = one_file(file, read)
+    paths = capture_paths(read, *files)
     if out == STDIN:
         raise click.UsageError("-o takes a file name.")
     with (
-        Outputs([path, decoding["keylog"]]) as outputs,
-        open_capture(path) as capture,
+        Outputs([*paths, decoding["keylog"]]) as outputs,
+        open_capture(paths) as capture,
         outputs.open(out, is_capture=True) as copy,
         Anonymiser(Options(**decoding), keep_states) as anonymiser,
     ):

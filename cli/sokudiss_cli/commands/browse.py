@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from sokudiss.capture.file import STDIN, CaptureFile
+from sokudiss.capture.file import STDIN
+from sokudiss.capture.merge import open_files
 from sokudiss.errors import SokudissError
 from sokudiss.pipeline.options import Options
 from sokudiss_cli import completers
-from sokudiss_cli.options import decoding_options, file_argument, one_file, read_option
+from sokudiss_cli.options import capture_paths, decoding_options, files_argument, read_option
 
 
 def _spool_standard_input(stack: ExitStack) -> str:
@@ -25,7 +26,7 @@ def _spool_standard_input(stack: ExitStack) -> str:
 
 
 @click.command()
-@file_argument
+@files_argument
 @read_option
 @click.option(
     "-Y",
@@ -36,17 +37,16 @@ def _spool_standard_input(stack: ExitStack) -> str:
     help="The filter to start with.",
 )
 @decoding_options
-def browse(file: str | None, read: str | None, display_filter: str, **decoding: Any) -> None:
+def browse(files: tuple[str, ...], read: str | None, display_filter: str, **decoding: Any) -> None:
     """Browse messages, fields and bytes in three panes."""
-    path = one_file(file, read)
-    if not sys.stdout.isatty() or not (path == STDIN or sys.stdin.isatty()):
+    paths = capture_paths(read, *files)
+    if not sys.stdout.isatty() or not (STDIN in paths or sys.stdin.isatty()):
         raise SokudissError("browse needs a terminal; for a file or a pipe use --list or -V")
     from sokudiss_cli.browser.app import Browser
     from sokudiss_cli.browser.loader import Loader
 
     with ExitStack() as stack:
-        capture = stack.enter_context(
-            CaptureFile(_spool_standard_input(stack) if path == STDIN else path)
-        )
+        capture = open_files([_spool_standard_input(stack) if p == STDIN else p for p in paths])
+        stack.enter_context(capture)
         loader = stack.enter_context(Loader(capture, Options(**decoding)))
         Browser(loader, display_filter).run()

@@ -11,7 +11,7 @@ from sokudiss import __version__
 from sokudiss.pipeline.options import Options
 from sokudiss.text import printable
 from sokudiss_cli import completers
-from sokudiss_cli.options import PATH, decoding_options, one_file, read_option
+from sokudiss_cli.options import PATH, capture_paths, decoding_options, read_option
 from sokudiss_cli.terminal import Output
 from sokudiss_cli.views.choice import FORMATS, ViewFlags
 from sokudiss_cli.views.times import TIME_FORMATS
@@ -75,7 +75,7 @@ def _list_interfaces() -> None:
     "sokudiss",
     cls=_FileOrCommand,
     invoke_without_command=True,
-    subcommand_metavar="FILE | -i INTERFACE | COMMAND [ARGS]...",
+    subcommand_metavar="FILE... | -i INTERFACE | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EXAMPLES,
 )
@@ -141,9 +141,10 @@ def _list_interfaces() -> None:
 def cli(context: click.Context, /, **given: Any) -> None:
     """Dissect game netplay: Touhou 12.3, RetroArch, OgarII, Age of Empires II and R-Type.
 
-    FILE is a pcap or pcapng capture, gzip-compressed or not, or - for standard input. Games are
-    recognised by content, on any port. With no options you get an overview of each session, then
-    findings: why a join failed, who lagged, whether the game desynced.
+    FILE is a pcap, a pcapng or a browser's HAR export, compressed or not, or - for standard input.
+    Several are read as one capture. Games are recognised by content, on any port. With no options
+    you get an overview of each session, then findings: why a join failed, who lagged, whether the
+    game desynced.
     """
     if context.invoked_subcommand:
         return
@@ -158,7 +159,7 @@ def cli(context: click.Context, /, **given: Any) -> None:
     if given["interface"] is None:
         if given["bpf"] or given["autostop"]:
             raise click.UsageError("-f and -a go with -i; for a file, use -Y and -c.")
-        dissection.read(one_file(given["read"], *context.args), given["count"])
+        dissection.read(capture_paths(given["read"], *context.args), given["count"])
     elif given["read"] or context.args:
         raise click.UsageError("Give a capture file or -i, not both; quote the filter after -f.")
     else:

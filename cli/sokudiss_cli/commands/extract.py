@@ -7,28 +7,30 @@ import click
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.text import printable
-from sokudiss_cli.options import PATH, decoding_options, file_argument, one_file, read_option
+from sokudiss_cli.options import PATH, capture_paths, decoding_options, files_argument, read_option
 from sokudiss_cli.reading import open_capture, warn
 from sokudiss_cli.terminal import Output, complain
 from sokudiss_cli.views import wording
 
 
 @click.command()
-@file_argument
+@files_argument
 @read_option
 @click.option(
     "-o", "folder", metavar="DIR", type=PATH, required=True, help="The folder to write to."
 )
 @click.option("--force", is_flag=True, help="Replace files that are already there.")
 @decoding_options
-def extract(file: str | None, read: str | None, folder: str, force: bool, **decoding: Any) -> None:
+def extract(
+    files: tuple[str, ...], read: str | None, folder: str, force: bool, **decoding: Any
+) -> None:
     """Write out replays, inputs, savestates and chat."""
     from sokudiss.extraction import Extraction
 
-    path = one_file(file, read)
+    paths = capture_paths(read, *files)
     with (
-        open_capture(path) as capture,
-        Extraction(Path(folder), force, [path, decoding["keylog"]]) as extraction,
+        open_capture(paths) as capture,
+        Extraction(Path(folder), force, [*paths, decoding["keylog"]]) as extraction,
     ):
         report = Pipeline(capture, Options(**decoding), exports=extraction).run()
         written = extraction.deliver()

@@ -6,15 +6,16 @@ from typing import Any
 import click
 
 from sokudiss.capture.file import STDIN
+from sokudiss.capture.merge import name_of
 from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 from sokudiss_cli.options import (
     PATH,
+    capture_paths,
     decoding_options,
-    file_argument,
-    one_file,
+    files_argument,
     read_option,
 )
 from sokudiss_cli.reading import open_capture, warn
@@ -22,7 +23,7 @@ from sokudiss_cli.terminal import Output, complain
 
 
 @click.command()
-@file_argument
+@files_argument
 @read_option
 @click.option("--json", "as_json", is_flag=True, help="The overview as JSON.")
 @click.option(
@@ -30,7 +31,7 @@ from sokudiss_cli.terminal import Output, complain
 )
 @decoding_options
 def report(
-    file: str | None, read: str | None, as_json: bool, out: str | None, **decoding: Any
+    files: tuple[str, ...], read: str | None, as_json: bool, out: str | None, **decoding: Any
 ) -> None:
     """The overview as data, or as a page with plots.
 
@@ -38,22 +39,22 @@ def report(
     sokudiss report game.pcapng --json
     sokudiss report game.pcapng -o game.html
     """
-    path = one_file(file, read)
+    paths = capture_paths(read, *files)
     if not as_json and not out:
         raise click.UsageError("Give --json, or -o OUT.html for a page.")
     if out is None or out == STDIN:
-        text, result = _render(path, Options(**decoding), as_json)
+        text, result = _render(paths, Options(**decoding), as_json)
         Output(sys.stdout).write(text)
     else:
-        with Outputs([path, decoding["keylog"]]) as outputs, outputs.open(out) as written:
-            text, result = _render(path, Options(**decoding), as_json)
+        with Outputs([*paths, decoding["keylog"]]) as outputs, outputs.open(out) as written:
+            text, result = _render(paths, Options(**decoding), as_json)
             written.write(text.encode(errors="backslashreplace"))
         complain(f"wrote {out}")
     warn(result)
 
 
-def _render(path: str, options: Options, as_json: bool) -> tuple[str, Report]:
-    with open_capture(path) as capture:
+def _render(paths: list[str], options: Options, as_json: bool) -> tuple[str, Report]:
+    with open_capture(paths) as capture:
         result = Pipeline(capture, options, charts=not as_json).run()
     if as_json:
         from sokudiss.records import jsonable
@@ -61,5 +62,5 @@ def _render(path: str, options: Options, as_json: bool) -> tuple[str, Report]:
         return json.dumps(jsonable(result.as_dict()), indent=2) + "\n", result
     from sokudiss_cli.page.page import render_page
 
-    title = "standard input" if path == STDIN else os.path.basename(path)
+    title = os.path.basename(name_of(paths))
     return render_page(result, title), result

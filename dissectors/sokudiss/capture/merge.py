@@ -71,7 +71,7 @@ class MergedFiles:
     is_live = False
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self.name = f"{paths[0]} and {len(paths) - 1:,} more"
+        self.name = name_of(paths)
         self.warnings: list[str] = []
         self.secrets: list[bytes] = []
         self._parts: list[_Part] = []
@@ -137,5 +137,13 @@ class MergedFiles:
                 self.warnings += self._parts[index].file.warnings
 
 
-def open_files(paths: Sequence[str]) -> CaptureFile | MergedFiles:
+Files = CaptureFile | MergedFiles
+
+
+def name_of(paths: Sequence[str]) -> str:
+    first = "standard input" if paths[0] == STDIN else paths[0]
+    return f"{first} and {len(paths) - 1:,} more" if len(paths) > 1 else first
+
+
+def open_files(paths: Sequence[str]) -> Files:
     return CaptureFile(paths[0]) if len(paths) == 1 else MergedFiles(paths)

@@ -15,6 +15,7 @@ from sokudiss.records import record
 from sokudiss.regression.compare import differences
 from sokudiss.regression.expectation import (
     CAPTURE_SUFFIXES,
+    PACKED_SUFFIXES,
     Record,
     read_expectation,
     sibling_file,
@@ -38,7 +39,8 @@ class Result:
 
 
 def _is_capture(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(CAPTURE_SUFFIXES) and path.is_file()
+    name = path.stem if path.suffix.lower() in PACKED_SUFFIXES else path.name
+    return name.lower().endswith(CAPTURE_SUFFIXES) and path.is_file()
 
 
 def find_captures(paths: Iterable[Path]) -> list[Path]:

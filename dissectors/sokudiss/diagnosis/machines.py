@@ -191,4 +191,5 @@ def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
         return (Cause.FROZEN, Cause.ENDED) if is_own_machine else _ANY_END
     if is_own_machine:
         return () if silence.skipped else (Cause.FROZEN,)
-    return (Cause.OUTAGE,) if silence.is_cut_off else _ANY_PAUSE[:3]
+    vanished = sum(map(silence.holds, link.reverse.vanished_at)) if link.reverse else 0
+    return (Cause.OUTAGE,) if silence.is_cut_off or vanished > 1 else _ANY_PAUSE[:3]

@@ -1,5 +1,6 @@
 """One direction between two peers: what a game observes of it, and the figures that follow."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -10,7 +11,7 @@ from sokudiss.sessions.delivery import Deliveries, SequenceTracker
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
 from sokudiss.sessions.pace import Pace
 from sokudiss.sessions.peers import NamedPeer, Peer
-from sokudiss.sessions.round_trips import Lag, RoundTrips, keep, milliseconds
+from sokudiss.sessions.round_trips import MAX_EPISODES, Lag, RoundTrips, keep, milliseconds
 from sokudiss.sessions.rules import LinkRules
 from sokudiss.sessions.series import Series
 from sokudiss.sessions.tcp_meter import TcpDirection
@@ -97,6 +98,7 @@ class Link:
         """The sender's own FIN or RST, if it closed first."""
         self.port_closed: Mark | None = None
         """The latest ICMP error that says that the receiver's program is gone."""
+        self.vanished_at: deque[int] = deque(maxlen=MAX_EPISODES)
         self._on_lag, self._lags_told = on_lag, 0
         self._silences: list[Silence] = []
         self._quiet_after = self._addressed_at = -1
@@ -149,6 +151,13 @@ class Link:
     def lose(self, at: Moment, count: int = 1) -> None:
         """Count packets that have no number as lost."""
         self.deliveries.lose(at, count, is_presumed=not self.tcp)
+
+    def vanished(self, sent: Moment) -> None:
+        """The receiver answers every copy of a packet, yet answered only the last of this one.
+
+        The system of a stopped program would have queued the earlier copies, so the link lost them.
+        """
+        self.vanished_at.append(sent.time)
 
     def round_trip(self, at: Moment, nanoseconds: int) -> None:
         # A busy browser logs an answer hundreds of milliseconds after it arrived.

@@ -210,7 +210,7 @@ def test_what_the_capture_drops_is_not_the_games_fault(share):
     match, dice = begun(), random.Random(share)
     match.play(400)
     report = report_of([frame for frame in match.recording.frames() if dice.random() > share])
-    assert not report.findings
+    assert [finding.id for finding in report.findings] == ["capture.dropped"]
     assert {(link.lost, link.stalls) for link in report.sessions[0].links} == {(0, 0)}
 
 
@@ -221,7 +221,7 @@ def test_a_hole_in_the_capture_is_at_most_a_note(seconds):
     start = match.recording.frames()[0].time + 5_030_000_000
     frames = without(match, lambda message: 0 < message.time - start < seconds * 1e9)
     findings = found(frames)
-    assert findings.keys() <= {"loss", "unacknowledged"}
+    assert findings.keys() <= {"capture.dropped", "unacknowledged"}
     assert all(finding.severity == "note" for finding in findings.values())
 
 

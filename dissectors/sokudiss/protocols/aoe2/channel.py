@@ -104,7 +104,7 @@ class Channel:
         """Report what has waited too long for its answer."""
         is_awaited = not self.receiver.left_at
         self.serials.expire(now, max(self.turn, self.receiver.turn), is_awaited, is_final)
-        for ping in self._pings.overdue(now - _PING_TIMEOUT):
+        for ping in self._pings.overdue(now - _PING_TIMEOUT) if self._pings.waiting else ():
             self._unanswered = [*self._unanswered[-1:], ping]
             if is_awaited:
                 self._report_unanswered(ping)

@@ -96,11 +96,13 @@ STALL = FindingType(
 SLOW_MACHINE = FindingType(
     "aoe2.slow_machine",
     "warning",
-    "For 3 s or more, a player's game reported that a frame takes it 100 ms or more.",
+    "For 3 s or more, a player's game reported that a frame takes it 100 ms or more. A note "
+    "from 50 ms, if that is twice as long as on every other machine.",
     "On that machine, close other programs, lower the graphics detail and turn off power saving.",
     "the machine of {0} is slow, at {frame_time} ms a frame, and everybody plays at its pace",
     causes=(Cause.SLOW_MACHINE,),
 )
+SLOWEST_MACHINE = SLOW_MACHINE._replace(severity="note")
 LATE_MESSAGE = FindingType(
     "aoe2.late_message",
     "warning",

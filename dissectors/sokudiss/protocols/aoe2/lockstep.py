@@ -11,6 +11,8 @@ from sokudiss.sessions.session import Session
 from sokudiss.text import duration
 
 SLOW_FRAME_MS = 100
+SLUGGISH_FRAME_MS = 50
+"""From here on, a frame time is worth a note if it is twice that of every other player."""
 _SHORTEST_SLOWDOWN = 3 * SECOND
 # Peers keep within a turn or two of each other, so one further behind has been dropped.
 _LEFT_BEHIND = 8
@@ -38,7 +40,6 @@ class Lockstep:
         self._is_idle = False
         self._turn_time = 0
         self._moved: Moment = Mark(0, 0)
-        self._slow_since: dict[Player, Mark] = {}
 
     def absorb(self, other: "Lockstep") -> None:
         if other.turn > self.turn:
@@ -71,17 +72,20 @@ class Lockstep:
         # Early enough that a waiting peer is excused before its own wait counts as a stall.
         self._moved, self.check_at = message, time + self.stall_after * 7 // 10
 
-    def report_frame_time(self, player: Player, message: Message, frame_time: int) -> None:
-        """Take a TURN_DONE whose frame time is slow, or follows one that was."""
-        player.frame_time = frame_time
-        if frame_time < SLOW_FRAME_MS:
-            self._slow_since.pop(player, None)
-            return
-        since = self._slow_since.setdefault(player, mark(message))
-        if message.time - since.time >= _SHORTEST_SLOWDOWN:
-            self._slow_since[player] = mark(message)
-            slow = findings.SLOW_MACHINE
-            self._session.find(slow, since, message, peers=(player,), frame_time=frame_time)
+    def judge_frame_time(self, player: Player, message: Message, frame_time: int) -> None:
+        """Report a machine that stays slow, by its own account in TURN_DONE."""
+        others = max((p.frame_time for p in self._playing() if p is not player), default=0)
+        is_slow = frame_time >= SLOW_FRAME_MS
+        is_slowest = others and frame_time >= max(SLUGGISH_FRAME_MS, 2 * others)
+        since = player.slow_since
+        if not (is_slow or is_slowest):
+            player.slow_since = None
+        elif not since:
+            player.slow_since = mark(message)
+        elif message.time - since.time >= _SHORTEST_SLOWDOWN:
+            player.slow_since = mark(message)
+            kind = findings.SLOW_MACHINE if is_slow else findings.SLOWEST_MACHINE
+            self._session.find(kind, since, message, peers=(player,), frame_time=frame_time)
 
     def halted(self, now: int) -> None:
         """Tell the links who is only waiting, or that the game is paused."""

@@ -10,7 +10,7 @@ from sokudiss.protocols.aoe2.layers import LOBBY, lobby, play, probable
 from sokudiss.protocols.aoe2.layers.action_fields import Action
 from sokudiss.protocols.aoe2.layers.headers import LONG_SIZE, SHORT_SIZE, Unknown
 from sokudiss.protocols.aoe2.lobby import Lobby
-from sokudiss.protocols.aoe2.lockstep import SLOW_FRAME_MS, Lockstep
+from sokudiss.protocols.aoe2.lockstep import SLOW_FRAME_MS, SLUGGISH_FRAME_MS, Lockstep
 from sokudiss.protocols.aoe2.player import AREA, Roster
 from sokudiss.protocols.aoe2.serials import TURNS_AHEAD, player_starting_at
 from sokudiss.sessions.moment import Moment
@@ -26,6 +26,7 @@ _NOTE_FINDINGS = {
 _FIRST_TIMED_TURN = 9
 """In a header. Earlier TURN_DONE messages hold leftover memory in place of their timings."""
 _FAR_AHEAD, _SHORTEST_TURN = 16, 50 * MILLISECOND
+_SAME_BURST = 125 * MILLISECOND
 _STILL_THERE = 10 * SECOND
 
 
@@ -84,8 +85,11 @@ class Match:
         if message.notes and not self._is_usable(channel, message):
             link.arrived(message, 0, 0)
         elif layout is play.Acknowledgement:
-            link.arrived(message, 0, 0)
-            if back := self._answered(channel, message):
+            # Half of all messages are these, and one that closely follows another tells no more.
+            if message.time - link.heard.time > _SAME_BURST:
+                link.arrived(message, 0, 0)
+            back = channel.reverse if len(channel.opposite) == 1 else None
+            if back := back or self._answered(channel, message):
                 is_prompt = channel.sender.frame_time < SLOW_FRAME_MS
                 back.serials.acknowledge(message.fields["individual_counter"], message, is_prompt)
         elif layout is play.TurnDone:
@@ -136,9 +140,10 @@ class Match:
                 self._first_turn(channel, message)
             lockstep.advance(sender, message, turn)
             frame_time = fields["frame_time"]
-            is_slow = frame_time >= SLOW_FRAME_MS or sender.frame_time >= SLOW_FRAME_MS
-            if is_slow and turn == sender.turn >= _FIRST_TIMED_TURN:
-                lockstep.report_frame_time(sender, message, frame_time)
+            if turn == sender.turn >= _FIRST_TIMED_TURN:
+                if frame_time >= SLUGGISH_FRAME_MS or sender.slow_since:
+                    lockstep.judge_frame_time(sender, message, frame_time)
+                sender.frame_time = frame_time
         step = turn - channel.turn if turn == sender.turn else 0
         if step:
             channel.turn = turn

@@ -32,6 +32,7 @@ class Player(Peer):
         self.doubted_turn: int | None = None
         self.frame_time = 0
         """In milliseconds, as the player last reported it."""
+        self.slow_since: Mark | None = None
         self.departure: Mark | None = None
         self.last_leave: tuple[Mark, int] | None = None
         """The latest LEAVE that the player sent, and the turn that it named."""

@@ -21,6 +21,7 @@ _LONGEST_GAP = 64
 _QUICKEST_RESEND = 250 * MILLISECOND
 # A round trip that swings by this much reorders messages and causes needless resends.
 _SWING = _QUICKEST_RESEND // 2
+_TIMED_EVERY = SECOND // 2
 _TIMEOUT, _RECENT = 5 * SECOND, 30 * SECOND
 # A peer cannot close a turn this far beyond that of a message it lacks.
 TURNS_AHEAD = 4
@@ -50,8 +51,8 @@ class SerialTracker:
         self.unacknowledged: dict[int, Moment] = {}
         """By serial, the oldest first."""
         self.is_playing = self.is_acknowledged = False
-        self.resent_at = 0
-        self._link, self._find = link, find
+        self.resent_at = self._timed_period = 0
+        self._link, self._numbers, self._find = link, link.numbers, find
         self._expected: int | None = None
         self._doubted: int | None = None
         self._sent: dict[int, tuple[int, int, int, int]] = {}
@@ -72,7 +73,7 @@ class SerialTracker:
             self._expected = serial + 1
         elif (is_new := self._out_of_order(message, serial)) is not None:
             return is_new
-        self._link.sequence(serial, message)
+        self._numbers.receive(serial, message)
         sent = self._sent
         sent[serial] = message.frame, message.time, fields["command"], fields["communication_turn"]
         if serial not in self._acknowledged_early:
@@ -87,17 +88,17 @@ class SerialTracker:
         sent = self.unacknowledged.pop(serial, None)
         if sent:
             self.is_acknowledged = True
-        if resend := self._resends.get(serial):
+        if self._resends and (resend := self._resends.get(serial)):
             resend.acknowledgements += 1
             resend.first_acknowledged = resend.first_acknowledged or at.time
             if is_prompt and resend.acknowledgements == resend.copies:
-                self._time(at, resend.first_acknowledged - resend.first.time)
+                self._time(at, resend.first.time, resend.first_acknowledged)
         elif sent:
-            if is_prompt:
-                self._time(at, at.time - sent.time)
+            if is_prompt and sent.time // _TIMED_EVERY != self._timed_period:
+                self._time(at, sent.time, at.time)
         elif serial not in self._sent:
             self._acknowledged_early[serial] = None
-            self._link.numbers.delivered(serial, at)
+            self._numbers.delivered(serial, at)
 
     def request(self, serial: int) -> None:
         self._requested[serial] = None
@@ -110,7 +111,9 @@ class SerialTracker:
 
     def expire(self, now: int, turn: int, is_awaited: bool, is_final: bool) -> None:
         """Settle what can no longer change. `turn` is the highest that either peer has closed."""
-        numbers = self._link.numbers
+        if not (self._gap_turns or self._resends or self.unacknowledged):
+            return
+        numbers = self._numbers
         # The capture may have ended just before a message or its acknowledgement came.
         settled = now - (2 * _QUICKEST_RESEND if is_final else _TIMEOUT)
         for serial, gap_turn in list(self._gap_turns.items()):
@@ -131,7 +134,8 @@ class SerialTracker:
                 if self.is_acknowledged and is_awaited:
                     self._find(findings.UNACKNOWLEDGED, sent, serial=serial)
 
-    def _time(self, at: Moment, round_trip: int) -> None:
+    def _time(self, at: Moment, sent: int, answered: int) -> None:
+        round_trip, self._timed_period = answered - sent, sent // _TIMED_EVERY
         self._link.round_trip(at, round_trip)
         if round_trip < self._best_round_trip:
             self._best_round_trip = round_trip
@@ -151,7 +155,7 @@ class SerialTracker:
         if earlier and earlier[2:] == (fields["command"], fields["communication_turn"]):
             self._repeat(message, serial, Mark(*earlier[:2]))
             return False
-        if gap := self._link.numbers.gaps.get(serial):
+        if gap := self._numbers.gaps.get(serial):
             self._fill(message, serial, gap)
         elif expected is None:
             self._restart(serial)
@@ -184,7 +188,7 @@ class SerialTracker:
         is_resend = message.time - gap.time >= _SWING and not self._has_swung(message.time)
         if is_resend or serial in self._requested:
             self.resent_at = self._gap_lost_at = message.time
-            self._link.numbers.lacks(serial, gap)
+            self._numbers.lacks(serial, gap)
 
     def _repeat(self, message: Message, serial: int, first: Mark) -> None:
         resend = self._resends.get(serial)
@@ -206,10 +210,12 @@ class SerialTracker:
         and did not prevent a resend.
         """
         link, first = self._link, resend.first
+        if resend.acknowledgements == 1 and not resend.was_acknowledged:
+            link.vanished(first)
         if resend.was_acknowledged:
             if link.reverse and self._has_gaps(first.time) and not self._has_swung(first.time):
                 link.reverse.lose(first)
         elif resend.acknowledgements < resend.copies and not (
             self.reverse and self.reverse._has_gaps(first.time)
         ):
-            link.numbers.lacks(serial, first)
+            self._numbers.lacks(serial, first)

@@ -85,7 +85,9 @@ class Aoe2Session(Session):
         now = self.latest.time
         for channel in self.match.channels:
             channel.expire(now, is_final)
-            for player in (channel.sender, channel.receiver):
-                left_at = player.left_at
-                if left_at and (is_final or self.context.now - player.turn_time > _FAREWELL):
-                    channel.link.end(left_at)
+        for player in self.players.values():
+            left_at = player.left_at
+            if left_at and (is_final or self.context.now - player.turn_time > _FAREWELL):
+                for channel in self.match.channels:
+                    if player in (channel.sender, channel.receiver):
+                        channel.link.end(left_at)

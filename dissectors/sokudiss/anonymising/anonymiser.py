@@ -3,17 +3,19 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from sokudiss.anonymising.metadata import MAX_FLOWS, MetadataRecorder, PacketMetadata, direction_id
 from sokudiss.anonymising.patches import CleanStream, Store
 from sokudiss.anonymising.rebuild import Direction, Rebuilder
 from sokudiss.capture.frame import Frame, Source
+from sokudiss.capture.taps import Tapped
 from sokudiss.capture.writer import PcapngWriter
 from sokudiss.dissection.dissector import Dissector
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.scrubber import Scrubber
+from sokudiss.limits import MIB, limit
 from sokudiss.pipeline.capture_stats import TLS
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
@@ -21,6 +23,14 @@ from sokudiss.pipeline.report import Report
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 from sokudiss.transport.proxy import build_header
+
+_PREVIEW = limit(
+    1 * MIB,
+    "bytes",
+    "Output",
+    "Start of a capture that `anonymize` first reads for names",
+    "a later name is looked for from where it first appears",
+)
 
 
 class Outcome(NamedTuple):
@@ -52,7 +62,7 @@ class Anonymiser:
         self._store.close()
 
     def read(self, source: Source) -> Report:
-        pipeline = Pipeline(source, self._options, network=self._network)
+        pipeline = Pipeline(self._preview(source), self._options, network=self._network)
         for message in pipeline:
             if len(self._games) >= MAX_FLOWS and message.path.flow not in self._games:
                 self._dropped[f"messages of game flows past the first {MAX_FLOWS:,}"] += 1
@@ -89,7 +99,26 @@ class Anonymiser:
         replaced["stream bytes that could not be decoded"] = rebuilder.blanked
         return Outcome(rebuilder.count, replaced, self._dropped)
 
+    def _preview(self, source: Source) -> Source:
+        """Learn the names at the start, as the first packet that holds one may be a damaged one."""
+        batches, start, size = source.batches(), [], 0
+        for frames in batches:
+            start.append(frames)
+            size += sum(len(frame[2]) for frame in frames)
+            if size >= _PREVIEW:
+                break
+        # TLS flows are not copied, and a key log may be a pipe that can be read only once.
+        options = self._options._replace(keylog=None)
+        pipeline = Pipeline(Tapped(source, lambda _: iter(start)), options, analyse=False)
+        for message in pipeline:
+            try:
+                self._scrubber.learn(message)
+            except Exception as error:
+                pipeline.faults.record(message.protocol, error, message.frame)
+        return Tapped(source, lambda _: chain(start, batches))
+
     def _clean(self, message: Message, dissector: Dissector) -> None:
+        self._scrubber.begin(message)
         # All patches first, so that an exception leaves none of the message behind.
         for payload, data in list(dissector.rewrite(message, self._scrubber)):
             side = self._side(payload.path)

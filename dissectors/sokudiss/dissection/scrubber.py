@@ -1,9 +1,11 @@
 """Replacing what a layout declares personal, in place and at the same length."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from sokudiss.dissection.message import FAULT, MALFORMED, TRUNCATED, UNKNOWN, Message
 from sokudiss.dissection.pseudonyms import Pseudonyms
-from sokudiss.layout import Layout, Personal, Reading
+from sokudiss.dissection.stray_text import KnownTexts, Trust, text_like
+from sokudiss.layout import Layout, Personal, Reading, Text
 from sokudiss.layout.field import Span
 from sokudiss.layout.trace import trace
 
@@ -16,17 +18,82 @@ def _leaves(spans: list[Span]) -> Iterator[Span]:
             yield from _leaves(span.children)
 
 
+def _is_constant(span: Span) -> bool:
+    """Whether it holds what the layout itself declares, as a type or a magic number does."""
+    field = span.field
+    return bool(
+        span.value == field.default or (isinstance(field, Text) and field.is_public(span.value))
+    )
+
+
+def _offsets(spans: Iterable[Span]) -> set[int]:
+    return {at for span in spans for at in range(span.start, span.end)}
+
+
+def _only(data: bytes, spans: Iterable[Span]) -> bytes:
+    """`data` with 0xFF, which is in no text, outside the spans."""
+    only = bytearray(b"\xff" * len(data))
+    for span in spans:
+        only[span.start : span.end] = data[span.start : span.end]
+    return bytes(only)
+
+
 class Scrubber(Pseudonyms):
     def __init__(self, code_page: str | None = None, keep_states: bool = False) -> None:
         super().__init__(keep_states)
         self._reading = Reading(code_page)
+        self._known = KnownTexts()
+        self._trust = Trust.SOUND
+
+    def learn(self, message: Message) -> None:
+        """Note its names and chat, so as to find them in earlier messages too."""
+        learner = Scrubber(self._reading.code_page)
+        learner._known = self._known
+        learner.begin(message)
+        learner.clean(message.layout, message.data)
+        for part in message.parts:
+            learner.clean(part.layout, part.data)
+
+    def begin(self, message: Message) -> None:
+        """What is cleaned from now on belongs to this message, whose notes say how sound it is."""
+        ids = {note.id for note in message.notes}
+        if ids & {MALFORMED, FAULT}:
+            self._trust = Trust.MALFORMED
+        else:
+            self._trust = Trust.UNCHECKED if ids & {TRUNCATED, UNKNOWN} else Trust.SOUND
+
+    def text(self, kind: Personal, raw: bytes, encoding: str) -> bytes:
+        if kind in (Personal.NAME, Personal.CHAT) and self._trust is not Trust.MALFORMED:
+            self._known.add(raw)
+        return super().text(kind, raw, encoding)
 
     def clean(self, layout: type[Layout], data: bytes) -> bytes:
-        """`data` with personal fields replaced, and bytes that no field covers blanked."""
+        """`data` with personal fields replaced. Blanks stray text, and what no field covers."""
         _, spans, end, _ = trace(layout, data, self._reading)
         cleaned = bytearray(data[:end] + self.binary(Personal.OPAQUE, data[end:]))
+        kept = []
         for span in _leaves(spans):
             raw = data[span.start : span.end]
             if (replacement := span.field.clean(raw, self, self._reading)) != raw:
                 cleaned[span.start : span.end] = replacement
+            else:
+                kept.append(span)
+        self._blank_stray_text(data, kept, cleaned)
         return bytes(cleaned)
+
+    def _blank_stray_text(self, data: bytes, kept: list[Span], cleaned: bytearray) -> None:
+        if not any(self._known.find(data)) and not any(text_like(data, self._trust)):
+            return
+        kept = [span for span in kept if span.field.personal is None and not _is_constant(span)]
+        if self._trust is Trust.MALFORMED or self._is_misread(data, kept):
+            stray = _offsets(kept) & {at for run in text_like(data, Trust.MALFORMED) for at in run}
+            for at in stray:
+                cleaned[at] = 0
+            self._replaced[Personal.OPAQUE] += bool(stray)
+
+    def _is_misread(self, data: bytes, kept: list[Span]) -> bool:
+        """Whether bytes that fit their layout hold text where it has none."""
+        # Floats and compressed bytes often look like text, so there only a known text counts.
+        binary = _only(data, (span for span in kept if span.field.kind != "text"))
+        integers = _only(data, (span for span in kept if span.field.kind == "integer"))
+        return any(self._known.find(binary)) or any(text_like(integers, self._trust))

@@ -97,11 +97,15 @@ def cell_counts(fields: Values, names: tuple[str, ...]) -> list[str]:
     return [f"{len(fields[name])} {name}" for name in names if fields[name]]
 
 
+_MODES = {"FFA", "Free For All", "Teams", "Last Man Standing", "Experimental"}
+
+
 class World(Layout):
     line = "{name} {gamemode}, {humans} humans, {bots} bots, load {load}"
     fields_desc = [
         string("name", "The server's name", Personal.NAME),
-        string("gamemode", "The game mode's name", None),
+        # Personal, since a stray NUL in the server's name makes the rest of it land here.
+        string("gamemode", "The game mode's name", Personal.NAME, is_public=_MODES.__contains__),
         F32("load", doc="Time spent on a tick: a share of it from modern 1.3.0 on, otherwise ms"),
         U32("uptime", unit="s", doc="Seconds since the server started"),
         U16("limit", doc="How many connections this world can take"),

@@ -13,6 +13,7 @@ from functools import cache
 import pytest
 
 from sokudiss.capture import interfaces
+from sokudiss.capture.file import CaptureFile
 from sokudiss.errors import CaptureError
 from tests.support import touhou
 from tests.support.command import COMMAND, refusal, sokudiss
@@ -172,3 +173,17 @@ def test_without_the_capture_library_files_still_work(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "platform", "win32")
     assert "Npcap" in refusal("-D")
+
+
+def test_the_saved_file_declares_what_the_kernel_dropped(tmp_path):
+    saved, sent = tmp_path / "live.pcapng", 3000
+    with bound() as host, bound() as client, sniffer(host, "-w", saved) as process:
+        process.send_signal(signal.SIGSTOP)
+        for _ in range(sent):
+            client.sendto(bytes(60_000), host.getsockname())
+        process.send_signal(signal.SIGCONT)
+        out, _ = interrupted(process)
+    with CaptureFile(saved) as capture:
+        kept = sum(map(len, capture.batches()))
+    assert kept < sent <= kept + capture.declared_drops
+    assert f"{capture.declared_drops:,} dropped by the kernel" in out

@@ -63,6 +63,7 @@ def container_files() -> Iterator[bytes]:
     yield from (pack(pcap) for pack in PACKERS.values())
     yield from (pcap + pcapng + pcap, gzip.compress(pcapng, mtime=0) + PACKERS["xz"](pcap) + pcap)
     yield zipped({"notes.txt": b"lag", "game.pcap.zst": PACKERS["zstd"](pcap)})
+    yield from har_files()
     yield b"12:00:00.1 IP 192.0.2.1.1 > 192.0.2.2.2: UDP\n\t0x0000:  4500 001c\n"
 
 

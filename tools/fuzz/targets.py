@@ -12,8 +12,10 @@ from ipaddress import ip_address
 from itertools import count, cycle
 from typing import NamedTuple
 
+from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.frame import Frame
 from sokudiss.dissection.message import Message
+from sokudiss.errors import CaptureError
 from sokudiss.filters.catalog import Catalog
 from sokudiss.filters.display_filter import DisplayFilter
 from sokudiss.filters.field import FilterError
@@ -67,6 +69,13 @@ def _refusable(target: Target) -> Target:
             target.run(data)
 
     return target._replace(run=run)
+
+
+def _read_frames(data: bytes) -> None:
+    """Without the commands, which would take nearly all the time."""
+    with on_disk(data) as path, suppress(CaptureError), CaptureFile(path) as capture:
+        numbers = [frame[0] for frames in capture.batches() for frame in frames]
+        assert numbers == sorted(set(numbers))
 
 
 def _raw_frames(data: bytes) -> bytes:
@@ -275,7 +284,7 @@ def _expectation_seeds() -> Iterator[bytes]:
 
 TARGETS = {
     "capture": _refusable(_through_commands(bytes, seeds.capture_files)),
-    "containers": _refusable(_through_commands(bytes, seeds.container_files)),
+    "containers": Target(_read_frames, seeds.container_files),
     "har": _refusable(_through_commands(bytes, seeds.har_files)),
     "ip": _through_commands(_raw_frames, _raw_frame_seeds, ["udp.port==1-65535,soku"]),
     "headers": Target(_headers, _header_seeds),

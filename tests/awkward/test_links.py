@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.support.command import sokudiss
-from tests.support.paths import SAMPLES, shared
-from tests.support.reading import finding_ids, messages_of, report_of
+from tests.support.paths import shared
+from tests.support.reading import messages_of, report_of
 
 FILES = [
     "gre.pcap.gz",
@@ -19,8 +19,6 @@ FILES = [
     "tzsp.pcap.gz",
     "wifi_as_ethernet.pcapng.gz",
 ]
-# What is true of the game itself is no fault of the link that it was moved to.
-ORIGINALS = {"wifi_as_ethernet.pcapng.gz": "soku_synthetic.pcap"}
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -32,10 +30,7 @@ def test_the_manifest_holds(name):
     assert count == entry["messages"] if "messages" in entry else count >= entry["at_least"]
     assert len(report.sessions) == entry["sessions"]
     serious = {finding.id for finding in report.findings if finding.severity != "note"}
-    allowed = set(entry.get("may_raise", ()))
-    if name in ORIGINALS:
-        allowed |= finding_ids(SAMPLES / ORIGINALS[name])
-    assert serious <= allowed
+    assert serious <= set(entry.get("may_raise", ()))
 
 
 def test_the_client_behind_a_proxy_has_its_true_address():

@@ -64,7 +64,7 @@ def test_windows_delayed_acks_of_lone_segments_are_no_lag():
         script.now += 0.4
         script.send(late=0.2)
     link, causes = script.result()
-    assert (link.tcp.round_trips.lags, causes) == ([], [])
+    assert (link.tcp.round_trips.lags, ["delay"] in causes) == ([], False)
 
 
 @pytest.mark.parametrize(

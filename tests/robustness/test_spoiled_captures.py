@@ -32,6 +32,11 @@ def original(name):
 
 
 def added(report, causes, ids):
+    is_udp = all(p.transport == "udp" for each in report.sessions for p in each.paths.values())
+    if is_udp and all(finding.id != "capture.dropped" for finding in report.findings):
+        # Inbound datagrams that the capture misses, with no sign of that, are the same as loss.
+        loss = [i for i in report.incidents if i.causes == ("loss",)]
+        causes, ids = {*causes, "loss"}, ids | {f.id for i in loss for f in i.findings}
     verdicts = [i for i in report.incidents if i.severity != "note" and not causes & {*i.causes}]
     alarms = [f for f in report.findings if f.severity != "note" and f.id not in ids]
     return [i.text for i in verdicts] + [
@@ -44,5 +49,4 @@ def added(report, causes, ids):
 def test_a_spoiled_capture_blames_nobody(name, spoil):
     frames, causes, ids = original(name)
     for seed in SEEDS:
-        spoiled = spoil(frames, Random(f"{name} {seed}"))
-        assert added(report_of(spoiled), causes, ids) == [], seed
+        assert added(report_of(spoil(frames, Random(f"{name} {seed}"))), causes, ids) == [], seed

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.limits import SECOND
 from sokudiss.sessions.findings import Cause, Finding
-from sokudiss.sessions.link import Link
+from sokudiss.sessions.link import Link, Vantage
 from sokudiss.sessions.moment import Span
 
 # Acknowledgements give away only some of the packets that a capture missed.
@@ -16,6 +16,7 @@ _NEAR = 10 * SECOND
 
 class CaptureHealth(NamedTuple):
     declared_drops: int = 0
+    cut_datagrams: int = 0
     is_timed: bool = True
     """False if the clock stood still throughout, or was too coarse."""
     mistimed: Sequence[Span] = ()
@@ -28,7 +29,10 @@ class Doubts:
     def __init__(self, health: CaptureHealth, links: Sequence[Link]) -> None:
         self._health, self._links = health, links
         seen = sum(link.deliveries.uncaptured for link in links)
-        self._missed = health.declared_drops + _MISSED_FOR_EACH_SEEN * seen
+        # A machine's own packets cannot be lost before its own capture.
+        seen += sum(k.deliveries.presumed_lost for k in links if k.vantage is Vantage.SENDER)
+        unseen = _MISSED_FOR_EACH_SEEN * (seen + 2) if seen else 0
+        self._missed = health.declared_drops + health.cut_datagrams + unseen
 
     def hides_loss(self, link: Link) -> bool:
         """Whether the gaps in a link's numbers could all be the capture's own."""
@@ -56,7 +60,8 @@ class Doubts:
             return True
         if not kind.rests_on_silence:
             return False
-        if self._health.declared_drops and Cause.UNREACHABLE not in kind.causes:
+        is_incomplete = self._health.declared_drops or self._health.cut_datagrams
+        if is_incomplete and Cause.UNREACHABLE not in kind.causes:
             return True
         return any(self._may_have_missed(link, finding) for link in self._links)
 

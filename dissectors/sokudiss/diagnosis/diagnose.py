@@ -49,16 +49,13 @@ def diagnose(
     compare_peers(episodes, pairs)
     folded = folding.fold_episodes(episodes)
     folding.add_consequences(folded, links)
-    raiser = Symptoms(symptoms, session or 0)
+    raiser = Symptoms(symptoms, session or 0, folding.Explanations(folded))
     evidence_of = {episode: each for each in folded for episode in each.episodes}
     for episode in episodes:
         if (finding := raiser.of_episode(episode)) and episode in evidence_of:
             evidence_of[episode].findings.append(finding)
-    explanations = folding.Explanations(folded)
     for link in links:
-        for finding, span in raiser.of_link(link, episodes, unsure, now):
-            if evidence := explanations.of(link, span):
-                evidence.findings.append(finding)
+        raiser.of_link(link, episodes, unsure, now)
     void = [finding for finding in own_findings if doubts.voids_finding(finding)]
     void += folding.fold_findings(folded, (each for each in own_findings if each not in void))
     return [_incident(evidence, session) for evidence in folded], void

@@ -1,10 +1,12 @@
 """Raising each game's own finding ids for what its links showed."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.diagnosis.folding import Explanations
 from sokudiss.dissection.message import Severity
-from sokudiss.sessions.findings import MACHINE_CAUSES, Cause, Finding, Findings, FindingType
+from sokudiss.sessions.findings import Cause, Finding, Findings, FindingType
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Span, mark
 
@@ -21,8 +23,8 @@ _MISSED = "the capture lacks {count:plural packet} that {1} got from {0}"
 
 
 class Symptoms:
-    def __init__(self, findings: Findings, session: int) -> None:
-        self._findings, self._session = findings, session
+    def __init__(self, findings: Findings, session: int, explanations: Explanations) -> None:
+        self._findings, self._session, self._explanations = findings, session, explanations
 
     def of_episode(self, episode: Episode) -> Finding | None:
         link, figures, symptom = episode.link, episode.figures, episode.symptom
@@ -61,7 +63,7 @@ class Symptoms:
 
     def of_link(
         self, link: Link, episodes: Sequence[Episode], unsure: Sequence[Span], now: Mark
-    ) -> Iterator[tuple[Finding, Span]]:
+    ) -> None:
         """Stalls and silences, whatever their cause, and what the capture missed.
 
         Those in `unsure` may be the capture's own doing.
@@ -73,18 +75,24 @@ class Symptoms:
             s for s in self._long_silences(link, now) if not _overlaps(s, [*frozen, *unsure])
         ]
         for silence in silences if rules.silence else ():
-            yield self._find(rules.silence, _SILENCE, link, silence), silence
+            self._raise(rules.silence, _SILENCE, link, silence)
         told = [*frozen, *unsure, *(silences if rules.silence else ())]
-        doubted = [e for e in own if e.severity == "note" and MACHINE_CAUSES & set(e.causes)]
         # A finding keeps its first figure, so the longest goes first.
         stalls = sorted(link.pace.stalls, key=lambda stall: -stall.length)
         for stall in stalls if rules.stall and not rules.may_idle else ():
             if rules.stall and not stall.is_waiting and not _overlaps(stall, told):
-                is_doubted = link.reverse and _overlaps(stall, doubted)
-                kind = rules.stall._replace(severity="note") if is_doubted else rules.stall
-                yield self._find(kind, _STALL, link, stall), stall
+                # With no cause found, it may be the capture that stood still.
+                cause = self._explanations.of(link, stall)
+                is_sure = not link.reverse or (cause and cause.severity != "note")
+                kind = rules.stall if is_sure else rules.stall._replace(severity="note")
+                self._raise(kind, _STALL, link, stall)
         if rules.missed and (span := link.deliveries.uncaptured_span):
             self._find(rules.missed, _MISSED, link, span, count=link.deliveries.uncaptured)
+
+    def _raise(self, kind: FindingType | None, template: str, link: Link, span: Span) -> None:
+        finding = self._find(kind, template, link, span)
+        if cause := self._explanations.of(link, span):
+            cause.findings.append(finding)
 
     def _long_silences(self, link: Link, now: Mark) -> Iterator[Span]:
         for silence in link.silences(now) if link.reverse and not link.rules.may_idle else ():
@@ -96,7 +104,7 @@ class Symptoms:
                 yield span
 
     def _find(
-        self, kind: FindingType | None, template: str, link: Link, span: Span, **figures: int
+        self, kind: FindingType | None, template: str, link: Link, span: Span, **figures: Any
     ) -> Finding:
         assert kind
         return self._findings.find(

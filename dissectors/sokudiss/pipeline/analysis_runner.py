@@ -38,6 +38,7 @@ _NOTE_FINDINGS = {
 class AnalysisRunner:
     def __init__(self, context: Context, faults: Faults) -> None:
         self.context = context
+        self.cut_datagrams = 0
         self._faults = faults
         self._analyses: dict[str, Analysis] = {}
         self._observers: dict[int, Observer] = {}
@@ -124,6 +125,7 @@ class AnalysisRunner:
             observer.on_found = partial(self._observe, path)
 
     def _fold_notes(self, message: Message) -> None:
+        self.cut_datagrams += message.payload.missing > 0 and message.path.transport == "udp"
         for note in message.notes:
             if kind := _NOTE_FINDINGS.get(note.id):
                 text = f"{message.protocol} {message.name} from {message.path.source}: {note.text}"

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 
 from sokudiss.diagnosis.capture_health import CaptureHealth
-from sokudiss.limits import SECOND
 from sokudiss.pipeline import capture_findings as kinds
 from sokudiss.sessions.findings import Findings
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Span
 from sokudiss.transport.clock import ClockFaultKind, ClockMonitor
 
-_LONGEST_JUMP = 30 * SECOND
 _CLOCK_FINDINGS = {
     ClockFaultKind.STEP_BACK: kinds.CLOCK,
     ClockFaultKind.STRAY: kinds.CLOCK_STRAY,
@@ -19,16 +17,13 @@ _CLOCK_FINDINGS = {
 }
 
 
-def health_of(clock: ClockMonitor, declared_drops: int) -> CaptureHealth:
-    mistimed = []
-    for fault in clock.faults:
-        start = Mark(fault.frame, fault.time)
-        if fault.kind in (ClockFaultKind.STANDSTILL, ClockFaultKind.DISORDER):
-            mistimed.append(Span(start, Mark(fault.frame, fault.time + fault.size)))
-        elif fault.kind is ClockFaultKind.STEP_BACK and fault.size < _LONGEST_JUMP:
-            # It may have undone a step forward, which looked like a pause.
-            mistimed.append(Span(Mark(fault.frame, fault.time - fault.size - SECOND), start))
-    return CaptureHealth(declared_drops, not clock.is_coarse, mistimed)
+def health_of(clock: ClockMonitor, declared_drops: int, cut_datagrams: int) -> CaptureHealth:
+    mistimed = [
+        Span(Mark(fault.frame, fault.time), Mark(fault.frame, fault.time + fault.size))
+        for fault in clock.faults
+        if fault.kind in (ClockFaultKind.STANDSTILL, ClockFaultKind.DISORDER)
+    ]
+    return CaptureHealth(declared_drops, cut_datagrams, not clock.is_coarse, mistimed)
 
 
 def report_clock(findings: Findings, clock: ClockMonitor, end: Mark) -> None:

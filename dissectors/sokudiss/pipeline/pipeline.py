@@ -97,6 +97,7 @@ class Pipeline:
         return chain.from_iterable(self.batches())
 
     def run(self) -> Report:
+        self.clock.may_reorder = True
         deque(self, maxlen=0)
         return self.report()
 
@@ -137,7 +138,8 @@ class Pipeline:
         return self.network.clock + self.clock.offset
 
     def _health(self) -> CaptureHealth:
-        return health.health_of(self.clock, self._source.declared_drops)
+        cut = self._runner.cut_datagrams if self._runner else 0
+        return health.health_of(self.clock, self._source.declared_drops, cut)
 
     def _conclude(self, runner: AnalysisRunner) -> None:
         end, findings = Mark(self.stats.last_frame, self._now), self._context.findings
@@ -148,7 +150,7 @@ class Pipeline:
         self._incidents = self._verdicts.conclude(end, self._health())
         if self.sessions:
             health.report_clock(findings, self.clock, end)
-        health.report_drops(findings, self._source.declared_drops, links, end)
+            health.report_drops(findings, self._source.declared_drops, links, end)
         if self.stats.last_time is not None:
             self.stats.last_time += self.clock.offset
         for session in self.sessions:

@@ -20,11 +20,6 @@ _LIVE_INTERVAL = 2 * SECOND
 # The evidence that decides a cause, such as a D-SACK, comes a moment after the trouble.
 _SETTLED, _LASTING = 2 * SECOND, 6 * SECOND
 _MAX_ANNOUNCED = 4096
-_TRANSITION = (
-    "",
-    "",
-    "",
-)
 
 
 class Announcer:
@@ -98,7 +93,7 @@ class Verdicts:
             own = by_session[session.number]
             try:
                 settle_peers(session, (peer for finding in own for peer in finding.peers))
-                links = [] if session.protocol.name in _TRANSITION else session.all_links
+                links = session.all_links
                 found = diagnose(session.number, links, own, transfers, now, symptoms, health)
                 incidents += found[0]
                 void += found[1]

@@ -109,7 +109,7 @@ def _check(result: Result, given: Options, update: bool, failing: tuple[Severity
             yield record(message)
 
     with CaptureFile(result.capture) as capture:
-        pipeline = Pipeline(capture, options, analyse=bool(failing))
+        pipeline = Pipeline(capture, options, analyse=False)
         if update:
             with (
                 Outputs([result.capture, options.keylog]) as outputs,
@@ -124,6 +124,10 @@ def _check(result: Result, given: Options, update: bool, failing: tuple[Severity
         else:
             result.failures += _first_few(differences(expected, records(pipeline)))
     report = pipeline.report()
+    if failing:
+        # A pass of its own, since the analysis may mend the order of packets.
+        with CaptureFile(result.capture) as capture:
+            report = Pipeline(capture, options).run()
     result.warnings = [*report.warnings]
     if not result.messages:
         result.warnings += [f"no game was recognised in {result.capture}", *report.tls_problems]

@@ -148,9 +148,9 @@ class Link:
     def restart_sequence(self) -> None:
         self.numbers.restart()
 
-    def lose(self, at: Moment, count: int = 1) -> None:
-        """Count packets that have no number as lost."""
-        self.deliveries.lose(at, count, is_presumed=not self.tcp)
+    def lose(self, at: Moment, count: int = 1, is_presumed: bool = False) -> None:
+        """Count packets that have no number as lost. `is_presumed`: they are only absent here."""
+        self.deliveries.lose(at, count, is_presumed)
 
     def vanished(self, sent: Moment) -> None:
         """The receiver answers every copy of a packet, yet answered only the last of this one.
@@ -245,25 +245,13 @@ class Link:
     def received(self) -> int:
         return self.deliveries.received
 
-    @received.setter
-    def received(self, value: int) -> None:  # TRANSITION
-        self.deliveries.received = value
-
     @property
     def lost(self) -> int:
         return self.deliveries.lost
 
-    @lost.setter
-    def lost(self, value: int) -> None:  # TRANSITION
-        self.deliveries.lost = value
-
     @property
     def reordered(self) -> int:
         return self.deliveries.reordered
-
-    @reordered.setter
-    def reordered(self, value: int) -> None:  # TRANSITION
-        self.deliveries.reordered = value
 
     @property
     def loss(self) -> float | None:

@@ -101,6 +101,9 @@ class RoundTrips(Distribution):
         return {**in_ms, "samples": self.count} if self.count else None
 
     def _watch_lag(self, median: int, worst: int) -> None:
+        if not median:
+            # Only a clock that stands still gives that.
+            return
         best = self._best = median if self._best is None else min(self._best, median)
         lag = self._lag
         if median > best + max(_LAG_MARGIN, best // 2):

@@ -18,7 +18,7 @@ _JITTER = 20 * MILLISECOND
 _LONGEST_HOLD = 5 * SECOND
 _LONGEST_STRAY, _LOOK_AHEAD = 3, 64
 _COARSE, _FEWEST_TO_JUDGE = 100 * MILLISECOND, 20
-_STANDSTILL_FRAMES, _STANDSTILL_JUMP = 32, 250 * MILLISECOND
+_STANDSTILL_FRAMES, _STANDSTILL_JUMP = 8, 250 * MILLISECOND
 
 
 class ClockFaultKind(Enum):
@@ -36,19 +36,28 @@ class ClockFault(NamedTuple):
     """How far off the time was, or how long the clock stood."""
 
 
-class ClockMonitor:
-    """Times that it mends are never earlier than those before them."""
+class _Run(NamedTuple):
+    """Frames in a row that have one time."""
 
+    frame: int
+    time: int
+    length: int
+
+
+class ClockMonitor:
     def __init__(self) -> None:
         self.faults: list[ClockFault] = []
         self.counts: Counter[ClockFaultKind] = Counter()
         self.offset = 0
         """What is being added to recorded times, to undo the steps back so far."""
         self.has_mended = False
+        self.may_reorder = False
+        """Whether packets that were written late go back to their places. Listings forbid it."""
         self._origin: int | None = None
         self._latest: int | None = None
         self._is_on_grid = True
         self._frames = self._ties = 0
+        self._run = _Run(0, 0, 0)
 
     @property
     def is_coarse(self) -> bool:
@@ -57,7 +66,7 @@ class ClockMonitor:
         return self._is_on_grid and is_tied
 
     def mend(self, frames: list[RawFrame], payloads: Iterable[Payload]) -> Iterable[Payload]:
-        """The batch's payloads, in order of time. A sound batch passes untouched."""
+        """The batch's payloads, with mended times. A sound batch passes untouched."""
         recorded = [frame[1] for frame in frames]
         if None in recorded:
             return self._shifted(payloads) if self.offset else payloads
@@ -68,11 +77,11 @@ class ClockMonitor:
             return self._shifted(payloads) if self.offset else payloads
         batch = list(payloads)
         self._restamp(batch)
-        # A stable sort: packets that were written late go back to their places.
-        batch.sort(key=attrgetter("time"))
+        if self.may_reorder:
+            batch.sort(key=attrgetter("time"))
         for payload in batch:
             payload.path.last_time = payload.time
-        self._latest = batch[-1].time if batch else times[-1] + self.offset
+        self._latest = max((each.time for each in batch), default=times[-1] + self.offset)
         return batch
 
     def _shifted(self, payloads: Iterable[Payload]) -> Iterator[Payload]:
@@ -83,16 +92,17 @@ class ClockMonitor:
     def _restamp(self, batch: list[Payload]) -> None:
         """Time that runs back within one direction of a flow is the clock's fault. Between
         directions or flows, it may only be the order of writing."""
-        times = [payload.time for payload in batch]
         latest, last_on_path = self._latest, dict[Path, int]()
         for index, payload in enumerate(batch):
-            time = times[index] + self.offset
-            following = [each + self.offset for each in times[index + 1 :][:_LONGEST_STRAY]]
-            if latest is not None and _is_stray(time, latest, following, payload, last_on_path):
+            time = payload.time + self.offset
+            is_far = latest is not None and abs(time - latest) > _JITTER
+            ahead = batch[index + 1 : index + _LOOK_AHEAD] if is_far else []
+            following = [(each, each.time + self.offset) for each in ahead]
+            if latest and is_far and _is_stray(latest, time, following, payload.path, last_on_path):
                 self._record(ClockFaultKind.STRAY, payload, latest, abs(time - latest))
                 time = latest
-            elif latest is not None and latest - time > _JITTER:
-                ahead = batch[index : index + _LOOK_AHEAD]
+            elif latest and is_far and time < latest:
+                ahead = [payload, *ahead]
                 if latest - time > _LONGEST_HOLD or self._runs_back(ahead, last_on_path, index):
                     self._record(ClockFaultKind.STEP_BACK, payload, latest, latest - time)
                     self.offset, time = self.offset + latest - time, latest
@@ -119,14 +129,25 @@ class ClockMonitor:
             self._frames += len(times)
             self._ties += sum(map(eq, times, times[1:]))
         stride = _STANDSTILL_FRAMES // 2
-        if self._is_on_grid or not any(map(eq, times[::stride], times[stride::stride])):
+        has_runs = any(map(eq, times[::stride], times[stride::stride]))
+        if self._is_on_grid or not (has_runs or self._run.length >= stride):
             return
-        runs = [list(run) for _, run in groupby(range(len(times)), times.__getitem__)]
+        runs, index = [self._run], 0
+        for time, equal in groupby(times):
+            length = len(list(equal))
+            if time == runs[-1].time:
+                runs[-1] = runs[-1]._replace(length=runs[-1].length + length)
+            else:
+                runs.append(_Run(frames[index][0], time, length))
+            index += length
+        self._run = runs[-1]
+        # Under a clock that ticks every few milliseconds, any burst of packets has one time.
+        has_fine_ticks = sum(0 < b.time - a.time < MILLISECOND for a, b in pairwise(runs)) > 1
+        shortest = _STANDSTILL_FRAMES * (1 if has_fine_ticks else 3)
         for run, following in pairwise(runs):
-            time, jump = times[run[0]], times[following[0]] - times[run[0]]
-            if len(run) >= _STANDSTILL_FRAMES and jump >= _STANDSTILL_JUMP:
-                fault = ClockFaultKind.STANDSTILL, frames[run[0]][0], time + self.offset, jump
-                self._keep(ClockFault(*fault))
+            if run.length >= shortest and (jump := following.time - run.time) >= _STANDSTILL_JUMP:
+                kind = ClockFaultKind.STANDSTILL
+                self._keep(ClockFault(kind, run.frame, run.time + self.offset, jump))
 
     def _record(self, kind: ClockFaultKind, payload: Payload, time: int, size: int) -> None:
         self._keep(ClockFault(kind, payload.frame, time, size))
@@ -138,12 +159,18 @@ class ClockMonitor:
 
 
 def _is_stray(
-    time: int, latest: int, following: list[int], payload: Payload, last_on_path: dict[Path, int]
+    latest: int,
+    time: int,
+    following: list[tuple[Payload, int]],
+    path: Path,
+    last_on_path: dict[Path, int],
 ) -> bool:
-    """Whether the packet is far from the times around it, which agree with each other."""
-    if time - latest > _JITTER:
-        return any(
-            latest - _JITTER <= each < (latest + time) // 2 < time - _JITTER for each in following
-        )
-    is_early = last_on_path.get(payload.path, latest - _LONGEST_HOLD) - time > _JITTER
-    return is_early and any(each >= latest for each in following)
+    """Whether a packet is far from the times around it, which agree with each other."""
+    nearest = [each for _, each in following[:_LONGEST_STRAY]]
+    if time < latest:
+        is_early = last_on_path.get(path, latest - _LONGEST_HOLD) - time > _JITTER
+        return is_early and any(each >= latest for each in nearest)
+    if not any(latest - _JITTER <= each < (latest + time) // 2 for each in nearest):
+        return False
+    on_path = (each for payload, each in following if payload.path is path)
+    return time - latest > _LONGEST_HOLD or any(time - each > _JITTER for each in on_path)

@@ -152,7 +152,10 @@ CASES = {
     ],
     "server_silent": [
         (release_game(38, mute=([SERVER], 1, 9)), release_game(mute=([SERVER], 1, 2.1))),
-        (release_game(mute=([SERVER], 1, 2.55)), release_game(150, mute=([SERVER, CLIENT], 1, 8))),
+        (
+            release_game(mute=([SERVER], 1, 2.55), asked={39: range(15, 38)}),
+            release_game(150, mute=([SERVER, CLIENT], 1, 8)),
+        ),
     ],
     "client_silent": [
         (release_game(100, mute=([CLIENT], 1, 9)), release_game(100, mute=([CLIENT], 1, 4.8))),

@@ -94,7 +94,7 @@ def test_a_relays_pings_to_closed_ports_are_no_fault():
     for _ in range(6):
         for port in range(11000, 11004):
             game.send(HOST, (CLIENT[0], port), hello((CLIENT[0], port), hint=labels.PING_HINT))
-        game.now += 1
+        game.now += 1.01
     assert not findings_of(game)
 
 

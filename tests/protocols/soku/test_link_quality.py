@@ -71,7 +71,7 @@ def test_what_the_capture_lost_is_not_the_links_fault(captured_at):
     kept = [frame for frame in frames[:600] + frames[900:] if generator.random() > 0.06]
     links = links_of(renumbered(kept)).values()
     assert all((link["loss"] or 0) < 0.01 and not link["stalls"] for link in links)
-    assert not findings_of(renumbered(kept))
+    assert findings_of(renumbered(kept)).keys() == {"capture.dropped"}
 
 
 def test_reordering_is_not_loss():

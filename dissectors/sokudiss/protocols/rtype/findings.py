@@ -140,6 +140,7 @@ ACK_AHEAD = FindingType(
     "A packet or command was acknowledged before it had been sent.",
     _FOR_AUTHORS,
     "{0} acknowledged {noun} {number} before it was sent",
+    rests_on_timing=True,
     causes=(Cause.PROTOCOL_ERROR,),
 )
 
@@ -256,6 +257,7 @@ SNAPSHOTS_UNACKNOWLEDGED = FindingType(
     "note) it passed over one that its headers show it got.",
     "Either the snapshots do not reach it, as with a firewall on its side, or it is at fault.",
     "{0} keeps sending, but does not acknowledge snapshots",
+    rests_on_silence=True,
 )
 SNAPSHOT_SKIPPED = SNAPSHOTS_UNACKNOWLEDGED.variant(
     "{0} got snapshots that it did not acknowledge", "note"

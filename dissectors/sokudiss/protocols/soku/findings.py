@@ -170,6 +170,7 @@ FRAME_ORDER = FindingType(
     "The host's frame numbers jump and carry on from there, with no change of scene.",
     "The game does not do this. Look for a mod, or for two captures joined together.",
     "the frame number of {0} jumped from {before:,} to about {after:,}",
+    rests_on_silence=True,
 )
 DESYNC = FindingType(
     "soku.desync",

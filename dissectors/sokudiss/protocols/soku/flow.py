@@ -49,6 +49,8 @@ class FlowObserver:
     def message(self, message: Message) -> None:
         if not message.notes or self._is_usable(message):
             (self._meters.get(message.layout) or self._dispatch)(message)
+        elif _has_timing(message) and (meter := self._meters.get(game.GameInput)):
+            meter(message)
         else:
             self._heard(message)
 
@@ -185,3 +187,9 @@ class FlowObserver:
             self._meters.clear()
             if self._spectator:
                 self._joins.on_rejoin[self._spectator.down.destination] = self._spectator.rejoins
+
+
+def _has_timing(message: Message) -> bool:
+    """Inputs pile up under lag, so a snap length cuts just the packets that show it."""
+    is_cut_input = message.layout is game.GameInput and message.payload.missing > 0
+    return is_cut_input and "inputs_count" in message.fields

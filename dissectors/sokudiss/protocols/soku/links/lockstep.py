@@ -57,7 +57,8 @@ class LockstepMeter:
     def input(self, message: Message) -> None:
         fields = message.fields
         if fields["scene_id"] != self._scene:
-            self._enter_scene(message)
+            if not message.payload.missing:
+                self._enter_scene(message)
             return
         frame, time = fields["frame_id"], message.time
         self._players.input_packets += 1
@@ -88,8 +89,7 @@ class LockstepMeter:
         self._frame, self._host_time = frame, time
         if frame % _SAMPLE_EVERY == 0:
             self._frames.ask(frame, message)
-        words = fields["inputs"]
-        if (ack := frame - len(words) // 2) > self._ack_at_host:
+        if (ack := frame - fields["inputs_count"] // 2) > self._ack_at_host:
             self._ack_at_host = ack
             if (sent := self._acks.waiting.pop(ack, None)) is None:
                 # The host got a packet that the capture lacks.
@@ -97,8 +97,8 @@ class LockstepMeter:
             elif ack % _SAMPLE_EVERY == 0 and is_prompt(gap):
                 self._up.answered(message, sent)
             self._saw_last_ack = sent is not None
-        if match := self._match:
-            match.played.add(frame, words)
+        if (match := self._match) and not message.payload.missing:
+            match.played.add(frame, words := fields["inputs"])
             if match.buttons:
                 match.press(time, words)
         if frame >= self._window_start + _WINDOW:
@@ -147,7 +147,7 @@ class LockstepMeter:
         if self._frame and not is_capture_gap(step, silence):
             if 0 < step < MAX_FRAME_STEP:
                 return True
-            if step < -MAX_FRAME_STEP and silence > _TIME_FOR_A_NEW_MATCH:
+            if step < -MAX_FRAME_STEP and silence > _TIME_FOR_A_NEW_MATCH and not message.notes:
                 self._leave_scene()
                 self._enter_scene(message)
                 return False
@@ -170,7 +170,7 @@ class LockstepMeter:
         self._down.arrived(message, frames=0, packets=is_new)
         if step == 0:
             self._is_host_waiting, self._host_time = True, message.time
-        if is_recent and self._match:
+        if is_recent and self._match and not message.payload.missing:
             self._match.played.add(frame, message.fields["inputs"])
 
     def _count_client_loss(self) -> None:
@@ -178,6 +178,6 @@ class LockstepMeter:
             frames = self._frame - self._window_start
             surplus = min(self._surplus + self._client_packets - frames, _SLACK)
             for hole in self._holes[: max(-surplus - _SLACK, 0)]:
-                self._up.lose(hole)
+                self._up.lose(hole, is_presumed=True)
             self._surplus = max(surplus, -_SLACK)
         self._window_start, self._client_packets, self._holes = self._frame, 0, []

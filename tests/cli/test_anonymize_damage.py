@@ -116,3 +116,11 @@ def test_a_name_goes_from_a_message_that_it_happens_to_fit(text, tmp_path):
     recording.udp(touhou.CLIENT, touhou.HOST, header + text)
     last = messages_of(copy_of(recording.frames(), tmp_path))[-1]
     assert (last.data, last.notes) == (header + bytes(len(text)), ())
+
+
+@pytest.mark.parametrize("numbers", ["hdkemfgj".encode("utf-16-le"), b"ddefghkm", b"aAaAaAaAaA"])
+def test_sound_numbers_that_are_letters_by_chance_stay(numbers, tmp_path):
+    recording = touhou.joined("bobby")
+    inputs = b"\x0e\x03\x07\0\0\0\x05" + bytes([len(numbers) // 2]) + numbers
+    recording.udp(touhou.CLIENT, touhou.HOST, inputs)
+    assert messages_of(copy_of(recording.frames(), tmp_path))[-1].data == inputs

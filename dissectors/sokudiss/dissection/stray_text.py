@@ -39,7 +39,8 @@ _LOOKS_LIKE_TEXT = {
     Trust.UNCHECKED: re.compile(
         rb"(?:[\w ]\0?){5,}|(?:[\xc2-\xef][\x80-\xbf]{1,2}){3,}|(?:[\x81-\x9f][\x40-\xfc]){4,}"
     ),
-    Trust.SOUND: re.compile(rb"(?:[A-Za-z ]\0?){8,}"),
+    # Not as UTF-16, which a list of 16-bit ids or inputs can spell by chance.
+    Trust.SOUND: re.compile(rb"[A-Za-z ]{8,}"),
 }
 # A held button repeats its byte, which may be a letter.
 _FEWEST_DISTINCT = {Trust.MALFORMED: 1, Trust.UNCHECKED: 4, Trust.SOUND: 6}
@@ -47,7 +48,9 @@ _FEWEST_DISTINCT = {Trust.MALFORMED: 1, Trust.UNCHECKED: 4, Trust.SOUND: 6}
 
 def text_like(data: bytes, trust: Trust) -> Iterator[range]:
     for match in _LOOKS_LIKE_TEXT[trust].finditer(data):
-        if len(set(match[0]) - {0}) >= _FEWEST_DISTINCT[trust]:
+        text = match[0].replace(b"\0", b"")
+        is_sorted_list = trust is not Trust.MALFORMED and list(text) == sorted(text)
+        if len(set(text)) >= _FEWEST_DISTINCT[trust] and not is_sorted_list:
             yield range(*match.span())
 
 

@@ -114,8 +114,13 @@ def _verdict_lead(incident: Incident, origin: int, span_width: int = 0) -> Text:
     return _text(title, (wording.span(incident, origin).ljust(span_width), "")) + "  "
 
 
+def _is_aside(incident: Incident) -> bool:
+    """A note is dimmed beside a game. With no game, it may be the whole answer."""
+    return incident.severity == "note" and incident.session is not None
+
+
 def _verdict_body(incident: Incident, with_session: bool = False) -> Text:
-    style = "dim" if incident.severity == "note" else ""
+    style = "dim" if _is_aside(incident) else ""
     return _text((incident.text, style), (wording.evidence(incident, with_session), "dim"))
 
 
@@ -130,7 +135,7 @@ def verdict_block(
     lead = _verdict_lead(incident, origin, span_width)
     block = Group(_Hanging(lead, _verdict_body(incident, with_session)))
     if incident.advice:
-        advice = _text((incident.advice, "dim" if incident.severity == "note" else "bold"))
+        advice = _text((incident.advice, "dim" if _is_aside(incident) else "bold"))
         block.renderables.append(_Hanging(Text(" " * lead.cell_len), advice))
     return block
 
@@ -173,14 +178,12 @@ def _nothing_recognised(report: Report) -> Tree:
     if flows := report.census.busiest:
         branch = tree.add(Text("Busiest flows", "bold"))
         for flow in flows:
-            ends = f"{flow.transport.upper()} {flow.source} ↔ {flow.destination}"
-            branch.add(
-                _text((ends, "cyan"), (plural(flow.packets, "packet"), ""), (flow.looks_like, ""))
-            )
+            figures = [_text((figure, "")) for figure in wording.flow_figures(flow)]
+            branch.add(_Figures(_text((wording.flow_ends(flow), "cyan")), figures))
     if report.skipped:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in report.skipped.most_common(6))
         tree.add(_text(("Neither UDP nor TCP", "bold"), (kinds, "")))
-    if not report.findings:
+    if all(finding.severity == "note" for finding in report.findings):
         branch = tree.add(Text("What to try", "bold"))
         for hint in wording.what_to_try(report):
             branch.add(_text((hint, "")))

@@ -1,8 +1,8 @@
 """Sentences and figures that the overview, the page and the browser share."""
 
 from sokudiss.diagnosis.incident import Incident
-from sokudiss.limits import SECOND, limit
-from sokudiss.pipeline.capture_stats import TLS, VPN
+from sokudiss.limits import MILLISECOND, SECOND, limit
+from sokudiss.pipeline.capture_stats import TLS, VPN, OtherFlow
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.session import Session
@@ -71,6 +71,19 @@ def evidence(event: Incident | Finding, with_session: bool = False) -> str:
     return f"({', '.join([*parts, ' '.join(frames)])})"
 
 
+def flow_ends(flow: OtherFlow) -> str:
+    return f"{flow.transport.upper()} {flow.source} ↔ {flow.destination}"
+
+
+def flow_figures(flow: OtherFlow) -> list[str]:
+    figures = [plural(flow.packets, "packet")]
+    if (rate := flow.packets_per_second) is not None:
+        figures.append(f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.2g}/s")
+    if flow.longest_gap_ms is not None:
+        figures.append(f"longest gap {duration(flow.longest_gap_ms * MILLISECOND)}")
+    return [*figures, flow.looks_like] if flow.looks_like else figures
+
+
 def tls_hints(report: Report) -> list[str]:
     return [
         problem if count == 1 else f"{problem} ({count:,} connections)"
@@ -109,4 +122,5 @@ def what_to_try(report: Report) -> list[str]:
         is_udp = census.busiest[0].transport == "udp"
         rule = "udp.port==PORT,soku" if is_udp else "tcp.port==PORT,retroarch"
         hints.append(f"If one of these flows is a game, force it, as with -d {rule}")
+        hints.append("A game that sokudiss does not know needs a plugin: see docs/plugins.md.")
     return hints

@@ -1,6 +1,5 @@
 """Feeding messages and flow events to each protocol's analysis."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial
@@ -10,24 +9,19 @@ from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
 from sokudiss.pipeline import capture_findings
 from sokudiss.pipeline.detection import uses_usual_port
+from sokudiss.pipeline.failed_connections import FailedConnections
 from sokudiss.pipeline.faults import Faults
 from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
-from sokudiss.sessions.attempts import report_failed_connection
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.link_findings import UNREACHABLE
 from sokudiss.sessions.session import sessions_in
 from sokudiss.sessions.sides import SideFinder
 from sokudiss.transport.clock import ClockMonitor
-from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, SnapLengthHole
 
 _MAX_FLOWS = limit(
     4000, "flows", "Sessions", "Game flows analysed", "the rest are only listed; a finding says so"
 )
-_MAX_FAILURES = limit(
-    64, "connections", "Sessions", "Failed connections of no known game", "the oldest go"
-)
-_FIRST_USER_PORT = 1024
 _NOTE_FINDINGS = {
     notes.MALFORMED: capture_findings.MALFORMED,
     notes.TRUNCATED: capture_findings.TRUNCATED,
@@ -36,14 +30,15 @@ _NOTE_FINDINGS = {
 
 
 class AnalysisRunner:
-    def __init__(self, context: Context, faults: Faults) -> None:
+    def __init__(self, context: Context, faults: Faults, failures: FailedConnections) -> None:
         self.context = context
         self.cut_datagrams = 0
         self._faults = faults
         self._analyses: dict[str, Analysis] = {}
         self._observers: dict[int, Observer] = {}
         self._handlers: dict[Path, Callable[[Message], None]] = {}
-        self._failures: deque[FlowEvent] = deque(maxlen=_MAX_FAILURES)
+        self._failures = failures
+        self._truncated_games: set[str] = set()
 
     def watch(self, messages: Iterable[Message], clock: ClockMonitor) -> Iterator[Message]:
         """Sessions get mended times. Whoever reads on gets those that were recorded."""
@@ -60,15 +55,14 @@ class AnalysisRunner:
     def event(self, event: FlowEvent) -> None:
         path = event.path
         if event.kind in (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED):
-            self._failures.append(event)
+            self._failures.unreachable(event)
             for protocol in registry.every_protocol():
                 if protocol.name in self._analyses or uses_usual_port(protocol, path):
                     analysis = self._analysis(protocol.name)
                     self._guarded(protocol.name, partial(analysis.failed_connection, event))
             return
         if event.kind is FlowEventKind.HOLE:
-            text = f"some of the {path.protocol} stream {path} is not in the capture"
-            self.context.findings.report(capture_findings.HOLE, text, event, key=path.flow)
+            self._report_hole(event)
         if observer := self._observers.get(path.flow):
             self._guarded(path.protocol, lambda: observer.event(event))
 
@@ -87,15 +81,19 @@ class AnalysisRunner:
             for link in session.all_links:
                 self._guarded(session.protocol.name, link.finish)
             self._guarded(session.protocol.name, session.finish)
-        if not self.context.sessions and not any(self.context.findings):
-            self._report_failures()
+        findings = self.context.findings
+        if not self.context.sessions and not any(finding.kind.causes for finding in findings):
+            self._failures.report(findings)
 
-    def _report_failures(self) -> None:
-        """With no game to say whose they were, they may be the reason that there is none."""
-        for event in self._failures:
-            is_routine = event.path.destination.port < _FIRST_USER_PORT
-            kind = UNREACHABLE._replace(severity="note") if is_routine else UNREACHABLE
-            report_failed_connection(self.context, kind, event)
+    def _report_hole(self, hole: FlowEvent) -> None:
+        path, report = hole.path, self.context.findings.report
+        if not isinstance(hole, SnapLengthHole):
+            text = f"some of the {path.protocol} stream {path} is not in the capture"
+            report(capture_findings.HOLE, text, hole, key=path.flow)
+        elif path.protocol not in self._truncated_games:
+            # The cut fell between two messages, so none of them has told of it.
+            text = f"the snap length cut packets of the {path.protocol} stream {path}"
+            report(capture_findings.TRUNCATED, text, hole, key=path.protocol)
 
     def _guarded(self, protocol: str, action: Callable[[], None]) -> None:
         try:
@@ -127,6 +125,8 @@ class AnalysisRunner:
     def _fold_notes(self, message: Message) -> None:
         self.cut_datagrams += message.payload.missing > 0 and message.path.transport == "udp"
         for note in message.notes:
+            if note.id == notes.TRUNCATED:
+                self._truncated_games.add(message.protocol)
             if kind := _NOTE_FINDINGS.get(note.id):
                 text = f"{message.protocol} {message.name} from {message.path.source}: {note.text}"
                 self.context.findings.report(kind, text, message, key=message.protocol)

@@ -5,10 +5,12 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from sokudiss.capture.frame import RawFrame, first_time
+from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.transport.path import Path
 
-TLS, VPN = "TLS", "VPN"
+TLS, VPN, WIREGUARD = "TLS", "VPN", "WireGuard"
 _BUSIEST = 5
+_SHORTEST_FOR_A_RATE = SECOND // 2
 _VPN_PORTS = {1194: "OpenVPN", 4500: "IPsec", 9993: "ZeroTier", 41641: "Tailscale"}
 _WELL_KNOWN = {("udp", 53): "DNS", ("udp", 5353): "DNS", ("udp", 443): "QUIC", ("tcp", 80): "HTTP"}
 
@@ -19,20 +21,32 @@ class OtherFlow(NamedTuple):
     source: str
     destination: str
     looks_like: str
+    packets_per_second: float | None
+    """Both directions together. None if the flow is too brief, or the clock is faulty."""
+    longest_gap_ms: float | None
+    """With no packet in either direction."""
 
 
-def _guess_traffic(path: Path, start: bytes) -> tuple[str, str]:
+def _guess_traffic(path: Path, content: str) -> tuple[str, str]:
     """The kind of traffic and, for a VPN, the product. Empty where unknown."""
-    if path.encrypted or (path.transport == "tcp" and start[:3] == b"\x17\x03\x03"):
+    if path.encrypted or content == TLS:
         return TLS, ""
-    if path.transport == "udp" and start[:4] in (b"\1\0\0\0", b"\2\0\0\0", b"\4\0\0\0"):
-        return VPN, "WireGuard"
+    if content == WIREGUARD:
+        return VPN, WIREGUARD
     for port in (path.destination.port, path.source.port):
         if path.transport == "udp" and port in _VPN_PORTS:
             return VPN, _VPN_PORTS[port]
         if (path.transport, port) in _WELL_KNOWN:
             return _WELL_KNOWN[path.transport, port], ""
     return "", ""
+
+
+def _timing(path: Path, packets: int) -> tuple[float | None, float | None]:
+    length = max(path.last_time, path.reverse.last_time) - path.first_time
+    if packets < 2 or length <= 0:
+        return None, None
+    rate = round((packets - 1) * SECOND / length, 3) if length >= _SHORTEST_FOR_A_RATE else None
+    return rate, round(path.longest_gap / MILLISECOND, 3)
 
 
 class CaptureStats:
@@ -43,15 +57,18 @@ class CaptureStats:
         """The time of the first frame that has one. Relative times count from it."""
         self.last_time: int | None = None
         self.game_packets = 0
+        self.fragments = 0
+        """Frames with an IP fragment, except the one that completed each datagram."""
         self.evicted_flows = 0
         """Flows forgotten early, because there were too many at once."""
         self.other_packets: Counter[str] = Counter()
         """UDP and TCP packets that no game claimed, by what their flow looks like."""
         self._other_flows: list[OtherFlow] = []
+        self._fewest_of_busiest = 1
 
     @property
     def busiest(self) -> list[OtherFlow]:
-        return nlargest(_BUSIEST, self._other_flows)
+        return nlargest(_BUSIEST, self._other_flows, key=lambda flow: flow[:4])
 
     def count_frames(self, frames: list[RawFrame]) -> None:
         if self.first_time is None:
@@ -61,15 +78,25 @@ class CaptureStats:
         self.frames += len(frames)
         self.last_frame = frames[-1][0]
 
-    def count_flow(self, path: Path, first_bytes: bytes) -> None:
+    def forget_timing(self) -> None:
+        self._other_flows = [
+            flow._replace(packets_per_second=None, longest_gap_ms=None) for flow in self.busiest
+        ]
+
+    def count_flow(self, path: Path, content: str) -> None:
+        """`content` is what its bytes looked like: TLS, WIREGUARD or nothing."""
         packets = path.packets + path.reverse.packets
         if path.protocol:
             self.game_packets += packets
             return
-        kind, product = _guess_traffic(path, first_bytes)
+        kind, product = _guess_traffic(path, content)
         self.other_packets[kind] += packets
+        if packets < self._fewest_of_busiest:
+            return
         guess = f"{kind} ({product})" if product else kind
-        flow = OtherFlow(packets, path.transport, str(path.source), str(path.destination), guess)
-        self._other_flows.append(flow)
+        ends = str(path.source), str(path.destination)
+        rate, gap = _timing(path, packets)
+        self._other_flows.append(OtherFlow(packets, path.transport, *ends, guess, rate, gap))
         if len(self._other_flows) > 100 * _BUSIEST:
             self._other_flows = self.busiest
+            self._fewest_of_busiest = self._other_flows[-1].packets

@@ -41,6 +41,10 @@ class Secrets:
         """Take secrets embedded in the capture."""
         self._log.add(key_log)
 
+    def retract(self) -> None:
+        """A connection that got no `decryption` turned out to have nothing to decrypt."""
+        self.problems -= Counter([NO_KEYS])
+
     def decryption(self, client: Path) -> Decryption | None:
         """None if there are no secrets at all, so that the connection can be ignored."""
         if not self._log and not self._log.file:

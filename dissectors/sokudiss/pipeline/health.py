@@ -26,6 +26,11 @@ def health_of(clock: ClockMonitor, declared_drops: int, cut_datagrams: int) -> C
     return CaptureHealth(declared_drops, cut_datagrams, not clock.is_coarse, mistimed)
 
 
+def has_jumped(clock: ClockMonitor) -> bool:
+    """Whether times as they were recorded would give false gaps and rates."""
+    return any(fault.kind is not ClockFaultKind.DISORDER for fault in clock.faults)
+
+
 def report_clock(findings: Findings, clock: ClockMonitor, end: Mark) -> None:
     if clock.is_coarse:
         findings.find(kinds.CLOCK_COARSE, end)

@@ -17,6 +17,7 @@ from sokudiss.pipeline.analysis_runner import AnalysisRunner
 from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.pipeline.detection import Detector
 from sokudiss.pipeline.encryption import Secrets
+from sokudiss.pipeline.failed_connections import FailedConnections
 from sokudiss.pipeline.faults import Faults
 from sokudiss.pipeline.options import Options, check_encoding
 from sokudiss.pipeline.overview import Overview, overview_of
@@ -69,10 +70,11 @@ class Pipeline:
         self._is_drafting = source.is_live and bool(on_finding or on_incident)
         self._incidents: list[Incident] = []
         self._overviews: dict[int, Overview] = {}
-        self._runner = AnalysisRunner(self._context, self.faults) if analyse else None
+        failures = FailedConnections()
+        self._runner = AnalysisRunner(self._context, self.faults, failures) if analyse else None
         announce = self._runner.event if self._runner else lambda _: None
         self._detector = Detector(options, self.faults)
-        services = Services(self._detector, self.faults, self._secrets, announce)
+        services = Services(self._detector, self.faults, self._secrets, announce, failures)
         self._router = Router(self.network.flows, services, self.stats)
         self._ticked = self._swept = self._swept_frame = -(1 << 62)
 
@@ -90,6 +92,7 @@ class Pipeline:
             else:
                 yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
         yield self._watched(self._router.close(self._now))
+        self.stats.fragments = self.network.fragments.absorbed
         if self._runner:
             self._conclude(self._runner)
 
@@ -147,6 +150,8 @@ class Pipeline:
         links = [link for session in self.sessions for link in session.all_links]
         for link in links if self.clock.is_coarse else ():
             link.forget_timing()
+        if self.clock.is_coarse or health.has_jumped(self.clock):
+            self.stats.forget_timing()
         self._incidents = self._verdicts.conclude(end, self._health())
         if self.sessions:
             health.report_clock(findings, self.clock, end)

@@ -44,6 +44,7 @@ class Report(NamedTuple):
                 "other_packets": census.other_packets.total(),
                 "skipped_frames": dict(self.skipped),
                 "recorded_twice": self.recorded_twice,
+                "fragments": census.fragments,
                 "incomplete_datagrams": self.incomplete_datagrams,
                 "busiest_other_flows": [flow._asdict() for flow in census.busiest],
                 "tls_problems": dict(self.tls_problems),

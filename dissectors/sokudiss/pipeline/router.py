@@ -153,6 +153,8 @@ class Router:
             event = FlowEvent.at(payload, payload.kind)
             if tcp := self._tcp.get(path.flow):
                 yield from tcp.receive_icmp_error(event)
+            elif udp := self._udp.get(path.flow):
+                udp.receive_icmp_error(event)
             self._services.emit_event(event)
         elif udp := self._udp.get(path.flow):
             yield from udp.receive(payload)
@@ -181,8 +183,11 @@ class Router:
     def _reopen_tcp(self, segments: list[Segment]) -> Iterator[Message]:
         """Close a connection whose ports are reused, and start the next with these segments."""
         old = segments[-1].path
+        for segment in segments:
+            segment.path.packets -= 1
         yield from self._close(old, segments[-1].time)
         new = self._flows.renew(old)
+        new.measure_gap(segments[0].time)
         self._tcp[new.flow] = TcpConversation(new, self._services)
         for segment in segments:
             segment.path = new if segment.path is old else new.reverse
@@ -216,7 +221,7 @@ class Router:
     def _close(self, path: Path, now: int) -> Iterator[Message]:
         if conversation := self._conversation(path):
             yield from conversation.close(now)
-        self._stats.count_flow(path, conversation.first_bytes if conversation else b"")
+        self._stats.count_flow(path, conversation.looks_like if conversation else "")
         if tcp := self._tcp.pop(path.flow, None):
             self._with_timers.pop(tcp, None)
         elif self._udp.pop(path.flow, None):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sokudiss.pipeline.detection import Detector
 from sokudiss.pipeline.encryption import Secrets
+from sokudiss.pipeline.failed_connections import FailedConnections
 from sokudiss.pipeline.faults import Faults
 from sokudiss.transport.path import FlowEvent
 
@@ -14,3 +15,4 @@ class Services(NamedTuple):
     faults: Faults
     secrets: Secrets
     emit_event: Callable[[FlowEvent], None]
+    failures: FailedConnections

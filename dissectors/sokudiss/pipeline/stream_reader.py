@@ -13,10 +13,11 @@ from sokudiss.pipeline.backlog import Backlog
 from sokudiss.pipeline.encryption import HELLO_SIZE, Decryption, is_client_hello
 from sokudiss.pipeline.proxy_filter import ProxyFilter
 from sokudiss.pipeline.services import Services
-from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Segment
+from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Segment, SnapLengthHole
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.tcp import Delivery, Hole
 from sokudiss.transport.tcp_connection import StreamEnd, StreamItem, StreamStart
+from sokudiss.transport.websocket_upgrade import refusal_status
 
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import StreamDissector
@@ -28,7 +29,10 @@ _SIGNATURE_SIZE = 32
 _BULK_SIZE, _BULK_SAMPLED_AFTER, _BULK_SAMPLE_EVERY = 1000, 64, 16
 # Each attempt at detection rereads the backlog, so after this many they are spaced out.
 _ATTEMPTS_BEFORE_BACKOFF = 128
+# A client sends little before the server's hello. After more, the capture lacks that direction.
+_MAX_BEFORE_TLS_ANSWER = 8
 _FAILED_TO_OPEN = (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED)
+_HANG_UPS = (FlowEventKind.FINISHED, FlowEventKind.RESET)
 
 
 class StreamReader:
@@ -41,6 +45,10 @@ class StreamReader:
         self._backlog = Backlog()
         self._candidates: list[Protocol] = []
         self._decryption: Decryption | None = None
+        self._tls_server: Path | None = None
+        """Set from a TLS hello until its answer, which shows whether the server speaks TLS."""
+        self._before_tls_answer = 0
+        self._is_refused = False
         self._has_sent: set[Path] = set()
         self._closed: set[Path] = set()
         self._bulk_segments = self._undecided_segments = self._next_attempt = 0
@@ -63,6 +71,8 @@ class StreamReader:
                 yield from self._dissect(stream, self.dissector.stream)
             elif isinstance(item, (Payload, Hole)):
                 self._has_sent.add(item.path)
+                if self._tls_server:
+                    self._await_tls_answer(item)
                 if self._decryption:
                     for plain in self._decryption.feed(item.path, item):
                         yield from self._read_plain(plain)
@@ -76,11 +86,30 @@ class StreamReader:
                 # No protocol will claim this flow, so the event must not wait in the backlog.
                 self._services.emit_event(item)
             else:
+                if self._tls_server and item.kind in _HANG_UPS:
+                    self._await_tls_answer(item)
                 yield from self._read_plain(item)
+
+    def _await_tls_answer(self, delivery: Delivery) -> None:
+        if delivery.path is not self._tls_server:
+            self._before_tls_answer += 1
+            # Once the client has hung up, the server's doing so says nothing.
+            has_left = isinstance(delivery, FlowEvent)
+            if self._before_tls_answer < _MAX_BEFORE_TLS_ANSWER and not has_left:
+                return
+        elif self._services.failures.check_tls_answer(delivery):
+            if not self._decryption:
+                self._services.secrets.retract()
+            self._path.encrypted = self._path.reverse.encrypted = False
+            self._decryption = None
+        self._tls_server = None
+        if not self._decryption:
+            self._ignore()
 
     def _read_plain(self, delivery: Delivery) -> Iterable[Message]:
         if self.dissector is None:
-            return () if delivery.path.ignored else self._detect(delivery)
+            is_unreadable = self._tls_server and not self._decryption
+            return () if delivery.path.ignored or is_unreadable else self._detect(delivery)
         stream = self._streams[delivery.path]
         if isinstance(delivery, Payload):
             stream.append(delivery)
@@ -92,7 +121,8 @@ class StreamReader:
     def _hole(self, dissector: StreamDissector, stream: Stream, hole: Hole) -> Iterator[Message]:
         yield from self._dissect(stream, lambda unread: dissector.hole(unread, hole.size))
         stream.skip_hole(hole.size)
-        self._services.emit_event(FlowEvent.at(hole.near, FlowEventKind.HOLE))
+        event_type = SnapLengthHole if hole.is_cut else FlowEvent
+        self._services.emit_event(event_type.at(hole.near, FlowEventKind.HOLE))
 
     def _event(self, event: FlowEvent) -> Iterator[Message]:
         if event.kind is FlowEventKind.FINISHED:
@@ -147,6 +177,10 @@ class StreamReader:
         evidence = partial(Evidence, streams=backlog.recent, from_start=from_start)
         if protocol := detector.decide(path, bytes(sample), self._candidates, evidence):
             return self._claim(protocol)
+        request = None if self._is_refused else backlog.recent.get(path.reverse)
+        if request and (status := refusal_status(request, recent)):
+            self._is_refused = True
+            self._services.failures.upgrade_refused(delivery, status)
         is_foreign = path in from_start and len(recent) >= _SIGNATURE_SIZE and not self._candidates
         # The signature may also have been in bytes of the other side that the capture lacks.
         if is_foreign and (path.reverse not in self._has_sent or path.reverse in from_start):
@@ -171,10 +205,12 @@ class StreamReader:
         client.needs_history = client.reverse.needs_history = True
         held, self._backlog, self._candidates = self._backlog, Backlog(), []
         self._decryption = self._services.secrets.decryption(client)
-        if self._decryption is None:
-            self._ignore()
-        else:
+        if client.reverse not in self._has_sent:
+            self._tls_server = client.reverse
+        if self._decryption:
             yield from self._read(held.deliveries)
+        elif not self._tls_server:
+            self._ignore()
 
     def _claim(self, protocol: Protocol) -> Iterator[Message]:
         self.dissector = self._services.detector.claim(protocol, self._path)

@@ -6,10 +6,13 @@ Router -> TcpConversation.receive -> TcpConnection (reassembly) -> StreamReader 
 from collections.abc import Iterable
 
 from sokudiss.dissection.message import Message
+from sokudiss.pipeline.capture_stats import TLS
 from sokudiss.pipeline.services import Services
 from sokudiss.pipeline.stream_reader import StreamReader
 from sokudiss.transport.path import FlowEvent, Path, Segment
 from sokudiss.transport.tcp_connection import TcpConnection
+
+_TLS_DATA_RECORD = b"\x17\x03\x03"
 
 
 class TcpConversation:
@@ -18,8 +21,8 @@ class TcpConversation:
         self.reader = StreamReader(path, services)
 
     @property
-    def first_bytes(self) -> bytes:
-        return self.reader.first_bytes
+    def looks_like(self) -> str:
+        return TLS if self.reader.first_bytes.startswith(_TLS_DATA_RECORD) else ""
 
     @property
     def held_bytes(self) -> int:

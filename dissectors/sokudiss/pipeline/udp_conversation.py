@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 from sokudiss.dissection.evidence import Evidence
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
-from sokudiss.limits import limit
+from sokudiss.limits import SECOND, limit
+from sokudiss.pipeline.capture_stats import WIREGUARD
 from sokudiss.pipeline.offload import OffloadSplitter
 from sokudiss.pipeline.services import Services
-from sokudiss.transport.path import Path, Payload
+from sokudiss.transport.path import FlowEvent, Path, Payload
+from sokudiss.transport.wireguard import is_wireguard_message
 
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import DatagramDissector
@@ -23,13 +25,17 @@ _MAX_SAMPLES = limit(
 # Other programs' traffic must stay cheap, yet a game may take the port over later. So once
 # detection has failed this often, it skips ever more datagrams between attempts.
 _FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF = 16, 256
+# A router takes three seconds to give up on ARP. A later error ends a flow that did get through.
+_REJECTION_TIME = 5 * SECOND
 
 
 class UdpConversation:
     def __init__(self, path: Path, services: Services) -> None:
         self.path = path
         self.dissector: DatagramDissector | None = None
-        self.first_bytes = b""
+        self.looks_like = WIREGUARD
+        """Empty from the first datagram that does not fit."""
+        self._rejection: FlowEvent | None = None
         self._services = services
         self._candidates: list[Protocol] = []
         self._samples: list[Payload] = []
@@ -57,7 +63,9 @@ class UdpConversation:
 
     def detect(self, payload: Payload) -> None:
         """Try to identify the protocol with one more datagram. `receive` gets it afterwards."""
-        self.first_bytes = self.first_bytes or payload.data[:8]
+        data = payload.data
+        if self.looks_like and not is_wireguard_message(data, len(data) + payload.missing):
+            self.looks_like = ""
         if self.skip_datagram():
             return
         had_candidates = bool(self._candidates)
@@ -90,6 +98,10 @@ class UdpConversation:
         elif self._samples and payload.frame >= self._samples[0].frame:
             self._samples_received += 1
 
+    def receive_icmp_error(self, error: FlowEvent) -> None:
+        if not self._rejection and error.time - error.path.first_time < _REJECTION_TIME:
+            self._rejection = error
+
     def _dissect_samples(self) -> Iterator[Message]:
         """Dissect the datagrams that went by before the flow was claimed."""
         if self.dissector and self._samples:
@@ -100,6 +112,8 @@ class UdpConversation:
     def close(self, now: int) -> Iterator[Message]:
         self.retry_detection()
         yield from self._dissect_samples()
+        if (error := self._rejection) and not self.dissector and not error.path.reverse.packets:
+            self._services.failures.unreachable(error, tries=error.path.packets)
         try:
             yield from self.dissector.close() if self.dissector else ()
         except Exception as error:

@@ -49,9 +49,34 @@ SLOWDOWN = FindingType(
 )
 UNREACHABLE = FindingType(
     "link.unreachable",
-    "warning",
-    "No game was recognised, and a TCP connection was refused or got no answer.",
+    "note",
+    "No game was recognised, and a TCP connection was refused or got no answer, or a UDP flow "
+    "drew only ICMP errors.",
     "Check the address and port, and that the game is hosting. Forward the port on the host's "
     "router, and allow it in the host's firewall.",
     causes=(Cause.UNREACHABLE,),
 )
+UPGRADE_REFUSED = FindingType(
+    "link.upgrade_refused",
+    "note",
+    "No game was recognised, and a server answered a WebSocket upgrade with another status than "
+    "101.",
+    "Check the address, the path, and whether it should be ws:// or wss://. A proxy in front of "
+    "the server must pass on the Upgrade and Connection headers.",
+    "{0} asked {address} for a WebSocket and was refused with HTTP status {status}",
+    causes=(Cause.REFUSED,),
+)
+TLS_TO_HTTP = FindingType(
+    "link.tls_to_plain_server",
+    "note",
+    "No game was recognised, and a server answered a TLS hello in plain text, or hung up on it.",
+    "Connect with ws:// in place of wss://, or put a TLS proxy in front of the server. A page "
+    "that was loaded over https:// may only use wss://.",
+    "{0} began TLS, but {address} answered in plain HTTP, with status {status}",
+    causes=(Cause.MISMATCH,),
+)
+TLS_TO_TEXT = TLS_TO_HTTP.variant("{0} began TLS, but {address} answered in plain text")
+TLS_HUNG_UP = TLS_TO_HTTP.variant(
+    "{0} began TLS, but {address} hung up without an answer: it may be a plain server, or it or "
+    "a firewall turned the client away"
+)._replace(causes=(Cause.MISMATCH, Cause.REFUSED))

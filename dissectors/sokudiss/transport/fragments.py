@@ -45,6 +45,8 @@ class Defragmenter:
         self._pending: dict[tuple[bytes, int, int], _Pending] = {}
         self._held = 0
         self._dropped = 0
+        self.absorbed = 0
+        """Fragments that completed no datagram. The one that does counts as its packet."""
 
     @property
     def incomplete(self) -> int:
@@ -75,6 +77,7 @@ class Defragmenter:
             self._held -= self._pending.pop(key).cost
             numbers = sorted(n for _, carriers in pending.pieces.values() for n in carriers)
             return IpPacket(*key, body, length - len(body)), tuple(numbers)
+        self.absorbed += 1
         if len(pending.pieces) >= _MAX_FRAGMENTS:
             self._drop(key)
         while len(self._pending) > _MAX_PENDING or self._held > _MAX_HELD:

@@ -96,10 +96,14 @@ class NetworkDecoder:
                 and udp_size == size - 20
                 and (path := udp_paths.get(key) or self._open_plain(key, data[data_start:end]))
             ):
+                if not path.protocol:
+                    before = time - path.longest_gap
+                    if path.last_time < before and path.reverse.last_time < before:
+                        path.measure_gap(time)
+                    if size >= BULK_PACKET:
+                        self.transfers.count(path, time, size)
                 path.packets += 1
                 path.last_time = time
-                if size >= BULK_PACKET and not path.protocol:
-                    self.transfers.count(path, time, size)
                 # Payload.__init__, inlined for speed.
                 payload = _uninitialised(Payload)
                 payload.raw, payload.time, payload.path = frame, time, path
@@ -116,6 +120,10 @@ class NetworkDecoder:
             slot = (ident if ident > 1 else hash(payload.data)) & _RECENT_MASK
             if recent_ids[slot] == ident and _is_duplicate(recent[slot], payload, ident):
                 self.recorded_twice += 1
+                if type(payload) is IcmpError:
+                    self.skipped["ICMP"] -= 1
+                else:
+                    payload.path.packets -= 1
                 continue
             recent[slot] = payload
             recent_ids[slot] = ident
@@ -181,10 +189,14 @@ class NetworkDecoder:
             or flows.find(transport, key)
             or flows.open(transport, key)
         )
+        if not path.protocol:
+            before = time - path.longest_gap
+            if path.last_time < before and path.reverse.last_time < before:
+                path.measure_gap(time)
+            if size >= BULK_PACKET:
+                self.transfers.count(path, time, size)
         path.packets += 1
         path.last_time = time
-        if size >= BULK_PACKET and not path.protocol:
-            self.transfers.count(path, time, size)
         return path
 
     def _segment(

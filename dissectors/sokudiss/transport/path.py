@@ -29,6 +29,9 @@ class Path:
         """The flow's number, counted from 1. Both directions share it."""
         self.packets = 0
         self.last_time = 0
+        self.first_time = 0
+        self.longest_gap = 0
+        """The longest time with no packet either way. Kept only until a game claims the flow."""
         self.key = b""
         """Both addresses, then both ports, as the headers hold them."""
         self.protocol = ""
@@ -62,6 +65,14 @@ class Path:
     def true_source(self) -> Endpoint:
         """The source or, if that is a proxy, the client that it names."""
         return (self.proxy and self.proxy.client) or self.source
+
+    def measure_gap(self, time: int) -> None:
+        """Call it for a packet that may end the longest gap, before that packet is counted."""
+        reverse = self.reverse
+        if self.packets or reverse.packets:
+            self.longest_gap = reverse.longest_gap = time - max(self.last_time, reverse.last_time)
+        else:
+            self.first_time = reverse.first_time = time
 
     def __str__(self) -> str:
         return f"{self.source} → {self.destination}"
@@ -160,3 +171,7 @@ class FlowEvent(NamedTuple):
     def at(cls, packet: Payload, kind: FlowEventKind) -> "FlowEvent":
         """An event with the packet's path, frame and time."""
         return cls(kind, packet.path, packet.frame, packet.time)
+
+
+class SnapLengthHole(FlowEvent):
+    """A HOLE where the capture has the packet, but not its end."""

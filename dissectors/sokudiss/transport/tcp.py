@@ -38,6 +38,8 @@ class Hole(NamedTuple):
     size: int
     near: Payload
     """A packet beside the hole, for its frame number and time."""
+    is_cut: bool = False
+    """The bytes are the rest of that packet, which the snap length cut off."""
 
     @property
     def path(self) -> Path:
@@ -223,7 +225,7 @@ class Reassembler:
             deliveries.append(fresh)
             self.next = kept_end
         if (end := kept_end + segment.missing) > self.next:
-            deliveries.append(Hole(end - self.next, segment))
+            deliveries.append(Hole(end - self.next, segment, is_cut=True))
             self.next = end
         if segment.flags & FIN and not self.is_finished and end == self.next:
             self.is_finished = True

@@ -159,7 +159,11 @@ class Reader:
         is_request = head.startswith(upgrade.REQUEST_START)
         socket.client = self._path if is_request else self._path.reverse
         self._searched = 0
-        if not is_request and not upgrade.is_acceptance(head):
+        status = upgrade.status_of(head)
+        if not is_request and status is None and payload.missing:
+            self._state = _FRAMES
+            return Unit(Kind.INCOMPLETE, payload, head, problem="the upgrade is cut short")
+        if not is_request and status != upgrade.SWITCHING_PROTOCOLS:
             socket.readers[socket.client]._state = _OPENING
             return Unit(Kind.REFUSAL, payload, head)
         self._state, self._has_deflate_history = _FRAMES, True

@@ -1,5 +1,6 @@
 """The HTTP exchange that opens a WebSocket."""
 
+import re
 from io import BytesIO
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from websockets.exceptions import InvalidHeader
 from websockets.headers import parse_extension
 
 REQUEST_START, RESPONSE_START, HEAD_END = b"GET ", b"HTTP/", b"\r\n\r\n"
+SWITCHING_PROTOCOLS = 101
+_STATUS_LINE = re.compile(rb"HTTP/\S{1,8} +(\d{3})")
 
 
 class DeflateParameters(NamedTuple):
@@ -36,8 +39,18 @@ def is_upgrade(head: bytes) -> bool:
     return "websocket" in headers_of(head).get("upgrade", "").lower()
 
 
-def is_acceptance(response: bytes) -> bool:
-    return response.split(None, 2)[1:2] == [b"101"]
+def status_of(response: bytes | bytearray) -> int | None:
+    """None if it is not HTTP, or is cut off before the status."""
+    match = _STATUS_LINE.match(response)
+    return int(match[1]) if match else None
+
+
+def refusal_status(request: bytes | bytearray, response: bytes | bytearray) -> int | None:
+    """The status, if the request asks for a WebSocket and the response turns it down."""
+    status = status_of(response)
+    is_final = status is not None and status >= 200
+    is_asked = is_final and request.startswith(REQUEST_START) and b"websocket" in request.lower()
+    return status if is_asked and is_upgrade(bytes(request)) else None
 
 
 def deflate_parameters(response: bytes) -> DeflateParameters:

@@ -103,6 +103,10 @@ class RetroArchAnalysis(Analysis):
             port=port,
         )
 
+    def finish(self) -> None:
+        if self._discovery and not self._games:
+            self._discovery.searches.report(self._discovery)
+
     def _identify(self, messages: list[Message]) -> Observer | None:
         latest = messages[-1]
         if latest.name.startswith("RAT") and not latest.is_damaged:

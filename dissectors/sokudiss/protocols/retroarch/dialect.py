@@ -12,6 +12,7 @@ from sokudiss.protocols.retroarch.labels import (
     PORT_COUNT,
     ZLIB,
     Command,
+    device_type,
     set_bits,
 )
 from sokudiss.protocols.retroarch.layers import commands, inputs, opening, states
@@ -130,7 +131,7 @@ class Dialect:
             kind = commands.Origin if path is self._from_host else commands.Recipient
             fields["client_id"] = kind(fields["client_id"])
         elif layout is commands.Sync:
-            self._devices = [device & 0xFF for device in fields.get("controller_devices", ())]
+            self._devices = list(map(device_type, fields.get("controller_devices", ())))
             self._ports = {}
             for port, clients in enumerate(fields.get("port_clients", ())):
                 for client in set_bits(clients):

@@ -3,7 +3,7 @@
 from sokudiss.dissection.message import Message
 from sokudiss.layout import label
 from sokudiss.protocols.retroarch.framing import MAX_CLIENTS
-from sokudiss.protocols.retroarch.labels import DEVICES, JOYPAD, PORT_COUNT
+from sokudiss.protocols.retroarch.labels import DEVICES, JOYPAD, PORT_COUNT, device_type
 from sokudiss.protocols.retroarch.players import Player
 from sokudiss.protocols.retroarch.room import Room
 from sokudiss.text import plural, quoted
@@ -27,9 +27,9 @@ def sync(room: Room, client: Player, message: Message) -> None:
                 player.ports, player.is_playing = ports, True
     detail = f"at frame {fields['frame_number']:,}"
     node = room.session.timeline.add(message, f"{client} joins", detail)
-    for port, device in enumerate(fields.get("controller_devices", ()), 1):
-        if device & 0xFF not in (0, JOYPAD):
-            node.add(f"port {port}", DEVICES.get(device & 0xFF, "unknown device"))
+    for port, device in enumerate(map(device_type, fields.get("controller_devices", ())), 1):
+        if device not in (0, JOYPAD):
+            node.add(f"port {port}", DEVICES.get(device, "unknown device"))
     if sram := fields.get("sram"):
         node.add("save RAM", plural(len(sram), "byte"))
         if not message.is_damaged:

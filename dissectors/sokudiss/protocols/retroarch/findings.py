@@ -12,6 +12,20 @@ HOST_UNREACHABLE = FindingType(
     "host's router and allow it in the firewall, or use a relay server.",
     causes=(Cause.UNREACHABLE,),
 )
+SEARCH_UNANSWERED = FindingType(
+    "retroarch.search_unanswered",
+    "warning",
+    "A machine searched the LAN, no host answered it, and the capture has no game. A note if it "
+    "searched only once.",
+    "Connect by address, with Connect to Netplay Host. A search is a broadcast, which many "
+    "virtual LANs and guest networks do not carry. The host must allow UDP port 55435.",
+    "{0} searched the LAN {count:times}, and the capture shows no answer",
+    causes=(Cause.UNREACHABLE,),
+    rests_on_silence=True,
+)
+SEARCH_FROM_OUTSIDE = SEARCH_UNANSWERED.variant(
+    SEARCH_UNANSWERED.template + ": hosts answer only 10.x, 172.16-31.x and 192.168.x addresses"
+)
 HOST_FULL = FindingType(
     "retroarch.host_full",
     "error",

@@ -90,6 +90,13 @@ DEVICES = {
     6: "pointer",
 }
 DEVICE_WORDS = {JOYPAD: 1, MOUSE: 2, KEYBOARD: 5, LIGHT_GUN: 2, ANALOG_PAD: 3}
+ANALOG_JOYPAD = JOYPAD | 1 << 30
+"""From protocol 8: a joypad whose sticks are sent too."""
+
+
+def device_type(device: int) -> int:
+    """The type whose words a device in SYNC sends. The higher bytes hold a core's subclass."""
+    return ANALOG_PAD if device & (1 << 30 | 0xFF) == ANALOG_JOYPAD else device & 0xFF
 
 
 def _bits(names: str, first: int = 0) -> dict[int, str]:

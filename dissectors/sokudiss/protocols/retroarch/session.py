@@ -9,6 +9,7 @@ from sokudiss.protocols.retroarch.connection import ClientConnection
 from sokudiss.protocols.retroarch.handshake import core_of
 from sokudiss.protocols.retroarch.players import Player
 from sokudiss.protocols.retroarch.room import MAX_PEERS, Room
+from sokudiss.protocols.retroarch.searches import SearchTracker
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.moment import Moment
@@ -104,9 +105,11 @@ class DiscoverySession(Session):
     def __init__(self, protocol: Game, context: Context, path: Path, first: Moment) -> None:
         super().__init__(protocol, context, path, first)
         self._hosts: dict[Endpoint, Values] = {}
+        self.searches = SearchTracker()
 
     def message(self, message: Message) -> None:
         fields, address = message.fields, message.path.source.address
+        self.searches.message(message)
         if message.name == "RANQ":
             self.timeline.add(message, f"{address} looks for hosts", key=address)
         elif "nickname" in fields:

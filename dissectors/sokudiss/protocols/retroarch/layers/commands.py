@@ -17,6 +17,7 @@ from sokudiss.layout import (
     label,
 )
 from sokudiss.protocols.retroarch.labels import (
+    ANALOG_JOYPAD,
     DEVICES,
     PORT_COUNT,
     PORTS,
@@ -39,7 +40,8 @@ _TOP_BIT = 1 << 31
 
 
 def _devices() -> WireField:
-    device = U32BE("controller_devices", 1, labels=DEVICES, doc="The device in each port")
+    labels = DEVICES | {ANALOG_JOYPAD: "joypad with sticks"}
+    device = U32BE("controller_devices", 1, labels=labels, doc="The device in each port")
     return ListOf(device, count=PORT_COUNT)
 
 

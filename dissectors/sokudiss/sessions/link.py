@@ -124,6 +124,12 @@ class Link:
         """No frames are due until the next one comes, as in a pause or while loading."""
         self.pace.rest()
 
+    def was_resting(self, since: int) -> None:
+        """As `rest`, for a pause that is recognised late: the silences in it need no cause."""
+        self.rest()
+        while self._silences and self._silences[-1].end.time > since:
+            self._silences.pop()
+
     def waits(self) -> None:
         """The sender cannot go on until another peer does, so the wait is not its fault."""
         self.pace.is_waiting = True

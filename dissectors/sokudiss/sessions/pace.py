@@ -114,7 +114,8 @@ class Pace:
         seconds = range(self._second_end - 1, self._second_end - time - SECOND // 2, -SECOND)
         for second in seconds[: min(max(round(time / SECOND), 1), MAX_POINTS)]:
             self.series.add(second, frames, time / SECOND)
-        if own_time >= _ENOUGH_TIME and self._latest:
+        has_pace = self._rules.slow_rate or self._rules.slow_share
+        if has_pace and own_time >= _ENOUGH_TIME and self._latest:
             is_slow = self._is_slow(own_frames * SECOND / own_time)
             self._judge(Slowdown(self._first, mark(self._latest), own_frames, own_time), is_slow)
 

@@ -301,6 +301,7 @@ def test_a_pause_is_neither_a_stall_nor_silence():
     assert [finding.id for finding in report.findings] == ["aoe2.pause"]
     assert not any(link.stalls for link in report.sessions[0].links)
     assert only(stalled(20, None), "pause")
+    assert not verdicts(stalled(20, None))
 
 
 def test_a_probable_pause_command_makes_a_wait_a_pause():

@@ -92,26 +92,31 @@ class Lockstep:
         self.check_at = now + _RECHECK
         playing, start = self._playing(), self._moved.time
         lowest = min((player.turn for player in playing), default=self.turn)
-        deaf, starved, is_resending = set(), set(), False
+        # Those who leave resends unacknowledged, and those who still lack another's message.
+        unresponsive, lacking, is_resending = set(), set(), False
         for channel in self._channels:
             if channel.sender in playing and channel.receiver in playing:
                 serials = channel.serials
                 oldest = next(iter(serials.unacknowledged.values()), None)
                 is_resending |= serials.resent_at > start
                 if oldest and serials.resent_at > oldest.time < now - _ACKNOWLEDGED_WITHIN:
-                    deaf.add(channel.receiver)
+                    unresponsive.add(channel.receiver)
                 if channel.link.numbers.gaps_since(start - SECOND):
-                    starved.add(channel.receiver)
+                    lacking.add(channel.receiver)
         is_answering = now - start > _PING_PERIOD and all(p.last_pinged > start for p in playing)
-        is_level = lowest == self.turn and not starved
+        is_level = lowest == self.turn and not lacking
         is_idle = self.is_paused or (not is_resending and (is_level or is_answering))
-        self._is_idle = is_idle
         for channel in self._channels:
             sender = channel.sender
-            if is_idle:
+            if is_idle and is_answering and not self._is_idle:
+                channel.link.was_resting(start)
+            elif is_idle:
                 channel.link.rest()
-            elif sender not in deaf and (sender.turn > lowest or sender in starved or deaf):
+            elif sender not in unresponsive and (
+                sender.turn > lowest or sender in lacking or unresponsive
+            ):
                 channel.link.waits()
+        self._is_idle = is_idle
 
     def finish(self, end: Moment) -> None:
         if self.turn >= 0 and end.time - self._moved.time > self.stall_after:
@@ -140,7 +145,7 @@ class Lockstep:
             self._report_pause(message, is_over=True)
         elif length >= _SHOWN_STALL and length > self.stall_after * step:
             self._session.timeline.add(self._moved, "Stall", f"for {duration(length)}")
-        self.is_paused = False
+        self.is_paused = self._is_idle = False
 
     def _report_pause(self, end: Moment, is_over: bool) -> None:
         start, length = self._moved, end.time - self._moved.time

@@ -21,7 +21,7 @@ _LONGEST_GAP = 64
 _QUICKEST_RESEND = 250 * MILLISECOND
 # A round trip that swings by this much reorders messages and causes needless resends.
 _SWING = _QUICKEST_RESEND // 2
-_TIMED_EVERY = SECOND // 2
+_TIMED_EVERY = SECOND
 _TIMEOUT, _RECENT = 5 * SECOND, 30 * SECOND
 # A peer cannot close a turn this far beyond that of a message it lacks.
 TURNS_AHEAD = 4

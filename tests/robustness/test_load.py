@@ -9,7 +9,7 @@ import pytest
 from sokudiss.anonymising import anonymiser
 from sokudiss.capture.file import CaptureFile
 from sokudiss.limits import MIB
-from sokudiss.pipeline import analysis_runner, router
+from sokudiss.pipeline import admission, router
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.protocols.ogar import detection
 from tests.support.command import sokudiss
@@ -114,10 +114,12 @@ def test_memory_does_not_follow_the_number_of_flows(load, monkeypatch, name):
 @pytest.mark.parametrize("kind", ["clients", "servers"])
 @pytest.mark.parametrize("game", GAMES)
 def test_a_flood_of_game_flows_is_listed_but_not_all_analysed(load, monkeypatch, game, kind):
-    monkeypatch.setattr(analysis_runner, "_MAX_FLOWS", 20)
+    for name, flows in (("_UNCONDITIONAL", 5), ("_CROWDED", 10), ("_MAX_FLOWS", 20)):
+        monkeypatch.setattr(admission, name, flows)
     capture = load(f"{game}_{kind}", 300)
     report = json.loads(sokudiss("report", capture, "--json").out)
-    assert "capture.too_many_flows" in {finding["id"] for finding in report["findings"]}
+    raised = {finding["id"] for finding in report["findings"]}
+    assert raised & {"capture.too_many_flows", "capture.repeated_visits"}
     assert sum(len(session["flows"]) for session in report["sessions"]) <= 20
     assert len({message.path.flow for message in messages_of(capture)}) >= 50
 

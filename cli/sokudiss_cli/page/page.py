@@ -42,7 +42,7 @@ def _template() -> Template:
 
 
 def render_page(report: Report, name: str) -> str:
-    sessions = report.sessions[: wording.MAX_SESSIONS]
+    sessions = wording.shown_sessions(report)
     start = report.census.first_time
     return _template().render(
         name=name,

@@ -194,7 +194,7 @@ def print_overview(report: Report, console: Console) -> None:
     if (opening := _opening(report)).renderables:
         console.print(opening)
         console.print()
-    for session in report.sessions[: wording.MAX_SESSIONS]:
+    for session in wording.shown_sessions(report):
         console.print(_session_tree(session, report))
         console.print()
     if (more := len(report.sessions) - wording.MAX_SESSIONS) > 0:

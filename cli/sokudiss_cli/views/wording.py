@@ -1,5 +1,7 @@
 """Sentences and figures that the overview, the page and the browser share."""
 
+from heapq import nlargest
+
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.pipeline.capture_stats import TLS, VPN, OtherFlow
@@ -10,10 +12,23 @@ from sokudiss.text import duration, plural
 from sokudiss.transport.network import NOT_IP
 
 MAX_SESSIONS = limit(
-    50, "sessions", "Output", "Sessions in the overview or page", "`report --json` has them all"
+    50,
+    "sessions",
+    "Output",
+    "Sessions in the overview or page",
+    "the busiest are shown; `report --json` has them all",
 )
 SEVERITY_STYLES = {"note": "blue", "warning": "bold yellow", "error": "bold red"}
 _SHOWN_FRAMES = 4
+
+
+def shown_sessions(report: Report) -> list[Session]:
+    """The busiest, so that brief visits cannot hide a game. In order of appearance."""
+
+    def packets(session: Session) -> int:
+        return sum(path.packets + path.reverse.packets for path in session.paths.values())
+
+    return sorted(nlargest(MAX_SESSIONS, report.sessions, packets), key=lambda each: each.number)
 
 
 def origin_of(report: Report) -> int:

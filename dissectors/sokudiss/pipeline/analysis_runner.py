@@ -6,8 +6,8 @@ from functools import partial
 
 from sokudiss.dissection import message as notes
 from sokudiss.dissection.message import Message
-from sokudiss.limits import limit
 from sokudiss.pipeline import capture_findings
+from sokudiss.pipeline.admission import Admission, FlowHistory
 from sokudiss.pipeline.detection import uses_usual_port
 from sokudiss.pipeline.failed_connections import FailedConnections
 from sokudiss.pipeline.faults import Faults
@@ -19,9 +19,6 @@ from sokudiss.sessions.sides import SideFinder
 from sokudiss.transport.clock import ClockMonitor
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, SnapLengthHole
 
-_MAX_FLOWS = limit(
-    4000, "flows", "Sessions", "Game flows analysed", "the rest are only listed; a finding says so"
-)
 _NOTE_FINDINGS = {
     notes.MALFORMED: capture_findings.MALFORMED,
     notes.TRUNCATED: capture_findings.TRUNCATED,
@@ -37,15 +34,16 @@ class AnalysisRunner:
         self._analyses: dict[str, Analysis] = {}
         self._observers: dict[int, Observer] = {}
         self._handlers: dict[Path, Callable[[Message], None]] = {}
+        self._admission = Admission(context.findings, self._analyse)
         self._failures = failures
         self._truncated_games: set[str] = set()
 
     def watch(self, messages: Iterable[Message], clock: ClockMonitor) -> Iterator[Message]:
         """Sessions get mended times. Whoever reads on gets those that were recorded."""
-        handler_of, first_of_flow = self._handlers.get, self._first_of_flow
+        handler_of, admit = self._handlers.get, self._admission.message
         for message in messages:
             try:
-                handler_of(message.path, first_of_flow)(message)
+                handler_of(message.path, admit)(message)
             except Exception as error:
                 self._faults.record(message.protocol, error, message.frame)
             if message.notes:
@@ -65,12 +63,16 @@ class AnalysisRunner:
             self._report_hole(event)
         if observer := self._observers.get(path.flow):
             self._guarded(path.protocol, lambda: observer.event(event))
+        else:
+            self._admission.event(event)
 
     def tick(self, now: int) -> None:
+        self._admission.tick(now)
         for game, action in self.context.timers.due(now):
             self._guarded(game, action)
 
     def finish(self, now: int) -> None:
+        self._admission.finish()
         self.tick(now)
         for path in self._handlers:
             if isinstance(finder := self._observers[path.flow], SideFinder):
@@ -107,14 +109,18 @@ class AnalysisRunner:
             self._analyses[name] = (protocol.parts.analysis or Analysis)(protocol, context)
         return self._analyses[name]
 
-    def _first_of_flow(self, message: Message) -> None:
-        path = message.path
-        if len(self._observers) >= _MAX_FLOWS:
-            text = f"only the first {_MAX_FLOWS:,} game flows were analysed"
-            self.context.findings.report(capture_findings.TOO_MANY_FLOWS, text, message)
-            return
-        self._observe(path, self._analysis(path.protocol).observer(message))
-        self._handlers[path](message)
+    def _analyse(self, history: FlowHistory) -> None:
+        for item in history:
+            path = item.path
+            try:
+                if isinstance(item, FlowEvent):
+                    self._observers[path.flow].event(item)
+                    continue
+                if path not in self._handlers:
+                    self._observe(path, self._analysis(path.protocol).observer(item))
+                self._handlers[path](item)
+            except Exception as error:
+                self._faults.record(path.protocol, error, item.frame)
 
     def _observe(self, path: Path, observer: Observer) -> None:
         self._observers[path.flow] = observer

@@ -26,6 +26,14 @@ TOO_MANY_FLOWS = FindingType(
     "There are more game flows than are analysed. Their messages are still listed.",
     "Split the capture, by time with `editcap -i 600` or by address with -Y and -w.",
 )
+REPEATED_VISITS = FindingType(
+    "capture.repeated_visits",
+    "note",
+    "Among very many game flows, short ones had the same kinds of message in the same order as "
+    "others that were analysed. They are counted, and their messages are still listed.",
+    "To analyse one of them, pick out its address with -Y and -w.",
+    "{count:plural more short visit} went like earlier ones",
+)
 FAULT = FindingType(
     "capture.dissector_error",
     "error",

@@ -20,7 +20,7 @@ from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import FlowEvent, Path
 
 _MAX_ATTEMPTS = limit(
-    4000, "attempts", labels.TITLE, "Attempts to join reported", "the rest are judged only"
+    8000, "attempts", labels.TITLE, "Attempts to join reported", "the rest are judged only"
 )
 _TIMEOUT = 3 * SECOND
 _SAME_BURST = 500 * MILLISECOND

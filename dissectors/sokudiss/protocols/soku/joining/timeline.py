@@ -6,20 +6,37 @@ from sokudiss.limits import SECOND
 from sokudiss.protocols.soku import labels
 from sokudiss.protocols.soku.joining.attempt import ANSWERS, JoinAttempt
 from sokudiss.sessions.tree import Node
+from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 
 _SAME_JOIN = 5 * SECOND
 _MOST_STEPS = 8
+_MOST_GREETINGS = 3
 
 
 def join_entries(attempts: Sequence[JoinAttempt]) -> Iterator[tuple[JoinAttempt, Node]]:
     """One entry for each join, with the attempt that began it. `attempts` are in order."""
     routes = {route[-1]: route for route in _routes(attempts)}
     play_requests = {attempt.play_request for attempt in attempts}
+    greetings = [route for route in routes.values() if all(map(_is_greeting, route))]
+    if len(greetings) > _MOST_GREETINGS:
+        yield greetings[0][0], _greetings_entry([each for route in greetings for each in route])
+        routes = {last: r for last, r in routes.items() if not all(map(_is_greeting, r))}
     for last, route in routes.items():
         if last not in play_requests:
             earlier = next(filter(None, (attempt.play_request for attempt in route)), None)
             yield routes.get(earlier or last, route)[0], _join_entry(route, earlier)
+
+
+def _is_greeting(attempt: JoinAttempt) -> bool:
+    """It only checked that the host is there, as a lobby does."""
+    return attempt.is_reached and not (attempt.requests or attempt.is_answered or attempt.punch)
+
+
+def _greetings_entry(attempts: Sequence[JoinAttempt]) -> Node:
+    machines = len({attempt.path.source.address for attempt in attempts})
+    visits = f"{plural(len(attempts), 'visit')} from {plural(machines, 'address', 'addresses')}"
+    return Node("Greeted", f"{visits}, none of which asked to join")
 
 
 def _routes(attempts: Sequence[JoinAttempt]) -> list[list[JoinAttempt]]:

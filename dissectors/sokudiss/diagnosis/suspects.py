@@ -10,6 +10,7 @@ from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Span
 from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.peers import Peer
+from sokudiss.sessions.series import Series
 from sokudiss.transport.transfers import Transfer
 
 _SLOWEST_TRANSFER = 16 * KIB
@@ -131,9 +132,17 @@ def _fate(episode: Episode, pair: LinkPair, shared: Peer, its: Sequence[Episode]
         whole = pair.round_trip
         worst = episode.figures.get("worst") or episode.figures["usual"]
         is_fast = whole and whole[0].quantile(0.5) + whole[1] < 0.6 * worst
+        if whole and episode.symptom is Symptom.LAG and not _was_timed(whole[0].series, episode):
+            return None
         return False if is_fast and not any(each.overlap(episode) > 0 for each in its) else None
     is_heard = all(link.heard.time > episode.start.time + SECOND for link in pair.links)
     return False if is_heard and not any(each.overlap(episode) > 0 for each in its) else None
+
+
+def _was_timed(round_trips: Series, span: Span) -> bool:
+    """A link on which no round trip was timed for most of the span clears nobody."""
+    slots = sum(span.holds(round(time), round_trips.width // 2) for time, _ in round_trips.means())
+    return 2 * slots * round_trips.width > span.length + round_trips.width
 
 
 def _lost_alike(episode: Episode, link: Link) -> bool | None:

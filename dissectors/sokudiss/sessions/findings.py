@@ -168,12 +168,19 @@ class Findings:
         return finding
 
     def update(
-        self, kind: FindingType, session: int, peers: Sequence[Peer], key: Hashable, **figures: Any
+        self,
+        kind: FindingType,
+        session: int,
+        peers: Sequence[Peer],
+        key: Hashable,
+        until: Moment | None = None,
+        **figures: Any,
     ) -> None:
         """Give a finding other words, figures or severity, without counting a repeat."""
         if finding := self._by_id.get(kind.id, {}).get((session, (*peers, key))):
             finding.kind, finding.severity = kind, kind.severity
             finding.figures = {**finding.figures, **figures}
+            finding.end = max(finding.end, until.time if until else 0)
 
     def find(
         self,

@@ -130,10 +130,15 @@ class Session:
         )
 
     def update(
-        self, kind: FindingType, peers: Sequence[Peer] = (), key: Hashable = None, **figures: Any
+        self,
+        kind: FindingType,
+        peers: Sequence[Peer] = (),
+        key: Hashable = None,
+        until: Moment | None = None,
+        **figures: Any,
     ) -> None:
-        """Bring a finding from `find` up to date, as when what it told of has healed."""
-        self.context.findings.update(kind, self.number, peers, key, **figures)
+        """Bring a finding from `find` up to date, as when it has healed or lasted `until` later."""
+        self.context.findings.update(kind, self.number, peers, key, until, **figures)
 
     def report(
         self,

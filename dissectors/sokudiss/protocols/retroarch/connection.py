@@ -237,7 +237,7 @@ class ClientConnection:
         self._check_resumed(now)
         if self.room.is_netpacket and (versions := self.handshake.other_version):
             peers = self.client, self.room.host
-            self._session.update(findings.NETPACKET_MISMATCH, peers, None, **versions)
+            self._session.update(findings.NETPACKET_MISMATCH, peers, None, None, **versions)
         # Only now, since a hole that hides a savestate may be noticed after the skip.
         if self._skip and not self._has_holes and self.from_host.packets:
             player, last, frame, at = self._skip

@@ -38,6 +38,7 @@ def test_hellos_without_an_answer(hint):
     (finding,) = findings_of(game).values()
     assert (finding.id, finding.severity, finding.count) == ("soku.host_unreachable", "error", 1)
     assert (named(finding.peers), finding.figures["count"]) == ([CLIENT, HOST], 40)
+    assert (finding.end - finding.time) / 1e9 == pytest.approx(39 * RETRY)
     assert verdicts_of(game) == [(["unreachable"], {CLIENT, HOST})]
 
 

@@ -11,6 +11,7 @@ import pytest
 from sokudiss.protocols.soku.layers import game as layers
 from tests.protocols.soku.support import (
     HEADERS,
+    SAMPLE,
     facts_of,
     findings_of,
     giuroll,
@@ -20,6 +21,7 @@ from tests.protocols.soku.support import (
     names_of,
     renumbered,
     sokuroll,
+    verdicts_of,
 )
 from tools.games.soku import CLIENT, HOST, SPECTATOR, Game, replay
 
@@ -115,6 +117,11 @@ def test_links_name_their_peers():
     links = {(peers[k["from_peer"]][1], peers[k["to_peer"]][1]): k for k in facts["links"]}
     assert links[HOST, CLIENT]["captured_at"] == "receiver"
     assert links[CLIENT, SPECTATOR]["rate"] and not links[SPECTATOR, CLIENT]["rate"]
+
+
+def test_the_samples_lag_singles_out_neither_player():
+    """Its generator slows every link, and the spectator's is hardly timed meanwhile."""
+    assert (["delay"], {HOST, CLIENT}) in verdicts_of(SAMPLE)
 
 
 def test_a_distant_spectator_is_only_a_note():

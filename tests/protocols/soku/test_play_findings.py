@@ -13,6 +13,7 @@ from tests.protocols.soku.support import (
     in_battle,
     named,
     names_of,
+    renumbered,
     sokuroll,
     verdicts_of,
 )
@@ -110,6 +111,19 @@ def test_frames_that_start_again_within_a_scene():
     game.enter(BATTLE)
     game.play(60)
     assert names_of(game) == {"frame_order": [HOST]}
+
+
+def test_a_late_copy_of_every_packet_is_no_jump_and_no_loss():
+    frames = in_battle(400, captured_at=CLIENT).recording.frames()
+    copies = [frame._replace(time=frame.time + 700_000_000) for frame in frames]
+    merged = renumbered(sorted(frames + copies, key=lambda frame: frame.time))
+    assert not {"frame_order", "packet_loss"} & set(findings_of(merged))
+
+
+def test_inputs_that_the_capture_cut_short_are_no_jump():
+    frames = in_battle(600).recording.frames()
+    frames[200:900] = [frame._replace(data=frame.data[:51]) for frame in frames[200:900]]
+    assert set(findings_of(frames)) == {"capture.truncated"}
 
 
 def test_one_wild_frame_id_changes_nothing():

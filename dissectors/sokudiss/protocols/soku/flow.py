@@ -79,6 +79,9 @@ class FlowObserver:
                     self._players.input_packets += 1
                 return False
         if message.is_damaged:
+            if not _has_timing(message):
+                # Its frame number is unknown, so the meters start again from the next one.
+                self._meters.clear()
             for peer_link in self._open_links():
                 peer_link.rest()
         return not message.is_damaged

@@ -97,7 +97,9 @@ class JoinAttempt:
         if self.waiting:
             self.waiting.give_up()
             if finding := self.waiting.finding:
-                self.scope.session.update(finding.kind, finding.peers, count=self._tries())
+                self.scope.session.update(
+                    finding.kind, finding.peers, until=self.last, count=self._tries()
+                )
 
     def report_no_olleh(self, waiting: ConnectAttempt) -> Finding | None:
         session = self.scope.session

@@ -53,7 +53,7 @@ class HolePunch:
     def report(self, kind: FindingType, **figures: Any) -> None:
         session, peers = self.scope.session, self.scope.peers
         if known := self._findings.get(kind.id):
-            session.update(kind, known.peers, **figures)
+            session.update(kind, known.peers, until=self.last, **figures)
             return
         if not self._peers:
             self._peers = [peers.named_in_message(end) for end in (self.joiner, self.target)]

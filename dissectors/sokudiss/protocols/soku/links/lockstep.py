@@ -14,10 +14,10 @@ from sokudiss.protocols.soku.links.peer_link import Handler, PeerLink
 from sokudiss.protocols.soku.links.rules import FRAME, MAX_FRAME_STEP, is_capture_gap, is_prompt
 from sokudiss.protocols.soku.matches.match import Match
 from sokudiss.sessions.moment import Mark, mark
-from sokudiss.sessions.trackers import RequestTracker
+from sokudiss.sessions.trackers import BoundedDict, RequestTracker
 
-# Fifteen round trips a second show as much as sixty, at a quarter of the cost.
-_SAMPLE_EVERY = 4
+# Ten round trips a second show as much as sixty, and cost less.
+_SAMPLE_EVERY = 6
 _STRAYS_FOR_A_RUN = 20
 _TIME_FOR_A_NEW_MATCH = 2 * SECOND
 _WINDOW = 60
@@ -49,6 +49,7 @@ class LockstepMeter:
         self._frame = self._ack = self._ack_at_host = 0
         self._host_time = self._client_time = 0
         self._frames, self._acks = RequestTracker(), RequestTracker()
+        self._skipped_acks: BoundedDict[int, None] = BoundedDict(MAX_FRAME_STEP)
         self._is_host_waiting = self._saw_last_ack = False
         self._stray = self._strays = 0
         self._holes: list[Mark] = []
@@ -68,10 +69,12 @@ class LockstepMeter:
                 self._off_beat = 0
             else:
                 frames = self._client_off_beat(message, frame, gap)
-            if frame > self._frame + 1:
-                self._acknowledged_unseen(message, frame)
+            if frame == self._ack + 1 <= self._frame and frame not in self._down.numbers.gaps:
+                self._ack = frame
+                if frame % _SAMPLE_EVERY == 0:
+                    self._sample(message, gap)
             elif frame > self._ack:
-                self._acknowledged(message, frame, gap)
+                self._acknowledged_out_of_turn(message, gap)
             self._client_time = time
             self._client_packets += 1
             self._up.arrived(message, frames)
@@ -86,17 +89,17 @@ class LockstepMeter:
                 down.waits()
         down.numbers.receive(frame, message)
         down.arrived(message, frame - self._frame)
-        self._frame, self._host_time = frame, time
+        self._frame, self._host_time, self._strays = frame, time, 0
         if frame % _SAMPLE_EVERY == 0:
             self._frames.ask(frame, message)
         if (ack := frame - fields["inputs_count"] // 2) > self._ack_at_host:
             self._ack_at_host = ack
-            if (sent := self._acks.waiting.pop(ack, None)) is None:
-                # The host got a packet that the capture lacks.
+            is_captured = ack <= self._ack and ack not in self._skipped_acks
+            if not is_captured:
                 self._client_packets += self._saw_last_ack
             elif ack % _SAMPLE_EVERY == 0 and is_prompt(gap):
-                self._up.answered(message, sent)
-            self._saw_last_ack = sent is not None
+                self._up.answered(message, self._acks.answer(ack))
+            self._saw_last_ack = is_captured
         if (match := self._match) and not message.payload.missing:
             match.played.add(frame, words := fields["inputs"])
             if match.buttons:
@@ -118,20 +121,26 @@ class LockstepMeter:
         del self._holes[:-_WINDOW]
         return frames
 
-    def _acknowledged_unseen(self, message: Message, frame: int) -> None:
-        """The client has frames that the capture lacks, or this frame id is damaged."""
-        if self._frame and is_capture_gap(frame - self._ack, self._silence(message)):
+    def _acknowledged_out_of_turn(self, message: Message, gap: int) -> None:
+        """The client passed over frames, or has some that the capture lacks."""
+        frame = message.fields["frame_id"]
+        if not self._frame or frame - self._frame >= MAX_FRAME_STEP:
+            return
+        if frame > self._frame and is_capture_gap(frame - self._ack, self._silence(message)):
             self._start_afresh()
-        elif self._frame and frame - self._frame < MAX_FRAME_STEP:
-            self._down.numbers.delivered(frame, message)
+            return
+        self._down.numbers.delivered(frame, message)
+        if frame <= self._frame + 1:
+            self._skipped_acks.extend(range(self._ack + 1, frame)[-MAX_FRAME_STEP:], None)
+            self._ack = frame
+            if frame % _SAMPLE_EVERY == 0:
+                self._sample(message, gap)
 
-    def _acknowledged(self, message: Message, frame: int, gap: int) -> None:
-        self._ack, numbers = frame, self._down.numbers
-        self._acks.ask(frame, message)
-        if frame > self._frame or frame in numbers.gaps:
-            numbers.delivered(frame, message)
-        elif frame % _SAMPLE_EVERY == 0 and is_prompt(gap):
-            self._down.answered(message, self._frames.answer(frame))
+    def _sample(self, ack: Message, gap: int) -> None:
+        """It ends a round trip from the host, and begins one from the client."""
+        sent = self._frames.answer(self._ack)
+        self._down.answered(ack, sent if is_prompt(gap) else None)
+        self._acks.ask(self._ack, ack)
 
     def _silence(self, message: Message) -> int:
         return message.time - max(self._host_time, self._client_time)
@@ -139,7 +148,8 @@ class LockstepMeter:
     def _start_afresh(self) -> None:
         self._players.rest()
         self._frame = self._ack = self._ack_at_host = self._window_start = 0
-        self._frames, self._acks = RequestTracker(), RequestTracker()
+        for table in (self._frames.waiting, self._acks.waiting, self._skipped_acks):
+            table.clear()
 
     def _moves_on(self, message: Message, frame: int) -> bool:
         """For a frame that is not the next one: whether the game has moved on to it."""
@@ -153,7 +163,7 @@ class LockstepMeter:
                 return False
             self._strays = self._strays + 1 if frame == self._stray + 1 else 1
             self._stray = frame
-            if self._strays < _STRAYS_FOR_A_RUN or abs(step) < _STRAYS_FOR_A_RUN:
+            if self._strays < _STRAYS_FOR_A_RUN or abs(step) < MAX_FRAME_STEP:
                 self._old_frame(message, frame, step)
                 return False
             host = self._players.peers[0]

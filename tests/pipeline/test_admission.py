@@ -82,3 +82,14 @@ def test_a_game_is_shown_after_visits_to_many_other_hosts(tmp_path):
         talk.finish(client)
     Game(recording).join().play(120)
     assert '"Alice"' in sokudiss(recording.save(tmp_path / "a.pcap")).out
+
+
+def test_a_player_is_drawn_before_nameless_visitors():
+    recording = Recording()
+    for port in range(20000, 20200):
+        visit = Game(recording, ("198.51.100.2", port))
+        visit.client(opening.ProbeHeader())
+        visit.talk.finish(visit.client_end)
+    report = report_of(Game(recording).join().play(120).recording)
+    (host,) = report.overviews[1].peers
+    assert '"Bob"' in host.children[0].text

@@ -78,7 +78,11 @@ def peer_tree(peers: Sequence[Peer]) -> list[Node]:
         children.get(peer.parent, children[None]).append(peer)
 
     def branches(parent: Peer | None, depth: int) -> list[Node]:
-        drawn = children[parent][: MAX_DRAWN if depth < _MAX_DEPTH else 0]
+        drawn = children[parent]
+        if len(drawn) > MAX_DRAWN:
+            # Those who gave a name or serve others come before passers-by.
+            drawn = sorted(drawn, key=lambda peer: not (peer.name or children[peer]))
+        drawn = drawn[: MAX_DRAWN if depth < _MAX_DEPTH else 0]
         nodes = [Node(p.title, ", ".join(p.details()), branches(p, depth + 1)) for p in drawn]
         more = len(children[parent]) - len(drawn)
         return [*nodes, Node("…", plural(more, "more peer"))] if more else nodes

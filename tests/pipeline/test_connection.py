@@ -112,7 +112,7 @@ def test_frames_recorded_twice_are_not_loss():
     recording, talk = started()
     for n in range(30):
         talk.send(CLIENT, inputs(n))
-    doubled = [frame for frame in recording.frames() for _ in range(2)]
+    doubled = [f._replace(number=2 * f.number + n) for f in recording.frames() for n in (-1, 0)]
     assert frame_numbers(doubled) == list(range(30))
     assert [link.lost for link in report_of(doubled).sessions[0].links] == [0, 0]
 

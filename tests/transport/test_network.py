@@ -116,24 +116,6 @@ def test_a_snap_length_is_truncation_and_not_damage(tmp_path):
     assert "--pkt-size 0" in finding.advice
 
 
-@pytest.mark.parametrize(
-    ("packets", "gap", "count"),
-    [
-        ([V4 / DATAGRAM] * 3, 200, 1),
-        ([V4 / DATAGRAM, IP(id=78) / DATAGRAM] * 2, 20_000, 2),
-        ([V6 / DATAGRAM] * 2, 200, 1),
-        ([V4 / TCP() / b"a"] * 2, 200, 1),
-        ([V6 / TCP() / b"a"] * 2, 2_000_000, 1),
-        ([V4 / DATAGRAM] * 2, 2_000_000, 1),
-        ([IP(id=77) / DATAGRAM, IP(id=78) / DATAGRAM], 200, 2),
-        ([V4 / DATAGRAM] * 2, 16_000_000, 2),
-        ([IP(id=0) / DATAGRAM] * 2, 100_000, 2),
-    ],
-)
-def test_a_packet_recorded_twice_counts_once_but_one_sent_twice_does_not(packets, gap, count):
-    assert len(payloads(packets, gap=gap)) == count
-
-
 def test_an_icmp_error_is_evidence_and_not_a_message():
     sent = V4 / UDP(sport=1, dport=10800) / touhou.hello()
     error = IP(src="192.0.2.2", dst="192.0.2.1") / ICMP(type=3, code=3) / sent

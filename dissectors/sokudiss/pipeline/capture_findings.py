@@ -66,3 +66,24 @@ DROPPED = FindingType(
     "the capture missed at least {count:plural packet} that their receiver got",
 )
 DROPS_DECLARED = DROPPED.variant("the capture tool says that it dropped {count:plural packet}")
+DUPLICATES = FindingType(
+    "capture.duplicates",
+    "note",
+    "Packets are recorded twice: on two interfaces, on both sides of a NAT, or in a merge of two "
+    "machines' files. Each counts once, as one of these places saw it.",
+    "Capture on one interface. Keep two machines' files apart, and give them to "
+    "`sokudiss compare`.",
+    "the capture holds {count:plural packet} twice, and each counts once",
+)
+DUPLICATES_NAT = DUPLICATES.variant(
+    "the capture holds {count:plural packet} on both sides of a NAT, and only one side counts"
+)
+DUPLICATES_MERGED = DUPLICATES.variant(
+    "the capture seems merged from several machines: it holds {count:plural packet} twice, and "
+    "only one machine's records count; `sokudiss compare` takes the separate files"
+)
+DUPLICATES_MERGED_UNEVEN = DUPLICATES.variant(
+    "the capture seems merged from several machines: it holds {count:plural packet} twice, and "
+    "only one machine's records count, which leaves out {others:plural packet} that it did not "
+    "see; `sokudiss compare` takes the separate files"
+)

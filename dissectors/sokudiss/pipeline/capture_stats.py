@@ -70,10 +70,11 @@ class CaptureStats:
     def busiest(self) -> list[OtherFlow]:
         return nlargest(_BUSIEST, self._other_flows, key=lambda flow: flow[:4])
 
-    def count_frames(self, frames: list[RawFrame]) -> None:
+    def count_frames(self, frames: list[RawFrame], kept: list[RawFrame]) -> None:
+        """Times come from the frames kept, since the others may be by another machine's clock."""
         if self.first_time is None:
-            self.first_time = first_time(frames)
-        if (last_time := first_time(reversed(frames))) is not None:
+            self.first_time = first_time(kept)
+        if (last_time := first_time(reversed(kept))) is not None:
             self.last_time = last_time
         self.frames += len(frames)
         self.last_frame = frames[-1][0]

@@ -8,6 +8,7 @@ from sokudiss.sessions.findings import Findings
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Span
 from sokudiss.transport.clock import ClockFaultKind, ClockMonitor
+from sokudiss.transport.duplicates.filter import DuplicateFilter
 
 _CLOCK_FINDINGS = {
     ClockFaultKind.STEP_BACK: kinds.CLOCK,
@@ -36,6 +37,18 @@ def report_clock(findings: Findings, clock: ClockMonitor, end: Mark) -> None:
         findings.find(kinds.CLOCK_COARSE, end)
     for fault in clock.faults:
         findings.find(_CLOCK_FINDINGS[fault.kind], fault, key=fault.kind, size=fault.size)
+
+
+def report_duplicates(findings: Findings, duplicates: DuplicateFilter) -> None:
+    if duplicates.first is None:
+        return
+    kind = kinds.DUPLICATES_NAT if duplicates.is_translated else kinds.DUPLICATES
+    if duplicates.is_merge:
+        kind = (
+            kinds.DUPLICATES_MERGED_UNEVEN if duplicates.only_elsewhere else kinds.DUPLICATES_MERGED
+        )
+    at = Mark(duplicates.first.frame, duplicates.first.time)
+    findings.find(kind, at, count=duplicates.recorded_twice, others=duplicates.only_elsewhere)
 
 
 def report_drops(findings: Findings, declared: int, links: Iterable[Link], end: Mark) -> None:

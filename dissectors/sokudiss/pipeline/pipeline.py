@@ -1,7 +1,7 @@
 """One streaming pass, the same for files, pipes and live capture."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -31,6 +31,7 @@ from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.session import Session, sessions_in
 from sokudiss.transport.clock import ClockMonitor
+from sokudiss.transport.duplicates.filter import DuplicateFilter
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import Payload
 
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 _TICK = 250 * MILLISECOND
 _SWEEP_TIME, _SWEEP_FRAMES = 60 * SECOND, 50_000
 _CLOCK_SKEW = 600 * SECOND
+_ELSEWHERE = "seen only at another vantage point"
 _DEFAULTS = Options()
 
 
@@ -61,6 +63,7 @@ class Pipeline:
         self.stats = CaptureStats()
         self.network = network or NetworkDecoder()
         self.clock = ClockMonitor()
+        self._duplicates = DuplicateFilter(source.is_live)
         self._source = source
         self.faults = Faults()
         self._secrets = Secrets(options.keylog, may_grow=source.is_live)
@@ -81,14 +84,14 @@ class Pipeline:
     def batches(self) -> Iterator[Iterator[Message]]:
         """The messages of each batch of frames. Finish each batch before asking for the next."""
         secrets_taken, heard_at = 0, time.monotonic_ns()
-        for frames in self._source.batches():
+        for recorded, frames in self._duplicates.sift(self._source.batches()):
             for key_log in self._source.secrets[secrets_taken:]:
                 self._secrets.add(key_log)
                 secrets_taken += 1
-            if frames:
+            if recorded:
                 heard_at = time.monotonic_ns()
-                self.stats.count_frames(frames)
-                yield self._watched(self._dissect(frames))
+                self.stats.count_frames(recorded, frames)
+                yield self._watched(self._dissect(frames) if frames else iter(()))
             else:
                 yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
         yield self._watched(self._router.close(self._now))
@@ -121,8 +124,8 @@ class Pipeline:
             self.sessions,
             list(self._context.findings),
             self.stats,
-            self.network.skipped,
-            self.network.recorded_twice,
+            self.network.skipped + Counter({_ELSEWHERE: self._duplicates.only_elsewhere}),
+            self._duplicates.recorded_twice,
             self.network.fragments.incomplete,
             self._secrets.problems,
             [
@@ -156,6 +159,7 @@ class Pipeline:
         if self.sessions:
             health.report_clock(findings, self.clock, end)
             health.report_drops(findings, self._source.declared_drops, links, end)
+            health.report_duplicates(findings, self._duplicates)
         if self.stats.last_time is not None:
             self.stats.last_time += self.clock.offset
         for session in self.sessions:

@@ -7,7 +7,6 @@ from struct import Struct
 from typing import Any
 
 from sokudiss.capture.frame import RawFrame
-from sokudiss.limits import limit
 from sokudiss.transport import ip, tunnels
 from sokudiss.transport.flows import FlowTable, address_text
 from sokudiss.transport.fragments import Defragmenter
@@ -15,16 +14,6 @@ from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
 from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment, Transport
 from sokudiss.transport.transfers import BULK_PACKET, Transfers
 
-_TWICE = "an equal packet counts as sent twice"
-_DUPLICATE_WINDOW = limit(5_000_000, "ns", "IP", "Gap between two records of one packet", _TWICE)
-# Without an IP id, only timing tells a packet recorded twice from one that was sent twice.
-_DUPLICATE_WINDOW_IPV6 = limit(
-    200_000, "ns", "IP", "Gap between two records of one UDP packet over IPv6", _TWICE
-)
-_DUPLICATE_WINDOW_NO_ID = limit(
-    10_000, "ns", "IP", "Gap between two records of one UDP packet with IP id 0 or 1", _TWICE
-)
-_RECENT_MASK = 0x7F
 _TRANSPORTS: dict[int, Transport] = {ip.UDP: "udp", ip.TCP: "tcp"}
 _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50: "IPsec"}
 # ICMP type of "destination unreachable", and its code for a closed port.
@@ -43,7 +32,7 @@ def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
     Returned with the EtherType that it must find, and the offset of the IP header.
     """
     link = LINK_TYPES.get(link_type)
-    ipv4 = "BxHHHxB2x12sH"
+    ipv4 = "BxH2xHxB2x12sH"
     if link is None or link.header_size is None:
         return Struct(f"!0s{ipv4}").unpack_from, b"never matches", 0
     if link.type_offset is None:
@@ -53,7 +42,7 @@ def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
 
 
 class NetworkDecoder:
-    """Strips link and IP headers, finds each packet's flow, and drops duplicate records."""
+    """Strips link and IP headers, and finds each packet's flow."""
 
     def __init__(self) -> None:
         self.flows = FlowTable()
@@ -61,13 +50,10 @@ class NetworkDecoder:
         self.transfers = Transfers()
         self.skipped: Counter[str] = Counter()
         """Frames that held neither UDP nor TCP, by what they were."""
-        self.recorded_twice = 0
         self.clock = 0
-        self._recent: list[Payload | None] = [None] * (_RECENT_MASK + 1)
-        self._recent_ids = [0] * (_RECENT_MASK + 1)
 
     def payloads(self, frames: Iterable[RawFrame]) -> Iterator[Payload]:
-        udp_paths, recent, recent_ids = self.flows.paths["udp"], self._recent, self._recent_ids
+        udp_paths = self.flows.paths["udp"]
         current_link, time = -1, self.clock
         for frame in frames:
             _, frame_time, data, _, link_type = frame
@@ -78,7 +64,7 @@ class NetworkDecoder:
                 read_headers, ipv4_type, ip_start = _fused_header(link_type)
                 udp_start, data_start = ip_start + 20, ip_start + 28
             try:
-                kind, first, size, ident, fragment, protocol, key, udp_size = read_headers(data)
+                kind, first, size, fragment, protocol, key, udp_size = read_headers(data)
             except struct.error:
                 first = 0
             payload: Payload | None
@@ -90,7 +76,7 @@ class NetworkDecoder:
                 or size < 28
                 or (end := ip_start + size) > len(data)
             ):
-                payload, ident = self._decode_slowly(frame, time)
+                payload = self._decode_slowly(frame, time)
             elif (
                 protocol == 17
                 and udp_size == size - 20
@@ -113,21 +99,9 @@ class NetworkDecoder:
             elif protocol == 6:
                 payload = self._segment(frame, time, key, data[udp_start:end], 0)
             else:
-                payload, ident = self._decode_slowly(frame, time)
-            if payload is None:
-                continue
-            # IPv6 has no id, and tools that write captures put 0 or 1 on every packet.
-            slot = (ident if ident > 1 else hash(payload.data)) & _RECENT_MASK
-            if recent_ids[slot] == ident and _is_duplicate(recent[slot], payload, ident):
-                self.recorded_twice += 1
-                if type(payload) is IcmpError:
-                    self.skipped["ICMP"] -= 1
-                else:
-                    payload.path.packets -= 1
-                continue
-            recent[slot] = payload
-            recent_ids[slot] = ident
-            yield payload
+                payload = self._decode_slowly(frame, time)
+            if payload is not None:
+                yield payload
         self.clock = time
 
     def _open_plain(self, key: bytes, data: bytes) -> Path | None:
@@ -136,12 +110,12 @@ class NetworkDecoder:
             return None
         return self.flows.open("udp", key)
 
-    def _decode_slowly(self, frame: RawFrame, time: int) -> tuple[Payload | None, int]:
+    def _decode_slowly(self, frame: RawFrame, time: int) -> Payload | None:
         number, _, data, length, link_type = frame
         link = LINK_TYPES.get(link_type)
         if link is None:
             self.skipped[f"link type {link_type}"] += 1
-            return None, 0
+            return None
         cut = max(length - len(data), 0)
         packet = ip.parse_ip(ip_packet(link, data, cut), cut)
         frames: tuple[int, ...] = (number,)
@@ -149,19 +123,19 @@ class NetworkDecoder:
             if packet and (packet.fragment_offset or packet.more_fragments):
                 whole = self.fragments.add(packet, frames, time)
                 if whole is None:
-                    return None, 0
+                    return None
                 packet, frames = ip.skip_extensions(whole[0]), whole[1]
             if packet is None:
                 self.skipped[NOT_IP] += 1
-                return None, 0
+                return None
             if packet.protocol == ip.TCP or not (inner := tunnels.inner_packet(packet)):
                 payload = self._transport(frame, time, packet)
                 if payload and len(frames) > 1:
                     payload.earlier = tuple(n for n in frames if n != number)
-                return payload, packet.identification
+                return payload
             packet = inner
         self.skipped["tunnels nested too deeply"] += 1
-        return None, 0
+        return None
 
     def _transport(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> Payload | None:
         body = packet.body
@@ -234,27 +208,3 @@ class NetworkDecoder:
         error.reporter = address_text(packet.addresses[: len(packet.addresses) // 2])
         error.port_closed = code == port_closed
         return error
-
-
-def _is_duplicate(earlier: Payload | None, later: Payload, ident: int) -> bool:
-    """Whether two packets of equal IP id are one packet that the capture tool recorded twice."""
-    if earlier is None or earlier.path is not later.path or later.raw[1] is None:
-        return False
-    window = _DUPLICATE_WINDOW
-    if ident <= 1 and not isinstance(later, Segment):
-        window = (
-            _DUPLICATE_WINDOW_IPV6 if ":" in later.path.source.address else _DUPLICATE_WINDOW_NO_ID
-        )
-    return abs(later.time - earlier.time) <= window and _content(earlier) == _content(later)
-
-
-def _content(payload: Payload) -> tuple[object, ...]:
-    if isinstance(payload, Segment):
-        return (
-            payload.data,
-            payload.sequence,
-            payload.acknowledgement,
-            payload.flags,
-            payload.window,
-        )
-    return payload.data, type(payload)

@@ -1,0 +1,188 @@
+"""Passing on each packet of a capture once."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from sokudiss.capture.frame import RawFrame
+from sokudiss.limits import MIB, MILLISECOND, limit
+from sokudiss.transport.duplicates.mirrors import Mirror, Views, find_mirrors, jump, telling
+from sokudiss.transport.duplicates.records import Record, View, record_of
+from sokudiss.transport.duplicates.screen import Screen
+from sokudiss.transport.duplicates.vantage import Vantage
+
+_WINDOW = limit(
+    8 * MIB,
+    "bytes",
+    "Duplicates",
+    "Frames searched for twins, behind and ahead",
+    "twins are found only if they have IP ids, and differ in a header or follow the first file",
+)
+_MAX_REJECTED = limit(
+    20_000, "directions", "Duplicates", "Second views of flows left out", "they are found anew"
+)
+_FRAME_OVERHEAD = 100
+_LIVE_HISTORY, _BATCHES_BEHIND = 128, 16
+_FEWEST_SAMPLES = 3
+
+Batch = list[RawFrame]
+
+
+def _size(frames: Batch) -> int:
+    """An estimate, from a sample."""
+    sample = frames[::61]
+    return len(frames) * (sum(len(frame[2]) for frame in sample) // len(sample) + _FRAME_OVERHEAD)
+
+
+class _Batches:
+    def __init__(self) -> None:
+        self.batches: deque[Batch] = deque()
+        self.size = self.frames = 0
+
+    def push(self, frames: Batch) -> None:
+        self.batches.append(frames)
+        self.size += _size(frames)
+        self.frames += len(frames)
+
+    def pop(self) -> Batch:
+        frames = self.batches.popleft()
+        self.size -= _size(frames)
+        self.frames -= len(frames)
+        return frames
+
+
+class DuplicateFilter:
+    """It reads ahead in a file. Live, it judges each batch by those before it."""
+
+    def __init__(self, is_live: bool) -> None:
+        self.recorded_twice = 0
+        self.only_elsewhere = 0
+        """Packets left out because only the other vantage point recorded them."""
+        self.first: Record | None = None
+        """The first second record."""
+        self.is_merge = False
+        """Twins lie further apart than they can on one machine."""
+        self.is_translated = False
+        self._is_live = is_live
+        self._screen = Screen()
+        self._behind, self._ahead = _Batches(), _Batches()
+        self._left_out: set[int] = set()
+        """Frames, of those behind."""
+        self._rejected: dict[View, int] = {}
+        self._is_suspect = False
+        self._doubt_from = 0
+
+    def sift(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Batch]]:
+        """Each batch, with those of its frames that count."""
+        ahead = self._ahead
+        for frames in batches:
+            if not frames:
+                yield from self._release(0)
+                yield frames, frames
+                continue
+            ahead.push(frames)
+            is_sure, is_possible = self._screen.look(frames)
+            self._is_suspect |= is_sure or (is_possible and frames[-1][0] >= self._doubt_from)
+            if self._is_live:
+                yield from self._release(0)
+            elif ahead.size > (2 * _WINDOW if self._is_suspect else _WINDOW // 4):
+                yield from self._release(_WINDOW if self._is_suspect else _WINDOW // 4)
+        yield from self._release(0)
+
+    def _release(self, hold: int) -> Iterator[tuple[Batch, Batch]]:
+        ahead, behind = self._ahead, self._behind
+        unwanted, twins = self._judge() if self._is_suspect and ahead.size else ({}, set())
+        while ahead.size > hold:
+            kept = frames = ahead.pop()
+            if unwanted:
+                kept = [frame for frame in frames if frame[0] not in unwanted]
+                for record in (unwanted[frame[0]] for frame in frames if frame[0] in unwanted):
+                    self._leave_out(record, record.frame in twins)
+            behind.push(frames)
+            most = max(_LIVE_HISTORY, _BATCHES_BEHIND * len(frames))
+            while behind.size > _WINDOW or (self._is_live and behind.frames > most):
+                forgotten = behind.pop()
+                if self._left_out:
+                    self._left_out.difference_update(frame[0] for frame in forgotten)
+            yield frames, kept
+
+    def _leave_out(self, record: Record, is_twin: bool) -> None:
+        self._left_out.add(record.frame)
+        self.first = self.first or record
+        self.recorded_twice += is_twin
+        self.only_elsewhere += not is_twin
+
+    def _judge(self) -> tuple[dict[int, Record], set[int]]:
+        """The records to leave out, by frame, and the frames whose packet is there again."""
+        frames = chain(*self._behind.batches, *self._ahead.batches)
+        everything = [record for record in map(record_of, frames) if record]
+        start = self._ahead.batches[0][0][0]
+        repeats = _repeats(everything)
+        views: Views = defaultdict(list)
+        for record in everything:
+            if record.frame not in repeats:
+                views[record.view].append(record)
+        used = {record.frame for record in everything if record.frame < start} - self._left_out
+        if len(self._rejected) > _MAX_REJECTED:
+            self._rejected.clear()
+        distant = self._distant_views(views, everything[0].frame if everything else 0)
+        self._rejected |= distant
+        vantage, mirrors = Vantage(views, used, self._rejected), find_mirrors(views)
+        vantage.choose(mirrors)
+        self._describe(mirrors)
+        unwanted, copies = {}, Counter[int]()
+        for record in everything:
+            number = record.frame
+            is_rejected = number >= self._rejected.get(record.view, number + 1)
+            if is_rejected or number in repeats or number in vantage.left_out:
+                unwanted[number] = record
+            else:
+                copies[record.content] += 1
+        twins = repeats | {
+            n for n, record in unwanted.items() if copies[record.content] or record.view in distant
+        }
+        self._is_suspect = bool(unwanted)
+        if not unwanted and everything:
+            # A game that repeats itself must not keep the search going.
+            self._doubt_from = 8 * everything[-1].frame
+        return unwanted, twins
+
+    def _distant_views(self, views: Views, start: int) -> dict[View, int]:
+        """Views that repeat, from some frame on, what lies so far back that only samples remain."""
+        distant = {}
+        for view, records in views.items():
+            pairs = [
+                (twin, record)
+                for record in telling(records, by_id=True)
+                if (twin := self._screen.earlier_twin(record)) and twin.frame < start
+                if twin.view.path == view.path or twin.view.ttl != view.ttl
+                if twin.frame < self._rejected.get(twin.view, start)
+            ]
+            if len({twin.content for twin, _ in pairs}) < _FEWEST_SAMPLES:
+                continue
+            twin, first = pairs[0]
+            if twin.view != view or view in self._rejected:
+                distant[view] = self._rejected.get(view, 0)
+            elif seam := jump(records[: records.index(first) + 1]):
+                distant[view] = seam
+        self.is_merge |= bool(distant)
+        return distant
+
+    def _describe(self, mirrors: list[Mirror]) -> None:
+        for mirror in mirrors:
+            self.is_merge |= abs(mirror.lag) > 2 * MILLISECOND
+            self.is_translated |= mirror.first.path != mirror.second.path
+
+
+def _repeats(records: list[Record]) -> set[int]:
+    """Frames that repeat another at once and unchanged, as on a bridge or a mirror port."""
+    latest: dict[tuple[View, int, int], Record] = {}
+    repeats = set()
+    for record in records:
+        key = record.view, record.content, record.ip_id
+        earlier = latest.get(key)
+        if earlier and record.follows_at_once(earlier):
+            repeats.add(record.frame)
+        else:
+            latest[key] = record
+    return repeats

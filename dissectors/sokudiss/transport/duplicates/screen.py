@@ -1,0 +1,81 @@
+"""A cheap look at a sample of the frames, which tells whether to look closely at them all."""
+
+from itertools import compress
+from operator import eq, itemgetter
+from random import Random
+
+from sokudiss.capture.frame import RawFrame
+from sokudiss.limits import limit
+from sokudiss.transport.duplicates.records import Record, record_of
+from sokudiss.transport.path import RST
+
+_ALL_UNTIL = limit(
+    128, "frames", "Duplicates", "Frames that are all tried for a twin", "a sample is tried"
+)
+_MAX_SAMPLES = limit(16_384, "frames", "Duplicates", "Samples remembered", "every other goes")
+# Runs of neighbours find the twins that follow at once. They thin out as the capture grows.
+_RUN, _WIDEST_STRIDE = 6, 512
+_SMALL_BATCH = 32
+_FEWEST_HINTS = 4
+_data = itemgetter(2)
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._samples: dict[tuple[int, int], Record] = {}
+        self._by_content: dict[int, Record] = {}
+        self._dice = Random(0)
+        self._frames = self._hints = 0
+
+    def look(self, frames: list[RawFrame]) -> tuple[bool, bool]:
+        """Whether a packet came twice, and whether several only may have."""
+        is_sure = False
+        for frame in self._sample(frames):
+            if (record := record_of(frame)) is None:
+                continue
+            twin = self._samples.setdefault((record.content, record.ip_id), record)
+            alike = self._by_content.get(record.content, record)
+            self._by_content[record.content] = record
+            if record.ip_id and twin.frame != record.frame:
+                is_sure = True
+            elif alike.frame != record.frame and _may_be_twins(alike, record):
+                self._hints += 1
+                is_sure |= record.follows_at_once(alike)
+        if len(self._samples) > _MAX_SAMPLES:
+            self._samples = dict(list(self._samples.items())[::2])
+            self._by_content = {record.content: record for record in self._samples.values()}
+        is_possible = self._hints >= _FEWEST_HINTS
+        self._hints %= _FEWEST_HINTS
+        return is_sure, is_possible
+
+    def earlier_twin(self, record: Record) -> Record | None:
+        """A sampled record with the same content and IP id, however long ago."""
+        twin = self._samples.get((record.content, record.ip_id)) if record.ip_id else None
+        return twin if twin and twin.frame < record.frame else None
+
+    def _sample(self, frames: list[RawFrame]) -> list[RawFrame]:
+        start = len(frames) if len(frames) <= _SMALL_BATCH else max(_ALL_UNTIL - self._frames, 0)
+        sample = frames[:start]
+        while start < len(frames):
+            stride = min(4 * _RUN + (self._frames + start) // 32, _WIDEST_STRIDE)
+            # At random, since a fixed stride could always fall beside the twins of its samples.
+            place = start + self._dice.randrange(stride - _RUN)
+            sample += frames[place : place + _RUN]
+            start += stride
+        self._frames += len(frames)
+        # A lone frame that is repeated unchanged would slip through any sample.
+        data = list(map(_data, frames))
+        if any(map(eq, data, data[1:])):
+            places = list(compress(range(len(data)), map(eq, data, data[1:])))
+            for place in places[:: len(places) // _RUN + 1]:
+                sample += frames[place : place + 2]
+        return sample
+
+
+def _may_be_twins(one: Record, other: Record) -> bool:
+    """For records of equal content, but without an equal IP id."""
+    if one.view == other.view:
+        return not (one.ip_id or other.ip_id or one.flags & RST)
+    if one.view.path == other.view.path:
+        return one.ip_id == other.ip_id
+    return one.view.ttl != other.view.ttl

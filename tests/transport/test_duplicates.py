@@ -1,0 +1,207 @@
+"""Synthetic captures that hold packets twice, and some that only seem to."""
+
+from functools import cache
+from random import Random
+
+import pytest
+from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet6 import IPv6
+
+from sokudiss.capture.frame import Frame
+from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.transport.duplicates import filter as filter_module
+from sokudiss.transport.duplicates.filter import DuplicateFilter
+from tests.support import paths
+from tests.support.reading import frames_of, messages_of, report_of
+from tools.games.draw import draw
+from tools.games.scenario import simulate
+
+V4, V6 = IP(src="192.0.2.1", dst="192.0.2.2", id=77), IPv6(src="2001:db8::1", dst="2001:db8::2")
+DATAGRAM = UDP(sport=1, dport=2) / b"game"
+SAMPLES = ["soku_synthetic", "retroarch_basic", "ogar_ffa", "aoe2_synthetic", "rtype_synthetic"]
+IP_ID, TTL, SOURCE, DESTINATION, PORTS = 18, 22, 26, 30, 34
+
+
+@cache
+def sample(name):
+    return frames_of(paths.SAMPLES / f"{name}.pcap")[:1500]
+
+
+def kept(frames, is_live=False, batch=500):
+    batches = (frames[n : n + batch] for n in range(0, len(frames), batch))
+    return [frame for _, some in DuplicateFilter(is_live).sift(batches) for frame in some]
+
+
+def packets_of(frames):
+    return [(frame.time, frame.data) for frame in frames]
+
+
+def ports_of(frame):
+    return frame.data[PORTS : PORTS + 4]
+
+
+def joined(*files, by_time=True):
+    frames = [frame for file in files for frame in file]
+    if by_time:
+        frames.sort(key=lambda frame: frame.time)
+    return [frame._replace(number=n) for n, frame in enumerate(frames, 1)]
+
+
+def shifted(frames, by):
+    return [frame._replace(time=frame.time + by) for frame in frames]
+
+
+def patched(frame, offset, value):
+    return frame._replace(data=frame.data[:offset] + value + frame.data[offset + len(value) :])
+
+
+def without_ids(frames):
+    return [patched(frame, IP_ID, bytes(2)) for frame in frames]
+
+
+def routed(frames):
+    return [patched(frame, TTL, bytes([frame.data[TTL] - 1])) for frame in frames]
+
+
+def over_ipv6(frames):
+    def convert(frame):
+        data, size = frame.data, int.from_bytes(frame.data[16:18]) - 20
+        header = b"\x60\0\0\0" + size.to_bytes(2) + data[23:24] + data[TTL : TTL + 1]
+        addresses = b"".join(b"\xfd" + bytes(11) + data[n : n + 4] for n in (SOURCE, DESTINATION))
+        data = data[:12] + b"\x86\xdd" + header + addresses + data[PORTS:]
+        return frame._replace(data=data, length=len(data))
+
+    return list(map(convert, frames))
+
+
+def translated(frames, side):
+    """As a NAT changes the address and ports of the first packet's source or destination."""
+    address = frames[0].data[side : side + 4]
+
+    def convert(frame):
+        for place, port in ((SOURCE, PORTS), (DESTINATION, PORTS + 2)):
+            if frame.data[place : place + 4] == address:
+                frame = patched(frame, place, bytes([172, 17, 0, 2]))
+                frame = patched(frame, port, bytes([frame.data[port] ^ 0x40]))
+        return frame
+
+    return shifted(routed(new for old in frames if (new := convert(old)) != old), 9000)
+
+
+def verdicts(report):
+    findings = {f.id for f in report.findings if not f.id.startswith("capture.")}
+    return findings | {cause for incident in report.incidents for cause in incident.causes}
+
+
+@pytest.mark.parametrize(
+    ("packets", "gap", "count"),
+    [
+        ([V4 / DATAGRAM] * 3, 200, 1),
+        ([V4 / DATAGRAM, IP(id=78) / DATAGRAM] * 2, 20_000, 2),
+        ([V6 / DATAGRAM] * 2, 200, 1),
+        ([V4 / TCP() / b"a"] * 2, 200, 1),
+        ([V6 / TCP() / b"a"] * 2, 2_000_000, 1),
+        ([V4 / DATAGRAM] * 2, 2_000_000, 1),
+        ([IP(id=77) / DATAGRAM, IP(id=78) / DATAGRAM], 200, 2),
+        ([V4 / DATAGRAM] * 2, 16_000_000, 2),
+        ([IP(id=0) / DATAGRAM] * 2, 100_000, 2),
+        ([IP(id=0) / TCP(flags="R")] * 2, 30_000, 2),
+        ([V6 / TCP() / b"a"] * 5, 200_000_000, 5),
+    ],
+)
+def test_a_packet_recorded_twice_counts_once_but_one_sent_twice_does_not(packets, gap, count):
+    frames = [Frame(n, n * gap, bytes(p), len(p), 101) for n, p in enumerate(packets, 1)]
+    assert len(kept(frames)) == count
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("form", [list, without_ids, over_ipv6])
+def test_resends_and_broadcasts_are_not_twins(name, form):
+    frames = form(sample(name))
+    assert kept(frames) == frames
+
+
+def test_a_game_that_sends_everything_twice_without_ids_keeps_it_all():
+    frames = without_ids(sample("soku_synthetic"))
+    frames = joined(frames, shifted(frames, 16 * MILLISECOND))
+    assert kept(frames) == frames
+
+
+def test_equal_packets_are_not_twins_after_the_ip_id_wraps():
+    first = sample("soku_synthetic")[0]
+    frames = [
+        patched(first, IP_ID, (n * 64 % 0x10000).to_bytes(2))._replace(number=n, time=n * SECOND)
+        for n in range(1, 2049)
+    ]
+    assert kept(frames) == frames
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("form", [list, without_ids, over_ipv6])
+def test_two_interfaces(name, form):
+    frames = form(sample(name))
+    other = [patched(patched(frame, 0, b"\6"), 6, b"\6") for frame in shifted(frames, 300_000)]
+    assert packets_of(kept(joined(frames, other))) == packets_of(frames)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("side", [SOURCE, DESTINATION])
+@pytest.mark.parametrize("ids", ["kept", "rewritten", "absent"])
+def test_both_sides_of_a_nat(name, side, ids):
+    frames = sample(name)
+    inside = translated(frames, side)
+    if ids == "rewritten":
+        inside = [patched(f, IP_ID, (40_000 + f.number).to_bytes(2)) for f in inside]
+    elif ids == "absent":
+        frames, inside = over_ipv6(frames), over_ipv6(inside)
+    assert packets_of(kept(joined(frames, inside))) == packets_of(frames)
+
+
+def test_live_twins_go_without_waiting():
+    frames = sample("soku_synthetic")[:200]
+    both = joined(frames, translated(frames, DESTINATION))
+    assert packets_of(kept(both, is_live=True, batch=1)) == packets_of(frames)
+
+
+def test_the_report_counts_twins_and_names_the_nat():
+    frames = sample("soku_synthetic")
+    both = joined(frames, translated(frames, DESTINATION))
+    twins = len(both) - len(frames)
+    report = report_of(both)
+    (finding,) = [each for each in report.findings if each.id == "capture.duplicates"]
+    assert (finding.severity, "NAT" in finding.text) == ("note", True)
+    assert (report.recorded_twice, len(report.sessions)) == (twins, 1)
+    assert len(messages_of(both)) == len(messages_of(frames))
+
+
+@pytest.mark.parametrize("form", [list, routed])
+def test_a_merge_longer_than_the_window(monkeypatch, form):
+    monkeypatch.setattr(filter_module, "_WINDOW", 40_000)
+    ends = set(map(ports_of, sample("soku_synthetic")[1000:1010]))
+    frames = [frame for frame in sample("soku_synthetic") if ports_of(frame) in ends]
+    for offset in (SECOND // 2, 3600 * SECOND):
+        both = joined(frames, form(shifted(frames, offset)))
+        once = sorted(frame.data[SOURCE:] for frame in kept(both, batch=50))
+        assert once == sorted(frame.data[SOURCE:] for frame in frames), offset
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_merge_of_two_machines_adds_no_verdict(seed):
+    dice, captures = Random(seed), simulate(draw(seed, None, None)).captures
+    ends = [captures["host"].frames(), captures["client"].frames()]
+    # Without IP ids, a few equal tries to connect cannot be told from later tries.
+    if seed % 2 and len(ends[0]) > 100:
+        ends = list(map(over_ipv6, ends))
+    alone = [report_of(end) for end in ends]
+    dice.shuffle(ends)
+    for offset in (dice.choice([0, 4 * MILLISECOND]), dice.choice([SECOND, 3600 * SECOND])):
+        by_time = dice.random() < 0.7
+        report = report_of(joined(ends[0], shifted(ends[1], offset), by_time=by_time))
+        assert verdicts(report) <= verdicts(alone[0]) | verdicts(alone[1]), (offset, by_time)
+        assert len(report.sessions) <= max(len(each.sessions) for each in alone)
+        if alone[0].sessions and alone[1].sessions:
+            assert any(
+                "sokudiss compare" in f.text
+                for f in report.findings
+                if f.id == "capture.duplicates"
+            )

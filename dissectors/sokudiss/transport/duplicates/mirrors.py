@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, pairwise
-from statistics import median_low
 
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.transport import ip
@@ -44,7 +43,7 @@ class Mirror:
 
     @property
     def lag(self) -> int:
-        return median_low(self.lags)
+        return self.lags[(len(self.lags) - 1) // 2]
 
 
 def find_mirrors(views: Views) -> list[Mirror]:

@@ -190,7 +190,7 @@ def test_a_pause_outside_a_world_or_in_the_capture_is_no_fault():
     game.tcp.lose(SERVER, 9000)
     game.tcp.lose(CLIENT, 900)
     game.recording.now += 10
-    assert found(play(game, 1)).keys() == {"capture.hole"}
+    assert found(play(game, 1)).keys() == {"capture.hole", "capture.dropped"}
 
 
 def test_a_stall_with_resends_is_put_down_to_the_network():

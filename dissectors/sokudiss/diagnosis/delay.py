@@ -29,9 +29,26 @@ def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Ep
             causes = (Cause.DELAY,) if is_sure else (Cause.DELAY, Cause.SLOW_MACHINE)
             lags.append(_lag(pair, lag, game[1] if game else 0, causes))
     yield from lags
+    yield from _late_answers(pair)
     whole = tcp if pair.is_tcp and other_trouble else longest
-    if whole and (steady := _steady(pair, *whole, has_lags=bool(lags))):
+    # Requests that waited out a silence are answered late, as in a lag.
+    has_lags = bool(lags or (other_trouble and not pair.is_tcp))
+    if whole and (steady := _steady(pair, *whole, has_lags)):
         yield steady
+
+
+def _late_answers(pair: LinkPair) -> Iterator[Episode]:
+    """No link lies between the capture and its own machine, so a lag there is the program's.
+
+    Over TCP or in lockstep, a program may have good reason to hold an answer back.
+    """
+    for link in pair.links:
+        if not (pair.is_tcp or link.rules.is_lockstep) and link.vantage is Vantage.RECEIVER:
+            for lag in link.round_trips.lags:
+                figures = {"usual": lag.usual, "worst": lag.worst}
+                causes = (Cause.SLOW_MACHINE,)
+                episode = Episode(lag.start, lag.end, Symptom.LAG, causes, pair, link, figures)
+                yield episode.single_out(link.to_peer)
 
 
 def _lag(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Episode:

@@ -45,6 +45,8 @@ class Episode(Span):
     is_one_way: bool = False
     """It is known to be that direction which suffered."""
     is_over: bool = True
+    is_timed_out: bool = False
+    """The receiver gave up waiting, and sent nothing more."""
     suspects: tuple[Peer, ...] = ()
     blame: Blame = Blame.EITHER_END
     absent: int = 0

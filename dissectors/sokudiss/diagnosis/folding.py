@@ -93,6 +93,8 @@ def add_consequences(folded: Sequence[Evidence], links: Iterable[Link]) -> None:
     for evidence in folded:
         evidence.stalls = _merged(evidence.stalls)
         for episode in evidence.episodes:
+            if episode.is_timed_out:
+                evidence.hung_up = episode.link.to_peer
             for link in episode.pair.links:
                 is_stopped = episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
                 if is_stopped and link.hang_up and episode.holds(link.hang_up.time):

@@ -48,8 +48,11 @@ class MachineJudge:
     def _silent(self, pair: LinkPair, link: Link, silence: Silence) -> Episode | None:
         if self._is_waiting(link, silence) or self._is_the_link(pair, link, silence):
             return None
+        others = self._silences[link.reverse] if link.reverse else []
         end = silence.end
         if not silence.is_over:
+            if link.reverse and any(_timed_out(link.reverse, each, silence) for each in others):
+                return None
             if not pair.is_tcp and link.reverse:
                 end = min(end, mark(link.reverse.heard))
             timeout = min(link.rules.timeout or _GONE, _GONE)
@@ -58,6 +61,10 @@ class MachineJudge:
         causes = _causes_of_silence(link, silence)
         if not causes and not silence.is_over:
             return None
+        if causes == _ANY_END and link.reverse and link.reverse.rules.timeout:
+            # If its packets were being held up just before, so may those that it waited for.
+            earlier = self._silences[link][-2:-1]
+            causes += tuple(Cause.DELAY for each in earlier if each.overlap(silence) > -_GONE)
         figures = {"wait": end.time - silence.start.time}
         episode = Episode(
             silence.start, end, Symptom.SILENCE, causes or _ANY_PAUSE, pair, link, figures
@@ -65,6 +72,7 @@ class MachineJudge:
         episode.is_over = silence.is_over
         if not pair.is_tcp and silence.is_over:
             episode.absent = silence.skipped or round((link.rate or 0) * silence.length / SECOND)
+        episode.is_timed_out = bool(others) and _timed_out(link, silence, others[-1])
         if not causes or link.rules.may_idle:
             episode.severity = "note"
         if set(episode.causes) <= {Cause.FROZEN, Cause.ENDED}:
@@ -165,6 +173,17 @@ def _is_beyond_chance(silence: Span, loss: Episode) -> bool:
     lost, total = loss.figures["lost"], loss.figures["total"]
     is_run = isinstance(silence, Silence) and total * (lost / total) ** silence.skipped < _UNLIKELY
     return bool(is_run)
+
+
+def _timed_out(link: Link, silence: Silence, receivers: Silence) -> bool:
+    """Whether the receiver fell silent for good once the link's silence had reached its timeout.
+
+    Over UDP, that is all that shows of a peer who gives up.
+    """
+    timeout, stopped = link.rules.timeout, receivers.start.time
+    if not timeout or link.tcp or receivers.is_over or silence.is_waiting:
+        return False
+    return silence.start.time + _NEARLY * timeout <= stopped <= silence.end.time
 
 
 def _is_gone(link: Link, silence: Silence) -> bool:

@@ -126,7 +126,9 @@ def _fate(episode: Episode, pair: LinkPair, shared: Peer, its: Sequence[Episode]
         is_outward = episode.link.from_peer is shared
         link = next((k for k in pair.links if (k.from_peer is shared) == is_outward), None)
         return _lost_alike(episode, link) if link and link.measures_loss else None
-    if any(set(each.causes) & set(episode.causes) and each.overlap(episode) > 0 for each in its):
+    # The first late answer shows a lag only after the silence with which it began.
+    near = [e for e in its if e.overlap(episode) > (-SECOND if e.symptom is Symptom.LAG else 0)]
+    if any(set(each.causes) & set(episode.causes) for each in near):
         return True
     if episode.symptom in (Symptom.LAG, Symptom.LONG_ROUND_TRIP):
         whole = pair.round_trip
@@ -134,9 +136,9 @@ def _fate(episode: Episode, pair: LinkPair, shared: Peer, its: Sequence[Episode]
         is_fast = whole and whole[0].quantile(0.5) + whole[1] < 0.6 * worst
         if whole and episode.symptom is Symptom.LAG and not _was_timed(whole[0].series, episode):
             return None
-        return False if is_fast and not any(each.overlap(episode) > 0 for each in its) else None
+        return False if is_fast and not near else None
     is_heard = all(link.heard.time > episode.start.time + SECOND for link in pair.links)
-    return False if is_heard and not any(each.overlap(episode) > 0 for each in its) else None
+    return False if is_heard and not near else None
 
 
 def _was_timed(round_trips: Series, span: Span) -> bool:

@@ -96,6 +96,8 @@ def _symptom(episodes: Sequence[Episode], causes: tuple[Cause, ...]) -> str:
 
 def _template(episode: Episode, causes: tuple[Cause, ...], how_long: str) -> str:
     symptom = episode.symptom
+    if symptom is Symptom.LAG and causes == (Cause.SLOW_MACHINE,):
+        return "{1} took up to {worst:duration} to answer what had already reached it"
     if symptom is Symptom.LAG:
         return "the round trip between {ends} rose from {usual:duration} to {worst:duration}"
     if symptom is Symptom.LONG_ROUND_TRIP:

@@ -321,7 +321,7 @@ NAMED = {
     "resend_timing": [UP, UP],
     "snapshot_rate": [S, S],
     "stall": [DOWN],
-    "snapshots_unacknowledged": [C, C],
+    "snapshots_unacknowledged": [C, UP],
     "delta_too_old": [S],
     "full_snapshot_requested": [C],
     "full_snapshot_not_requested": [C, C],

@@ -1,5 +1,6 @@
 """The numbered packets of one direction, and the acknowledgements that come back for them."""
 
+from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND
 from sokudiss.protocols.rtype import findings
 from sokudiss.sessions.link import Link, LinkRules
@@ -53,7 +54,7 @@ class Channel:
         self.link.rest()
         self.acks.unseen = None
 
-    def receive(self, at: Moment, number: int, is_frame: bool = False) -> bool:
+    def receive(self, at: Message, number: int, is_frame: bool = False) -> bool:
         """Count a packet. False for a duplicate."""
         link, before = self.link, self.numbers.skipped
         if not link.sequence(number, at):

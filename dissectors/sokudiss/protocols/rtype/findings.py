@@ -3,6 +3,9 @@
 from sokudiss.sessions.findings import Cause, FindingType
 
 _CHECK_LINK = "Use a cable in place of Wi-Fi, and stop downloads and streams on both ends."
+_LOWER_MTU = (
+    "Lower the MTU of the sender's network adapter or VPN, so that it splits large packets."
+)
 _NO_REPLY = "CONNECT from {0} got no reply: "
 _NO_CONTACT = (Cause.OUTAGE, Cause.LINK_DOWN, Cause.LOSS, Cause.DELAY, Cause.FROZEN)
 _FOR_AUTHORS = "This is a fault in that program, not in the network. Tell its authors."
@@ -150,9 +153,22 @@ RESEND_MISSING = FindingType(
     "rtype.resend_missing",
     "warning",
     "Release dialect: heartbeats asked for a datagram for over a second, during which everything "
-    "sent after it had to wait.",
+    "sent after it had to wait. An error if other packets get through and this one never does.",
     _CHECK_LINK,
     "{1} was still asking {0} for packet {number} after {wait:duration}",
+)
+TOO_LARGE = RESEND_MISSING._replace(
+    severity="error",
+    template="packet {number} from {0} to {1}, of {size:,} bytes, was resent for {wait:duration} "
+    "and never arrived, while smaller ones did. The game cannot go on without it",
+    advice=_LOWER_MTU,
+    causes=(Cause.MTU,),
+)
+NEVER_RESENT = TOO_LARGE._replace(
+    template="{1} asked {0} for packet {number} for {wait:duration} in vain, while other packets "
+    "arrived: it is too large for the link, or was never resent. The game cannot go on without it",
+    advice=_LOWER_MTU + " A capture at the sender shows whether it resends the packet.",
+    causes=(Cause.MTU, Cause.PROTOCOL_ERROR),
 )
 LOSS_UNNOTICED = FindingType(
     "rtype.loss_unnoticed",
@@ -256,11 +272,15 @@ SNAPSHOTS_UNACKNOWLEDGED = FindingType(
     "Text dialect: for two seconds a client sent packets but acknowledged no snapshot, or (a "
     "note) it passed over one that its headers show it got.",
     "Either the snapshots do not reach it, as with a firewall on its side, or it is at fault.",
-    "{0} keeps sending, but does not acknowledge snapshots",
+    "{0} keeps sending, but does not acknowledge the snapshots of {1}: they do not reach it, or "
+    "its program is at fault",
+    causes=(Cause.OUTAGE, Cause.LINK_DOWN, Cause.DELAY, Cause.PROTOCOL_ERROR),
     rests_on_silence=True,
 )
-SNAPSHOT_SKIPPED = SNAPSHOTS_UNACKNOWLEDGED.variant(
-    "{0} got snapshots that it did not acknowledge", "note"
+SNAPSHOT_SKIPPED = SNAPSHOTS_UNACKNOWLEDGED._replace(
+    template="{0} got snapshots that it did not acknowledge",
+    severity="note",
+    causes=(),
 )
 DELTA_TOO_OLD = FindingType(
     "rtype.delta_too_old",

@@ -1,9 +1,10 @@
 """The release dialect's heartbeats: their round trips, and their spacing by the client's clock."""
 
+from math import remainder
 from statistics import median_low
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import SECOND
+from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Moment, mark
@@ -11,7 +12,8 @@ from sokudiss.sessions.session import Session
 from sokudiss.sessions.trackers import RequestTracker
 
 _SPACING = SECOND // 15
-_BEATS_JUDGED = 45
+_WINDOW, _FEWEST_BEATS, _MOST_BEATS = 3 * SECOND, 10, 45
+_TIMER_ERROR = 2 * MILLISECOND
 
 
 class Heartbeats:
@@ -51,12 +53,16 @@ class Heartbeats:
         if not self._spacings:
             self._spacings_start = mark(at)
         self._spacings.append(spacing)
-        if len(self._spacings) < _BEATS_JUDGED:
+        if sum(self._spacings) < _WINDOW and len(self._spacings) < _MOST_BEATS:
             return
-        spacings, self._spacings = self._spacings, []
-        # Lost heartbeats make some spacings longer, but a slow machine makes nearly all so.
-        usual, short = median_low(spacings), sorted(spacings)[len(spacings) // 5]
-        if (is_slow := short > 1.3 * _SPACING) or usual < 0.7 * _SPACING:
+        spacings, self._spacings = sorted(self._spacings), []
+        if len(spacings) < _FEWEST_BEATS:
+            return
+        usual, short = median_low(spacings), spacings[len(spacings) // 5]
+        # Lost heartbeats make some spacings longer, by whole beats. A slow machine makes nearly
+        # all longer, by any amount.
+        is_slow = short > 1.3 * _SPACING and abs(remainder(short, _SPACING)) > _TIMER_ERROR
+        if is_slow or usual < 0.7 * _SPACING:
             kind = findings.SLOW_HEARTBEATS if is_slow else findings.FAST_HEARTBEATS
             client, start = self._up.from_peer, self._spacings_start
             self._session.find(kind, start, at, peers=(client,), key=is_slow, spacing=usual)

@@ -1,5 +1,9 @@
 """The release dialect's reliable data, where a receiver lists what it lacks in its heartbeats."""
 
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
 from sokudiss.protocols.rtype.channel import Channel
@@ -13,6 +17,20 @@ from sokudiss.sessions.trackers import BoundedDict
 ACK_ERROR = 20 * MILLISECOND
 """The most by which a round trip that is timed from an acknowledgement can be off."""
 _TIMEOUT = SECOND
+# Longer than a client bears silence, so one that still asks is getting the other packets.
+_NEVER_ARRIVES = 2 * SECOND
+_MANY_RESENDS = 15
+# Every IPv4 path carries a UDP payload of this size.
+_ALWAYS_FITS = 548
+
+
+@dataclass
+class _Request:
+    """For one datagram, which every heartbeat repeats until the datagram arrives."""
+
+    first: Mark
+    resends: int = 0
+    size: int = 0
 
 
 class ReliableChannel(Channel):
@@ -24,20 +42,27 @@ class ReliableChannel(Channel):
         self.round_trip = 0
         """The latest heartbeat's."""
         self._times_acks = times_acks
-        self._requested: BoundedDict[int, Mark] = BoundedDict(WINDOW)
+        self._requested: BoundedDict[int, _Request] = BoundedDict(WINDOW)
         self._recent: dict[int, tuple[int, int, int]] = {}
         """A ring of the latest datagrams: number, frame and time, by number modulo WINDOW."""
         self._newest_ack: tuple[int, Moment] | None = None
         self._is_requesting = False
+        self._stuck_on: int | None = None
+        """The first datagram that never arrives. Those after it no longer matter."""
 
     def restart(self) -> None:
         super().restart()
         self._requested.clear()
         self._recent.clear()
-        self._newest_ack = None
+        self._newest_ack = self._stuck_on = None
 
-    def receive(self, at: Moment, number: int, is_frame: bool = False) -> bool:
+    def receive(self, at: Message, number: int, is_frame: bool = False) -> bool:
         if number in self._requested and number <= (self.numbers.highest or 0):
+            request = self._requested[number]
+            request.resends, request.size = (
+                request.resends + 1,
+                len(at.payload.data) + at.payload.missing,
+            )
             # A resend. The datagram has been counted already, as lost.
             is_first_seen = self.link.sequence(number, at)
             self.link.arrived(at, 0, 0)
@@ -66,11 +91,10 @@ class ReliableChannel(Channel):
         self.link.measures_loss = True
         self._is_requesting = bool(missing)
         for number in missing:
-            if first := self._requested.get(number):
-                if at.time - first.time > _TIMEOUT + self.round_trip:
-                    self._report(findings.RESEND_MISSING, number, first, at)
+            if request := self._requested.get(number):
+                self._requested_again(number, request, at)
                 continue
-            self._requested[number] = mark(at)
+            self._requested[number] = _Request(mark(at))
             sent, following = self._sent_at(number), self._sent_at(number + 1)
             self.numbers.lacks(number, at)
             if sent and following and following.time - sent.time > _TIMEOUT:
@@ -82,6 +106,23 @@ class ReliableChannel(Channel):
         for number, gap in list(self.numbers.gaps.items()) if self.link.measures_loss else ():
             if self.link.reverse.heard.time - gap.time > _TIMEOUT:
                 self.numbers.delivered(number, gap)
+
+    def _requested_again(self, number: int, request: _Request, at: Moment) -> None:
+        wait = at.time - request.first.time - self.round_trip
+        if wait <= _TIMEOUT or self._stuck_on not in (None, number):
+            return
+        kind = findings.RESEND_MISSING
+        if wait > _NEVER_ARRIVES and request.resends >= _MANY_RESENDS:
+            kind = findings.TOO_LARGE if request.size > _ALWAYS_FITS else kind
+        elif wait > _NEVER_ARRIVES and not request.resends and self._is_alone_missing(number, at):
+            kind = findings.NEVER_RESENT
+        if kind.causes or self._stuck_on is None:
+            self._stuck_on = number if kind.causes else None
+            self._report(kind, number, request.first, at, size=request.size)
+
+    def _is_alone_missing(self, number: int, at: Moment) -> bool:
+        """Whether the sender's other packets pass the capture point, and this one never has."""
+        return number in self.numbers.gaps and at.time - self.link.heard.time < _TIMEOUT
 
     def _sent_at(self, number: int) -> Mark | None:
         known, frame, time = self._recent.get(number % WINDOW, (None, 0, 0))
@@ -96,9 +137,15 @@ class ReliableChannel(Channel):
             self.link.round_trip(at, max(at.time - (first.time + second.time) // 2, 0))
 
     def _report(
-        self, kind: FindingType, number: int, since: Mark, at: Moment, key: int | None = None
+        self,
+        kind: FindingType,
+        number: int,
+        since: Mark,
+        at: Moment,
+        key: Hashable = None,
+        size: int = 0,
     ) -> None:
         peers, wait = (self.link.from_peer, self.link.to_peer), at.time - since.time
         self._session.find(
-            kind, since, at, peers=peers, key=key, replace=True, number=number, wait=wait
+            kind, since, at, peers=peers, key=key, replace=True, number=number, wait=wait, size=size
         )

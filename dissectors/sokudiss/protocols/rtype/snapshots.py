@@ -108,7 +108,7 @@ class Snapshots:
             self._ignored_since = mark(at)
         elif latest.time - ignored_since.time > 2 * _TIMEOUT:
             kind = findings.SNAPSHOTS_UNACKNOWLEDGED
-            self._session.find(kind, ignored_since, at, peers=(self._client,), key="all")
+            self._session.find(kind, ignored_since, at, peers=(self._client, self._server))
             self._ignored_since = None
 
     def _on_full_request(self, at: Moment) -> None:

@@ -27,6 +27,11 @@ def test_no_verdict_is_wrong_and_most_are_right(kind):
     assert found.count("right") >= 0.75 * len(found)
 
 
+def test_jitter_on_the_hosts_line_is_not_put_down_to_the_guest_who_shows_it_last():
+    fault = Fault("jitter", "host", "up", 0.293, 8.05, 10.02)
+    assert "wrong" not in grades(Scenario("aoe2", fault, 546, clients=2, round_trip=0.028))
+
+
 @pytest.mark.parametrize("kind", ["frozen", "outage"])
 def test_those_who_wait_for_a_third_player_are_not_suspected(kind):
     run = simulate(Scenario("aoe2", Fault(kind, "client2", start=8, length=3), clients=2))

@@ -1,9 +1,10 @@
 """The order of the diagnosis: the capture, the link, waiting for others, and then a machine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sokudiss.diagnosis import folding, wording
 from sokudiss.diagnosis.capture_health import CaptureHealth, Doubts
+from sokudiss.diagnosis.episode import Episode
 from sokudiss.diagnosis.incident import Evidence, Incident
 from sokudiss.diagnosis.machines import MachineJudge
 from sokudiss.diagnosis.network import link_episodes
@@ -13,13 +14,31 @@ from sokudiss.limits import limit
 from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark
-from sokudiss.sessions.pairs import pairs_of
+from sokudiss.sessions.pairs import LinkPair, pairs_of
 from sokudiss.transport.transfers import Transfer
 
 _SOUND = CaptureHealth()
 _MAX_EPISODES = limit(
     1000, "episodes", "Sessions", "Stretches of trouble judged in one session", "the slightest go"
 )
+Diagnosis = Callable[
+    [
+        int | None,
+        Sequence[Link],
+        Sequence[Finding],
+        Sequence[Transfer],
+        Mark,
+        Findings,
+        CaptureHealth,
+    ],
+    tuple[list[Incident], list[Finding]],
+]
+"""`diagnose`, or what stands in for it to add the evidence of other captures."""
+
+
+def _inferred_episodes(pairs: Sequence[LinkPair], now: Mark) -> list[Episode]:
+    episodes = [episode for pair in pairs for episode in link_episodes(pair, now)]
+    return episodes + MachineJudge(pairs, episodes, now).episodes()
 
 
 def diagnose(
@@ -30,6 +49,7 @@ def diagnose(
     now: Mark,
     symptoms: Findings,
     health: CaptureHealth = _SOUND,
+    find_episodes: Callable[[Sequence[LinkPair], Mark], list[Episode]] = _inferred_episodes,
 ) -> tuple[list[Incident], list[Finding]]:
     """The incidents of one session, and those of its own findings that they prove false.
 
@@ -37,8 +57,7 @@ def diagnose(
     live capture goes on.
     """
     pairs = pairs_of(links)
-    episodes = [episode for pair in pairs for episode in link_episodes(pair, now)]
-    episodes += MachineJudge(pairs, episodes, now).episodes()
+    episodes = find_episodes(pairs, now)
     doubts = Doubts(health, links)
     unsure = [episode for episode in episodes if doubts.voids_episode(episode)]
     episodes = [episode for episode in episodes if not doubts.voids_episode(episode)]

@@ -51,6 +51,8 @@ class Episode(Span):
     blame: Blame = Blame.EITHER_END
     absent: int = 0
     """How many packets the capture would have had to miss, to make it up. 0 if it could not."""
+    is_from_both_ends: bool = False
+    """It rests on the captures of both peers."""
 
     def __post_init__(self) -> None:
         self.suspects = self.suspects or self.pair.peers

@@ -31,13 +31,18 @@ def link_episodes(pair: LinkPair, now: Mark) -> list[Episode]:
     waits = [wait for wait in waits if wait.is_the_links]
     silences = [silence for link in pair.links for silence in link.silences(now)]
     delays = list(delay_episodes(pair, [*steady, *waits, *silences]))
+    soften(losses, delays)
+    return [*blockages, *losses, *delays]
+
+
+def soften(losses: list[Episode], delays: list[Episode]) -> None:
+    """Make notes of those that follow from another, or that no player feels."""
     for loss in losses:
         if any(_is_overflow(loss, delay) for delay in delays):
             loss.severity = "note"
     for episode in (*losses, *delays):
         if episode.link.rules.is_buffered:
             episode.severity = "note"
-    return [*blockages, *losses, *delays]
 
 
 def _is_backoff(blockage: Episode, loss: Episode) -> bool:

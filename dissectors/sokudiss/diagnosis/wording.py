@@ -42,7 +42,7 @@ def text(evidence: Evidence) -> str:
     sentences = [_what_happened(evidence) + _consequences(evidence), _whose_fault(evidence)]
     if len(evidence.causes) > 1:
         causes = _listed((_CAUSES[cause] for cause in evidence.causes), "or")
-        sentences[1:1] = [f"this capture cannot tell whether {causes}"]
+        sentences[1:1] = [f"{_witness(evidence, 'this')} cannot tell whether {causes}"]
         if evidence.severity == "note" and Cause.FROZEN in evidence.causes:
             sentences[1] += "; a capture that pauses, or whose clock jumps ahead, looks the same"
     return " ".join(f"{_capitalised(each)}." for each in sentences if each)
@@ -91,6 +91,8 @@ def _symptom(episodes: Sequence[Episode], causes: tuple[Cause, ...]) -> str:
     template = _template(worst, causes, how_long)
     if first.symptom is Symptom.LAG and times > 1:
         template += f", {times:,} times"
+    if all(each.is_one_way and each.link is link for each in episodes) and Cause.MTU not in causes:
+        template += ", on the way from {0} to {1}"
     return sentence(template, link.from_peer, link.to_peer, ends=f"{hub} and {others}", **figures)
 
 
@@ -166,10 +168,14 @@ def _whose_fault(evidence: Evidence) -> str:
         return "it never ran faster, so it may simply be set to that rate"
     is_link = not MACHINE_CAUSES & set(evidence.causes)
     return (
-        "one capture cannot tell which end's line it was"
+        f"{_witness(evidence, 'one')} cannot tell which end's line it was"
         if first.blame is Blame.EITHER_END and is_link
         else ""
     )
+
+
+def _witness(evidence: Evidence, article: str) -> str:
+    return "the captures" if evidence.episodes[0].is_from_both_ends else f"{article} capture"
 
 
 def _separate_times(episodes: Sequence[Episode]) -> int:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from sokudiss.capture.frame import RawFrame, Source
 from sokudiss.diagnosis.capture_health import CaptureHealth
+from sokudiss.diagnosis.diagnose import Diagnosis, diagnose
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
@@ -57,6 +58,7 @@ class Pipeline:
         on_finding: Callable[[Finding], None] | None = None,
         on_incident: Callable[[Incident], None] | None = None,
         network: NetworkDecoder | None = None,
+        diagnosis: Diagnosis = diagnose,
     ) -> None:
         """Without `analyse` there are messages but no sessions or findings, which is faster."""
         check_encoding(options.encoding)
@@ -69,7 +71,9 @@ class Pipeline:
         self._secrets = Secrets(options.keylog, may_grow=source.is_live)
         announcer = Announcer(on_finding, on_incident)
         self._context = Context(Findings(announcer.finding), exports, charts)
-        self._verdicts = Verdicts(self._context, self.network.transfers, self.faults, announcer)
+        self._verdicts = Verdicts(
+            self._context, self.network.transfers, self.faults, announcer, diagnosis
+        )
         self._is_drafting = source.is_live and bool(on_finding or on_incident)
         self._incidents: list[Incident] = []
         self._overviews: dict[int, Overview] = {}

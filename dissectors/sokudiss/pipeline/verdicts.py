@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 
 from sokudiss.diagnosis.capture_health import CaptureHealth, Doubts
-from sokudiss.diagnosis.diagnose import diagnose
+from sokudiss.diagnosis.diagnose import Diagnosis
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import SEVERITIES
 from sokudiss.limits import SECOND
@@ -50,8 +50,14 @@ class Announcer:
 
 class Verdicts:
     def __init__(
-        self, context: Context, transfers: Transfers, faults: Faults, announcer: Announcer
+        self,
+        context: Context,
+        transfers: Transfers,
+        faults: Faults,
+        announcer: Announcer,
+        diagnosis: Diagnosis,
     ) -> None:
+        self._diagnosis = diagnosis
         self._context, self._transfers = context, transfers
         self._faults, self._announcer = faults, announcer
         self._drafted = 0
@@ -88,13 +94,17 @@ class Verdicts:
             for number, peer in enumerate(finding.peers, 1):
                 peer.id = peer.id or number
         transfers = self._transfers.of_other_programs()
-        incidents, void = diagnose(None, [], by_session[None], transfers, now, symptoms, health)
+        incidents, void = self._diagnosis(
+            None, [], by_session[None], transfers, now, symptoms, health
+        )
         for session in sessions_in(self._context):
             own = by_session[session.number]
             try:
                 settle_peers(session, (peer for finding in own for peer in finding.peers))
                 links = session.all_links
-                found = diagnose(session.number, links, own, transfers, now, symptoms, health)
+                found = self._diagnosis(
+                    session.number, links, own, transfers, now, symptoms, health
+                )
                 incidents += found[0]
                 void += found[1]
             except Exception as error:

@@ -34,6 +34,10 @@ def test_no_verdict_is_wrong_and_one_end_finds_the_fault(seed, game, kind):
     assert {"right", "hedged"} & set(grades(seed, game, kind))
 
 
+def test_the_start_of_a_slowdown_is_not_taken_for_missed_packets():
+    assert grades(190, "soku", None) == ["right", "right"]
+
+
 def test_most_verdicts_are_exact():
     every = [grade for case in CASES for grade in grades(*case)]
     assert every.count("right") >= 0.8 * len(every)

@@ -24,7 +24,7 @@ _WINDOW = 60
 # Jitter moves up to this many of the client's packets from one window to the next.
 _SLACK = 4
 _EARLY, _LATE = FRAME * 7 // 10, FRAME * 13 // 10
-_LONGEST_BURST = 5
+_LONGEST_BURST, _BEAT_LOST = 5, 3
 
 
 class LockstepMeter:
@@ -53,6 +53,7 @@ class LockstepMeter:
         self._is_host_waiting = self._saw_last_ack = False
         self._stray = self._strays = 0
         self._holes: list[Mark] = []
+        self._holes_on_beat = 0
         self._off_beat = self._client_packets = self._surplus = self._window_start = 0
 
     def input(self, message: Message) -> None:
@@ -109,7 +110,12 @@ class LockstepMeter:
 
     def _client_off_beat(self, message: Message, ack: int, gap: int) -> int:
         """Return how many of the client's frames this packet stands for."""
-        was_steady, self._off_beat = self._off_beat < 3, self._off_beat + 1
+        if not self._off_beat:
+            self._holes_on_beat = len(self._holes)
+        was_steady, self._off_beat = self._off_beat < _BEAT_LOST, self._off_beat + 1
+        if not was_steady:
+            # The beat did not come back, so those holes were the start of a slowdown.
+            del self._holes[self._holes_on_beat :]
         if gap <= _EARLY:
             # The packet before it was only late.
             del self._holes[-1:]

@@ -12,6 +12,7 @@ from sokudiss_cli.commands.anonymize import anonymize
 from sokudiss_cli.commands.browse import browse
 from sokudiss_cli.commands.check import check
 from sokudiss_cli.commands.completion import completion
+from sokudiss_cli.commands.diff import diff
 from sokudiss_cli.commands.dissect import cli
 from sokudiss_cli.commands.extract import extract
 from sokudiss_cli.commands.fields import fields
@@ -26,7 +27,7 @@ from sokudiss_cli.terminal import (
 BAD_INPUT, INTERRUPTED = 2, 130
 _ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")
 
-for command in (check, report, extract, browse, anonymize, fields, completion):
+for command in (check, diff, report, extract, browse, anonymize, fields, completion):
     cli.add_command(command)
 
 

@@ -4,7 +4,7 @@ from sokudiss.dissection.dissector import DatagramDissector
 from sokudiss.dissection.evidence import Verdict
 from sokudiss.dissection.protocol import Parts, Protocol
 from sokudiss.dissection.undecoded import Undecoded
-from sokudiss.layout import U8, U32, EndedText, Layout, Personal, Text, exact_fields
+from sokudiss.layout import U8, U32, EndedText, Layout, Personal, Text, Traffic, exact_fields
 from sokudiss.sessions.analysis import Analysis
 from sokudiss.sessions.findings import FindingType
 from sokudiss.sessions.peers import Peer
@@ -26,6 +26,7 @@ class Join(Layout):
 
 class Pull(Layout):
     message_name, line = "PULL", "{force} at tick {tick}"
+    traffic = Traffic.ROUTINE
     fields_desc = [*header(2), U32("tick", doc="Game time"), U8("force", unit="N", doc="How hard")]
 
 

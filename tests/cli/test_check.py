@@ -110,6 +110,7 @@ def test_an_expectation_as_editors_save_it(game, resave):
     [
         (lambda b: b.decode().encode("utf-16"), "not UTF-8"),
         (lambda b: b.replace(b'"version": 1', b'"version": 2'), "upgrade sokudiss"),
+        (lambda b: b.replace(b'"version": 1', b'"version": 3'), "upgrade sokudiss"),
         (lambda b: b.partition(b"\n")[2], "lacks its header"),
         (lambda b: b + b"<<<<<<< HEAD\n", "line 26"),
         (lambda b: b + b"{}\n", "needs a frame number"),

@@ -20,6 +20,18 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
 @click.option("--update", is_flag=True, help="Write the expectations instead of comparing.")
 @click.option(
+    "--loose", is_flag=True, help="With --update: store the conversation, which a new run repeats."
+)
+@click.option(
+    "--require", "required", metavar="FILTER", multiple=True, help="Fail unless a message matches."
+)
+@click.option(
+    "--forbid", "forbidden", metavar="FILTER", multiple=True, help="Fail if a message matches."
+)
+@click.option(
+    "--no-expectation", is_flag=True, help="Apply only --require, --forbid and --fail-on."
+)
+@click.option(
     "--fail-on",
     type=click.Choice(SEVERITIES),
     help="Also fail on verdicts, findings and notes this severe, or worse.",
@@ -29,6 +41,10 @@ if TYPE_CHECKING:
 def check(
     paths: tuple[str, ...],
     update: bool,
+    loose: bool,
+    required: tuple[str, ...],
+    forbidden: tuple[str, ...],
+    no_expectation: bool,
     fail_on: Severity | None,
     junit: str | None,
     **decoding: Any,
@@ -38,8 +54,11 @@ def check(
     PATH is a capture, or a folder to search for captures. NAME.keylog beside a capture is used
     for TLS. -d and --encoding are remembered in the expectation. Exits with 1 on a difference.
     """
-    from sokudiss.regression.check import check_capture, files_read, find_captures
+    from sokudiss.regression.check import Request, check_capture, files_read, find_captures
 
+    if no_expectation and (update or loose):
+        raise click.UsageError("--no-expectation cannot go with --update or --loose.")
+    request = Request(update, loose, no_expectation, fail_on, required, forbidden)
     options, results = Options(**decoding), []
     captures = find_captures(map(Path, paths))
     with (
@@ -47,7 +66,7 @@ def check(
         outputs.open(junit) if junit else nullcontext() as report,
     ):
         for capture in captures:
-            results.append(check_capture(capture, options, update, fail_on))
+            results.append(check_capture(capture, options, request))
             _print_result(results[-1], update)
         if report:
             from sokudiss.regression.junit import junit_xml

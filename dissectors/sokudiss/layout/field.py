@@ -41,6 +41,9 @@ class Personal(Enum):
     """Blanked."""
 
 
+_PASSING_KINDS = (Personal.ADDRESS, Personal.SECRET, Personal.STATE, Personal.OPAQUE)
+
+
 class Masks(Protocol):
     """Stand-ins for personal values. Each has the size of what it replaces."""
 
@@ -66,6 +69,7 @@ class About(TypedDict, total=False):
 
     doc: str
     personal: Personal | None
+    passing: bool | None
 
 
 class WireField(Field[Any, Any]):
@@ -88,13 +92,25 @@ class WireField(Field[Any, Any]):
     """Applied to what `struct_code` unpacks."""
 
     def __init__(
-        self, name: str, default: Any = None, *, doc: str = "", personal: Personal | None = None
+        self,
+        name: str,
+        default: Any = None,
+        *,
+        doc: str = "",
+        personal: Personal | None = None,
+        passing: bool | None = None,
     ) -> None:
         self.doc = doc
         self.personal = personal
+        self.passing = passing
         self.labels: Mapping[int, str] = {}
         self.flags: Mapping[int, str] = {}
         super().__init__(name, default, "0s")
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether the value may change from run to run, so that `sokudiss diff` leaves it out."""
+        return self.personal in _PASSING_KINDS if self.passing is None else self.passing
 
     def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
         """Return the value and where it ends, or raise LayoutError."""

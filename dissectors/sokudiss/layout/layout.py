@@ -1,6 +1,7 @@
 """The base class of every message and of every group of fields within one."""
 
 from collections.abc import Sequence
+from enum import Enum
 from functools import cache
 from types import ModuleType
 from typing import Any, ClassVar
@@ -10,6 +11,17 @@ from scapy.packet import Packet
 from sokudiss.layout.field import WireField
 from sokudiss.layout.numbers import Masked
 from sokudiss.layout.scapy_fields import Member, adopt
+
+
+class Traffic(Enum):
+    """What a message counts for when two runs are compared."""
+
+    NOTABLE = "notable"
+    """Each one counts, in order, with its lasting fields."""
+    ROUTINE = "routine"
+    """Only that the sender sends this kind at all counts, as for inputs and pings."""
+    INCIDENTAL = "incidental"
+    """Only the network's timing causes it, so it does not count."""
 
 
 class Layout(Packet):
@@ -23,6 +35,14 @@ class Layout(Packet):
     generated: ClassVar[Sequence["WireField | type[Layout]"]] = ()
     """What the dissector may add to the fields: values it works out, and whole layouts that it
     reads from inflated or reassembled bytes. Declared here so that filters know them."""
+    traffic: ClassVar[Any] = Traffic.NOTABLE
+    """A `Traffic`, or a static function of the fields that returns one."""
+    routine_by: ClassVar[str] = ""
+    """A field each of whose values makes a routine kind of its own, such as a name to spawn as."""
+    carries: ClassVar[Sequence[str]] = ()
+    """Fields whose values count as messages of their own, such as chat within an update."""
+    serial_field: ClassVar[str] = ""
+    """The field that numbers messages in the order of sending. A resend keeps its number."""
 
     def __init__(self, *args: Any, **fields: Any) -> None:
         self.nesting = 0

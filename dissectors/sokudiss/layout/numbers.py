@@ -52,7 +52,11 @@ class Labelled(WireField):
 
     def __init__(self, name: str, default: Any = 0, **display: Unpack[DisplayOptions]) -> None:
         super().__init__(
-            name, default, doc=display.get("doc", ""), personal=display.get("personal")
+            name,
+            default,
+            doc=display.get("doc", ""),
+            personal=display.get("personal"),
+            passing=display.get("passing"),
         )
         self.labels = display.get("labels", {})
         self.flags = display.get("flags", {})
@@ -86,6 +90,9 @@ class Number(Labelled):
         self._count_of = options.pop("count_of", None)
         self._length_of = options.pop("length_of", None)
         self._plus = options.pop("plus", 0)
+        if self._length_of:
+            # It may measure something passing, and what is lasting is compared itself.
+            options.setdefault("passing", True)
         self.kind = {"f": "float", "d": "float", "?": "boolean"}.get(self.format[1], "integer")
         super().__init__(name, None if self._count_of or self._length_of else default, **options)  # type: ignore[misc]
         self.fmt, self.struct = self.format, Struct(self.format)

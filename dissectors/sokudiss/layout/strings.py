@@ -40,7 +40,13 @@ class Text(WireField):
         encoding: str = "utf-8",
         **about: Unpack[TextOptions],
     ) -> None:
-        super().__init__(name, default, doc=about.get("doc", ""), personal=about.get("personal"))
+        super().__init__(
+            name,
+            default,
+            doc=about.get("doc", ""),
+            personal=about.get("personal"),
+            passing=about.get("passing"),
+        )
         self.is_public = about.get("is_public", lambda _: False)
         self.size = size
         self.encoding = encoding

@@ -1,8 +1,10 @@
 """Checking one capture against its expectation."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from sokudiss.capture.file import CaptureFile
 from sokudiss.diagnosis.incident import Incident
@@ -11,20 +13,40 @@ from sokudiss.errors import SokudissError
 from sokudiss.outputs import FileName, Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.pipeline.report import Report
 from sokudiss.records import record
+from sokudiss.regression.assertions import Assertions
 from sokudiss.regression.compare import differences
+from sokudiss.regression.conversation import Conversation
+from sokudiss.regression.divergence import divergences
 from sokudiss.regression.expectation import (
     CAPTURE_SUFFIXES,
     PACKED_SUFFIXES,
+    Expectation,
     Record,
     read_expectation,
+    read_records,
     sibling_file,
     write_expectation,
 )
+from sokudiss.regression.loose import read_conversation, write_conversation
+from sokudiss.regression.run import Listener, analyse, read_run
 from sokudiss.text import plural
 
 _EXPECTED = ".expected.jsonl"
 _SHOWN_DIFFERENCES = 20
+_FREQUENT = 200
+
+
+class Request(NamedTuple):
+    """The flags of `sokudiss check`."""
+
+    update: bool = False
+    loose: bool = False
+    no_expectation: bool = False
+    fail_on: Severity | None = None
+    required: Sequence[str] = ()
+    forbidden: Sequence[str] = ()
 
 
 class Result:
@@ -63,80 +85,154 @@ def files_read(capture: Path, options: Options) -> list[FileName | None]:
     return [capture, options.keylog, keylog, sibling_file(capture, _EXPECTED)]
 
 
-def check_capture(
-    capture: Path, options: Options, update: bool, fail_on: Severity | None
-) -> Result:
+def check_capture(capture: Path, options: Options, request: Request) -> Result:
+    """Raises for a bad filter. Anything wrong with the files goes into the result."""
     result = Result(capture)
+    assertions = Assertions(request.required, request.forbidden)
     try:
-        _check(result, options, update, SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ())
+        _Check(result, options, request, assertions).run()
     except (SokudissError, OSError) as error:
         result.error = str(error)
     return result
 
 
-def _stored(result: Result, update: bool) -> tuple[Options, Iterator[Record] | None]:
+def _stored(path: Path, request: Request) -> Expectation | None:
+    if request.no_expectation:
+        return None
     try:
-        options, records = read_expectation(result.expectation)
-        # Dropping the records closes the file, which Windows cannot replace while it is open.
-        return options, None if update else records
+        stored = read_expectation(path)
     except FileNotFoundError:
-        return Options(), None
+        return None
     except SokudissError:
-        if not update:
+        if not request.update:
             raise
-        return Options(), None
+        return None
+    if request.update:
+        # Dropping the lines closes the file, which Windows cannot replace while it is open.
+        return stored._replace(lines=iter(()))
+    if request.loose and not stored.is_loose:
+        raise SokudissError(f"{path} is not loose; make it again with --update --loose")
+    return stored
 
 
-def _check(result: Result, given: Options, update: bool, failing: tuple[Severity, ...]) -> None:
-    stored, expected = _stored(result, update)
-    keylog = sibling_file(result.capture, ".keylog")
-    options = Options(
-        given.decode_as or stored.decode_as,
-        given.encoding or stored.encoding,
-        given.keylog or (keylog if keylog.exists() else None),
-    )
-    notes: Counter[str] = Counter()
-    first_notes: dict[str, str] = {}
+class _Check:
+    def __init__(
+        self, result: Result, given: Options, request: Request, assertions: Assertions
+    ) -> None:
+        self._result, self._request, self._assertions = result, request, assertions
+        self._stored = _stored(result.expectation, request)
+        stored = self._stored.options if self._stored else Options()
+        keylog = sibling_file(result.capture, ".keylog")
+        self._options = Options(
+            given.decode_as or stored.decode_as,
+            given.encoding or stored.encoding,
+            given.keylog or (keylog if keylog.exists() else None),
+        )
+        self._failing = SEVERITIES[SEVERITIES.index(request.fail_on) :] if request.fail_on else ()
+        self._notes: Counter[str] = Counter()
+        self._first_notes: dict[str, str] = {}
 
-    def records(messages: Iterable[Message]) -> Iterator[Record]:
+    def run(self) -> None:
+        result, request, stored = self._result, self._request, self._stored
+        if not stored and not request.update and not request.no_expectation:
+            result.failures.append(
+                f"{result.expectation} is missing; "
+                f"make it with `sokudiss check --update{' --loose' * request.loose}`"
+                + ", or give --no-expectation"
+                * bool(request.required or request.forbidden)
+            )
+        if request.no_expectation:
+            report = self._analyse(self._count)
+        elif request.loose or (stored and stored.is_loose):
+            report = self._check_conversation()
+        else:
+            report = self._check_messages()
+            if self._failing or request.required or request.forbidden:
+                # A pass of its own, since the analysis may mend the order of packets.
+                report = self._analyse()
+        result.warnings += report.warnings
+        if not result.messages:
+            result.warnings += [f"no game was recognised in {result.capture}", *report.tls_problems]
+        result.failures += [*self._assertions.failures(), *self._too_severe(report)]
+
+    def _analyse(self, *listeners: Listener) -> Report:
+        with CaptureFile(self._result.capture) as capture:
+            source = self._assertions.tapped(capture)
+            return analyse(source, self._options, [self._assertions.add, *listeners])
+
+    def _check_messages(self) -> Report:
+        with CaptureFile(self._result.capture) as capture:
+            pipeline = Pipeline(capture, self._options, analyse=False)
+            if self._request.update:
+                with self._rewriting() as file:
+                    write_expectation(file, self._options, self._records(pipeline))
+            elif self._stored:
+                expected = read_records(self._result.expectation, self._stored.lines)
+                self._result.failures += _first_few(differences(expected, self._records(pipeline)))
+            else:
+                for message in pipeline:
+                    self._count(message)
+        return pipeline.report()
+
+    def _check_conversation(self) -> Report:
+        result, stored = self._result, self._stored
+        ignored = stored.ignored if stored else []
+        expected = read_conversation(result.expectation, stored.lines if stored else ())
+        with CaptureFile(result.capture) as capture:
+            source, listeners = (
+                self._assertions.tapped(capture),
+                [self._count, self._assertions.add],
+            )
+            run = read_run(result.capture, source, self._options, listeners)
+        result.warnings += run.warnings
+        if self._request.update:
+            with self._rewriting() as file:
+                write_conversation(file, self._options, ignored, run.conversation)
+            result.warnings += _frequent_kinds(run.conversation, ignored)
+        elif stored:
+            result.failures += _first_few(
+                f"{each.direction}: {line}"
+                for each in divergences(expected, run.conversation, ignored, is_first_partial=True)
+                for line in each.lines(("the expectation", "the capture"), ("line", "frame"))
+            )
+        return run.report
+
+    @contextmanager
+    def _rewriting(self) -> Iterator[IO[bytes]]:
+        with (
+            Outputs([self._result.capture, self._options.keylog]) as outputs,
+            outputs.open(self._result.expectation) as file,
+        ):
+            yield file
+
+    def _records(self, messages: Iterable[Message]) -> Iterator[Record]:
         for message in messages:
-            result.messages += 1
-            for note in message.notes:
-                if note.severity in failing:
-                    notes[note.id] += 1
-                    text = f"{note.severity} {note.id}: {note.text}"
-                    first_notes.setdefault(note.id, f"frame {message.frame} {message.name}: {text}")
+            self._count(message)
             yield record(message)
 
-    with CaptureFile(result.capture) as capture:
-        pipeline = Pipeline(capture, options, analyse=False)
-        if update:
-            with (
-                Outputs([result.capture, options.keylog]) as outputs,
-                outputs.open(result.expectation) as file,
-            ):
-                write_expectation(file, options, records(pipeline))
-        elif expected is None:
-            sum(1 for _ in records(pipeline))
-            result.failures.append(
-                f"{result.expectation} is missing; make it with `sokudiss check --update`"
-            )
-        else:
-            result.failures += _first_few(differences(expected, records(pipeline)))
-    report = pipeline.report()
-    if failing:
-        # A pass of its own, since the analysis may mend the order of packets.
-        with CaptureFile(result.capture) as capture:
-            report = Pipeline(capture, options).run()
-    result.warnings = [*report.warnings]
-    if not result.messages:
-        result.warnings += [f"no game was recognised in {result.capture}", *report.tls_problems]
-    result.failures += [_verdict(each) for each in report.incidents if each.severity in failing]
-    result.failures += [f"{first_notes[id]} (×{count:,})" for id, count in notes.items()]
-    result.failures += [
-        f"frame {finding.frames[0]}: {finding.severity} {finding.id}: {finding.text}"
-        for finding in report.findings
-        if finding.severity in failing
+    def _count(self, message: Message) -> None:
+        self._result.messages += 1
+        for note in message.notes:
+            if note.severity in self._failing:
+                self._notes[note.id] += 1
+                lead = f"frame {message.frame} {message.name}: {note.severity} {note.id}"
+                self._first_notes.setdefault(note.id, f"{lead}: {note.text}")
+
+    def _too_severe(self, report: Report) -> Iterator[str]:
+        yield from (_verdict(each) for each in report.incidents if each.severity in self._failing)
+        yield from (f"{self._first_notes[id]} (×{count:,})" for id, count in self._notes.items())
+        for finding in report.findings:
+            if finding.severity in self._failing:
+                yield f"frame {finding.frames[0]}: {finding.severity} {finding.id}: {finding.text}"
+
+
+def _frequent_kinds(conversation: Conversation, ignored: Sequence[str]) -> list[str]:
+    counts = Counter(message.name for said in conversation.values() for message in said.notable)
+    return [
+        f"each of {count:,} {name} messages must recur in order; if they are routine, "
+        'declare that on their layout or list the name under "ignore"'
+        for name, count in counts.items()
+        if count > _FREQUENT and name not in ignored
     ]
 
 

@@ -9,26 +9,35 @@ from sokudiss.records import jsonable, to_json
 from sokudiss.regression.expectation import Record
 
 _SHOWN = 120
-_ABSENT = object()
+ABSENT = object()
 # Beyond this many messages without a counterpart, the two are not the same capture.
 _MAX_UNPAIRED = 10_000
 
 
-def _shown(value: Any) -> str:
-    text = "nothing" if value is _ABSENT else to_json(value)
+def shown(value: Any) -> str:
+    text = "nothing" if value is ABSENT else to_json(value)
     return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"
+
+
+def differing_values(
+    name: str, first: Any, second: Any, is_first_partial: bool
+) -> Iterator[tuple[str, Any, Any]]:
+    """Each innermost pair that differs, with its dotted name."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first if is_first_partial else first | second:
+            pair = first.get(key, ABSENT), second.get(key, ABSENT)
+            yield from differing_values(f"{name}.{key}".lstrip("."), *pair, is_first_partial)
+    elif isinstance(first, list) and isinstance(second, list):
+        for index, pair in enumerate(zip_longest(first, second, fillvalue=ABSENT)):
+            yield from differing_values(f"{name}[{index}]", *pair, is_first_partial)
+    elif first != second:
+        yield name, first, second
 
 
 def _differences(name: str, expected: Any, actual: Any) -> Iterator[str]:
     """Keys that only `actual` has were added by a later release, and are no difference."""
-    if isinstance(expected, dict) and isinstance(actual, dict):
-        for key, value in expected.items():
-            yield from _differences(f"{name}.{key}".lstrip("."), value, actual.get(key, _ABSENT))
-    elif isinstance(expected, list) and isinstance(actual, list):
-        for index, pair in enumerate(zip_longest(expected, actual, fillvalue=_ABSENT)):
-            yield from _differences(f"{name}[{index}]", *pair)
-    elif expected != actual:
-        yield f"{name}: expected {_shown(expected)}, actual {_shown(actual)}"
+    for where, wanted, found in differing_values(name, expected, actual, is_first_partial=True):
+        yield f"{where}: expected {shown(wanted)}, actual {shown(found)}"
 
 
 def _note_ids(record: Record) -> list[str]:
@@ -52,13 +61,13 @@ def _compare(expected: Record, actual: Record) -> Iterator[str]:
     wanted = _note_ids(expected)
     found = [id for id in _note_ids(actual) if id in (*wanted, MALFORMED, TRUNCATED, FAULT)]
     if wanted != found:
-        yield f"{lead}: notes: expected {_shown(wanted)}, actual {_shown(found)}"
+        yield f"{lead}: notes: expected {shown(wanted)}, actual {shown(found)}"
 
 
 def _unpaired(records: dict[int, list[Record]], is_expected: bool) -> Iterator[str]:
     for frame, waiting in records.items():
         for record in waiting:
-            names = [_shown(record.get("message")), "nothing"][:: 1 if is_expected else -1]
+            names = [shown(record.get("message")), "nothing"][:: 1 if is_expected else -1]
             yield f"frame {frame}: message: expected {names[0]}, actual {names[1]}"
     records.clear()
 

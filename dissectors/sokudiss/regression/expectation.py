@@ -1,17 +1,18 @@
-"""NAME.expected.jsonl: a header line, then each message as `-T jsonl` prints it."""
+"""NAME.expected.jsonl: a header line, then in version 1 each message as `-T jsonl` prints it."""
 
 import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from sokudiss.errors import SokudissError
 from sokudiss.limits import limit
 from sokudiss.pipeline.options import Options
 from sokudiss.records import to_json
 
-FORMAT, VERSION = "sokudiss-expected", 1
+FORMAT, VERSION, LOOSE_VERSION = "sokudiss-expected", 1, 2
+COMPARED = "conversation"
 CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
 PACKED_SUFFIXES = (".gz", ".zst", ".lz4", ".xz", ".bz2", ".zip")
 Record = dict[str, Any]
@@ -26,31 +27,53 @@ def sibling_file(capture: Path, ending: str) -> Path:
     )
 
 
-def write_expectation(file: IO[bytes], options: Options, records: Iterable[Record]) -> None:
-    header = {
+class Expectation(NamedTuple):
+    options: Options
+    is_loose: bool
+    ignored: list[str]
+    lines: Iterator[tuple[int, Record]]
+    """After the header, with their numbers. The file is open until they end or are dropped."""
+
+
+def header_of(options: Options, version: int) -> Record:
+    return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": version,
         "decode_as": list(options.decode_as),
         "encoding": options.encoding,
     }
-    file.writelines(f"{to_json(line)}\n".encode() for line in chain([header], records))
 
 
-def read_expectation(path: Path) -> tuple[Options, Iterator[Record]]:
+def write_expectation(file: IO[bytes], options: Options, records: Iterable[Record]) -> None:
+    lines = chain([header_of(options, VERSION)], records)
+    file.writelines(f"{to_json(line)}\n".encode() for line in lines)
+
+
+def is_names(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def read_expectation(path: Path) -> Expectation:
     lines = _objects(path)
-    _, header = next(lines, (0, {}))
+    number, header = next(lines, (0, {}))
     version = header.get("version")
     if header.get("format") != FORMAT or type(version) is not int:
         raise SokudissError(f"{path} lacks its header line; make it again with --update")
-    if version > VERSION:
+    is_loose = version == LOOSE_VERSION and header.get("compare") == COMPARED
+    if version > VERSION and not is_loose:
         raise SokudissError(f"{path} has format version {version}; upgrade sokudiss to read it")
     rules, encoding = header.get("decode_as", []), header.get("encoding")
     if not isinstance(rules, list) or not isinstance(encoding, str | None):
         raise SokudissError(f"{path} has a damaged header line; make it again with --update")
-    return Options([str(rule) for rule in rules], encoding), _records(path, lines)
+    ignored = header.get("ignore", []) if is_loose else []
+    if not is_names(ignored):
+        raise SokudissError(
+            f'{path}, line {number}: "ignore" must be a list of names, such as ["CRC"]'
+        )
+    return Expectation(Options([str(rule) for rule in rules], encoding), is_loose, ignored, lines)
 
 
-def _records(path: Path, lines: Iterator[tuple[int, Record]]) -> Iterator[Record]:
+def read_records(path: Path, lines: Iterator[tuple[int, Record]]) -> Iterator[Record]:
     for number, record in lines:
         if type(record.get("frame")) is not int:
             raise SokudissError(f"{path}, line {number}: a message needs a frame number")

@@ -1,6 +1,18 @@
 """DirectPlay's own messages. Those of an ordinary join are decoded, and the rest only named."""
 
-from sokudiss.layout import U16, U32, Bytes, Group, Layout, ListOf, Padding, Text, Values, WireField
+from sokudiss.layout import (
+    U16,
+    U32,
+    Bytes,
+    Group,
+    Layout,
+    ListOf,
+    Padding,
+    Text,
+    Traffic,
+    Values,
+    WireField,
+)
 from sokudiss.layout.scapy_fields import Member
 from sokudiss.protocols.aoe2 import labels
 from sokudiss.protocols.aoe2.layers.directplay_fields import (
@@ -20,11 +32,11 @@ from sokudiss.protocols.aoe2.layers.headers import undecoded
 from sokudiss.text import plural, quoted
 
 SIGNATURE = b"play"
-_TO = U32("id_to", hex=True, doc="The recipient's id; 0 for every machine")
+_TO = U32("id_to", hex=True, passing=True, doc="The recipient's id; 0 for every machine")
 _ABOUT_A_PLAYER = [
     _TO,
     NETWORK_ID,
-    U32("group_id", hex=True, doc="The group concerned"),
+    U32("group_id", hex=True, passing=True, doc="The group concerned"),
 ]
 _NEW_PLAYER: list[Member] = [
     *_ABOUT_A_PLAYER,
@@ -70,12 +82,14 @@ def _names(fields: Values) -> str:
 
 class SessionReply(DirectPlay):
     message_name = "DPLAY_SESSION_REPLY"
+    traffic = Traffic.ROUTINE
     line = "{session_name}, {current_players} of {max_players} players"
     fields_desc = [*_header(0x01), *SESSION, offset("name", 92), SESSION_NAME]
 
 
 class SessionQuery(DirectPlay):
     message_name = "DPLAY_SESSION_QUERY"
+    traffic = Traffic.ROUTINE
     line = "for {application_guid}, reply to TCP port {reply_port}"
     fields_desc = [
         *_header(0x02),
@@ -137,12 +151,14 @@ class AddForwardRequest(DirectPlay):
 
 class DirectPlayPing(DirectPlay):
     message_name = "DPLAY_PING"
+    traffic = Traffic.INCIDENTAL
     line = "clock {tick_count}"
     fields_desc = [*_header(0x16), NETWORK_ID, _TICKS]
 
 
 class DirectPlayPong(DirectPlay):
     message_name = "DPLAY_PONG"
+    traffic = Traffic.INCIDENTAL
     line = DirectPlayPing.line
     fields_desc = [*_header(0x17), NETWORK_ID, _TICKS]
 

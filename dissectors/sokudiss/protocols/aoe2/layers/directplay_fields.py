@@ -65,11 +65,16 @@ def if_offset(of: str, field: WireField) -> When:
 ENVELOPE = [
     U32("size_and_token", hex=True, length_of=FOLLOWING, plus=0xFAB00004, doc="size and token"),
     Masked(
-        "size", "size_and_token", SIZE_MASK, unit="bytes", doc="The size of a DirectPlay message"
+        "size",
+        "size_and_token",
+        SIZE_MASK,
+        unit="bytes",
+        passing=True,
+        doc="The size of a DirectPlay message",
     ),
     Masked("token", "size_and_token", 0xFFF00000, labels=labels.TOKENS, doc="How it was routed"),
     U16("family", 2, labels={2: "IPv4"}, doc="Address family"),
-    U16BE("reply_port", 2300, doc="The TCP port on which the sender listens"),
+    U16BE("reply_port", 2300, passing=True, doc="The TCP port on which the sender listens"),
     IPv4("reply_address", doc="The sender's address; 0.0.0.0 stands for the packet's source"),
     Padding("sin_zero", 8),
 ]
@@ -89,7 +94,9 @@ SESSION = [
 SESSION_NAME = if_offset("name", wide_text("session_name", "The name in the list of games"))
 PASSWORD = if_offset("password", wide_text("password", "The session's password", Personal.SECRET))
 PLAYER_FLAGS = U32("player_flags", flags=labels.PLAYER_FLAGS, doc="The kind of DirectPlay player")
-NETWORK_ID = U32("network_id", hex=True, doc="The DirectPlay id of the player or group concerned")
+NETWORK_ID = U32(
+    "network_id", hex=True, passing=True, doc="The DirectPlay id of the player or group concerned"
+)
 _PLAYER_NAME, _LONG_NAME = "The player's name", "A longer name, if the game sets one"
 
 
@@ -103,7 +110,7 @@ class Socket(Layout):
     line = "{address}:{port}"
     fields_desc = [
         U16("family", 2, labels={2: "IPv4"}, doc="Address family"),
-        U16BE("port", doc="Port"),
+        U16BE("port", passing=True, doc="Port"),
         IPv4("address", doc="Address; 0.0.0.0 stands for the packet's source"),
         Padding("sin_zero", 8),
     ]
@@ -128,7 +135,7 @@ _PLAYER_DATA = unless_zero(
 
 
 def _ids(name: str, count: str, doc: str) -> When:
-    return unless_zero(count, ListOf(U32(name, hex=True, doc=doc), count=count))
+    return unless_zero(count, ListOf(U32(name, hex=True, passing=True, doc=doc), count=count))
 
 
 class PackedPlayer(Layout):
@@ -142,10 +149,10 @@ class PackedPlayer(Layout):
         U32("provider_size", _TWO_SOCKETS, doc="Bytes of addresses"),
         U32("data_size", doc="Bytes of player_data"),
         U32("member_count", doc="Players in a group"),
-        U32("system_player_id", hex=True, doc="The id of the player's machine"),
+        U32("system_player_id", hex=True, passing=True, doc="The id of the player's machine"),
         U32("fixed_size", 48, doc="The size of this structure's fixed part"),
         U32("player_dialect", 14, labels=labels.DIALECTS, doc="The player's DirectPlay version"),
-        U32("parent_id", hex=True, doc="The group that holds a group"),
+        U32("parent_id", hex=True, passing=True, doc="The group that holds a group"),
         unless_zero("name_size", wide_text("player_name", _PLAYER_NAME)),
         unless_zero("long_name_size", wide_text("long_name", _LONG_NAME)),
         *_PROVIDER_DATA,
@@ -168,7 +175,12 @@ class SuperPackedPlayer(Layout):
         PLAYER_FLAGS,
         NETWORK_ID,
         U32("present", hex=True, doc="Which of the following fields are there, and how wide"),
-        U32("dialect_or_system_id", hex=True, doc="A machine's version, or a player's machine"),
+        U32(
+            "dialect_or_system_id",
+            hex=True,
+            passing=True,
+            doc="A machine's version, or a player's machine",
+        ),
         unless_zero("present", wide_text("player_name", _PLAYER_NAME), mask=1),
         unless_zero("present", wide_text("long_name", _LONG_NAME), mask=2),
         _sized_by_mask("data_size", 4, "Bytes of player_data"),
@@ -178,7 +190,9 @@ class SuperPackedPlayer(Layout):
         _sized_by_mask("member_count", 6, "Players in a group"),
         _ids("member_ids", "member_count", "The players in a group"),
         unless_zero(
-            "present", U32("parent_id", hex=True, doc="The group that holds a group"), mask=0x100
+            "present",
+            U32("parent_id", hex=True, passing=True, doc="The group that holds a group"),
+            mask=0x100,
         ),
         _sized_by_mask("shortcut_count", 9, "Groups linked to a group"),
         _ids("shortcut_ids", "shortcut_count", "The groups linked to a group"),

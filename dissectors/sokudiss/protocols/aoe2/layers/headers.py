@@ -9,6 +9,7 @@ _COMMANDS = COMMANDS | {byte: f"{name} (probable)" for byte, name in PROBABLE_CO
 
 SERIAL = U32(
     "individual_counter",
+    passing=True,
     doc="Serial for reliable delivery: the sender's own, or the one that a short message is about",
 )
 
@@ -16,8 +17,19 @@ SERIAL = U32(
 def addressing(command: int) -> list[WireField]:
     """The nine bytes that start every message."""
     return [
-        U32("network_source_id", hex=True, doc="The sender's DirectPlay id, new in every game"),
-        U32("network_dest_id", hex=True, labels={0: "everyone"}, doc="The recipient's id"),
+        U32(
+            "network_source_id",
+            hex=True,
+            passing=True,
+            doc="The sender's DirectPlay id, new in every game",
+        ),
+        U32(
+            "network_dest_id",
+            hex=True,
+            labels={0: "everyone"},
+            passing=True,
+            doc="The recipient's id",
+        ),
         U8("command", command, hex=True, labels=_COMMANDS, doc="What the message is"),
     ]
 
@@ -29,9 +41,18 @@ def short_header(command: int) -> list[WireField]:
 def long_header(command: int) -> list[WireField]:
     return [
         *addressing(command),
-        U8("sequence", 1, doc="1 for the sender's first message of a turn, then 2, 3 and so on"),
+        U8(
+            "sequence",
+            1,
+            passing=True,
+            doc="1 for the sender's first message of a turn, then 2, 3 and so on",
+        ),
         Padding("options", 2),
-        U32("communication_turn", doc="The turn on which it takes effect: the sender's plus 2"),
+        U32(
+            "communication_turn",
+            passing=True,
+            doc="The turn on which it takes effect: the sender's plus 2",
+        ),
         SERIAL,
     ]
 

@@ -11,6 +11,7 @@ from sokudiss.layout import (
     Padding,
     Personal,
     Text,
+    Traffic,
 )
 from sokudiss.protocols.aoe2 import labels
 from sokudiss.protocols.aoe2.layers.headers import (
@@ -26,6 +27,7 @@ PLAYER_ID = U8("player_id", doc="Unique to each person, unlike a player number, 
 
 class KeepAlive(Layout):
     message_name = "LOBBY_KEEP_ALIVE"
+    traffic = Traffic.INCIDENTAL
     line = "from {network_source_id}"
     fields_desc = [
         *short_header(0x35),
@@ -58,7 +60,10 @@ class Settings(Layout):
     fields_desc = [
         *long_header(0x5A),
         Padding("unknown_20", 4),
-        ListOf(U32("player_network_ids", hex=True, doc="Who is in each slot; 0 if none"), count=8),
+        ListOf(
+            U32("player_network_ids", hex=True, passing=True, doc="Who is in each slot; 0 if none"),
+            count=8,
+        ),
         U8(
             "ready",
             flags={1 << slot: f"slot {slot + 1}" for slot in range(8)},

@@ -1,6 +1,17 @@
 """The messages that keep a game in step, and chat."""
 
-from sokudiss.layout import U8, U16, U32, EndedText, Layout, ListOf, Padding, Personal, Text
+from sokudiss.layout import (
+    U8,
+    U16,
+    U32,
+    EndedText,
+    Layout,
+    ListOf,
+    Padding,
+    Personal,
+    Text,
+    Traffic,
+)
 from sokudiss.protocols.aoe2.layers.headers import ENCODING, SERIAL, long_header, short_header
 
 _CLOCK = U32("time_passed", unit="ms", doc="The pinger's clock, which the pong returns unchanged")
@@ -10,24 +21,28 @@ RECIPIENTS = ListOf(U8("recipients", doc="The players who are meant to see it"))
 
 class Ping(Layout):
     message_name = "PING"
+    traffic = Traffic.ROUTINE
     line = "clock {time_passed}"
     fields_desc = [*short_header(0x31), _CLOCK]
 
 
 class Pong(Layout):
     message_name = "PONG"
+    traffic = Traffic.ROUTINE
     line = Ping.line
     fields_desc = [*short_header(0x32), _CLOCK]
 
 
 class Acknowledgement(Layout):
     message_name = "ACKNOWLEDGEMENT"
+    traffic = Traffic.ROUTINE
     line = "serial {individual_counter}"
     fields_desc = [*short_header(0x41), SERIAL]
 
 
 class TurnDone(Layout):
     message_name = "TURN_DONE"
+    traffic = Traffic.ROUTINE
     line = "turn {communication_turn} serial {individual_counter}"
     fields_desc = [
         *long_header(0x44),
@@ -42,6 +57,8 @@ class TurnDone(Layout):
 
 class Checksum(Layout):
     message_name = "CHECKSUM"
+    # Whether a short game gets as far as one depends on how long the network makes the turns.
+    traffic = Traffic.INCIDENTAL
     line = "of turn {communication_turn_check}: random {random_value} {checksums}"
     fields_desc = [
         *long_header(0x4D),
@@ -55,15 +72,21 @@ class Checksum(Layout):
 
 class Leave(Layout):
     message_name = "LEAVE"
+    serial_field = SERIAL.name
     line = "a player leaves at turn {last_synced_communication_turn}"
     fields_desc = [
         *long_header(0x51),
-        U32("last_synced_communication_turn", doc="The turn from which the others go on"),
+        U32(
+            "last_synced_communication_turn",
+            passing=True,
+            doc="The turn from which the others go on",
+        ),
     ]
 
 
 class Speed(Layout):
     message_name = "SPEED"
+    traffic = Traffic.INCIDENTAL
     line = "a turn is {frames_per_turn} frames of {frame_length}"
     fields_desc = [
         *long_header(0x53),
@@ -75,6 +98,7 @@ class Speed(Layout):
 
 class Chat(Layout):
     message_name = "CHAT"
+    serial_field = SERIAL.name
     line = "player {player} to {recipients} {text}"
     fields_desc = [
         *long_header(0x43),

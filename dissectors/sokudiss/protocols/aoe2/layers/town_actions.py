@@ -1,6 +1,17 @@
 """Actions of buildings, of the market and of a player as a whole."""
 
-from sokudiss.layout import F32, U8, U16, U32, ListOf, PaddedText, Padding, Personal, Values
+from sokudiss.layout import (
+    F32,
+    U8,
+    U16,
+    U32,
+    ListOf,
+    PaddedText,
+    Padding,
+    Personal,
+    Traffic,
+    Values,
+)
 from sokudiss.protocols.aoe2 import labels
 from sokudiss.protocols.aoe2.layers.action_fields import (
     BUILDING,
@@ -50,6 +61,7 @@ def _game_line(fields: Values) -> str:
 
 
 class Resign(Action):
+    traffic = Traffic.NOTABLE
     line = about("player {player_id}, {disconnected}")
     fields_desc = [
         *action(0x0B),

@@ -58,7 +58,7 @@ def skin() -> EndedText:
 
 
 def color() -> Bytes:
-    return Bytes("color", 3, doc="Red, green and blue", personal=None)
+    return Bytes("color", 3, passing=True, doc="Red, green and blue", personal=None)
 
 
 def cell_id(name: str = "id", doc: str = "The cell's id, unique in its world") -> U32:

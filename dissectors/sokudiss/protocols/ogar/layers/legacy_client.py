@@ -16,6 +16,7 @@ from sokudiss.layout import (
     IfMore,
     Layout,
     Padding,
+    Traffic,
     When,
 )
 from sokudiss.protocols.ogar.layers import common
@@ -35,11 +36,14 @@ class Version(Layout):
 class Key(Layout):
     message_name = "KEY"
     line = "{key}"
-    fields_desc = [opcode(255), U32("key", hex=True, doc="Unused by OgarII")]
+    fields_desc = [opcode(255), U32("key", hex=True, passing=True, doc="Unused by OgarII")]
 
 
 class Spawn(Layout):
     message_name = "SPAWN"
+    # A player spawns again after each death, and those come by chance.
+    traffic = Traffic.ROUTINE
+    routine_by = "spawn_name"
     line = "as {spawn_name}"
     fields_desc = [opcode(0), common.spawn_name()]
 
@@ -59,6 +63,7 @@ def _mouse(coordinate: type[I16 | I32 | F64]) -> list[Any]:
 
 class Mouse(Layout):
     message_name = "MOUSE"
+    traffic = Traffic.ROUTINE
     line = "{mouse_x}, {mouse_y}"
     fields_desc = _mouse(I32)
 
@@ -71,14 +76,16 @@ class FloatMouse(Mouse):
     fields_desc = _mouse(F64)
 
 
-def _bare(name: str, code: int) -> type[Layout]:
+def _bare(name: str, code: int, traffic: Traffic = Traffic.ROUTINE) -> type[Layout]:
     """A message that is only its opcode."""
     body = {"message_name": name, "line": "", "fields_desc": [opcode(code)], "__module__": __name__}
-    layout: type[Layout] = type(name.title().replace("_", ""), (Layout,), body)
+    layout: type[Layout] = type(
+        name.title().replace("_", ""), (Layout,), body | {"traffic": traffic}
+    )
     return layout
 
 
-Spectate = _bare("SPECTATE", 1)
+Spectate = _bare("SPECTATE", 1, Traffic.NOTABLE)
 Split = _bare("SPLIT", 17)
 QDown = _bare("Q_DOWN", 18)
 QUp = _bare("Q_UP", 19)

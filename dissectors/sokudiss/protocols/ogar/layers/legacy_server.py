@@ -23,6 +23,7 @@ from sokudiss.layout import (
     ListOf,
     Personal,
     Reading,
+    Traffic,
     Values,
     When,
 )
@@ -111,6 +112,7 @@ def _cells(cell: type[Layout], count: type[U16 | U32]) -> list[Any]:
 
 class Cells(Layout):
     message_name = "CELLS"
+    traffic = Traffic.ROUTINE
     fields_desc = _cells(Cell, U16)
 
     @staticmethod
@@ -129,6 +131,7 @@ class CellsVersion5(Cells):
 
 class Camera(Layout):
     message_name = "CAMERA"
+    traffic = Traffic.ROUTINE
     line = "at {x}, {y} scale {scale}"
     fields_desc = [
         opcode(17),
@@ -146,12 +149,14 @@ class Clear(Layout):
 
 class OwnCell(Layout):
     message_name = "OWN_CELL"
+    traffic = Traffic.ROUTINE
     line = "{id}"
     fields_desc = [opcode(32), common.cell_id()]
 
 
 class TextBoard(Layout):
     message_name = "TEXT_BOARD"
+    traffic = Traffic.ROUTINE
     line = "{lines}"
     fields_desc = [opcode(48), common.board_lines(U32)]
 
@@ -192,6 +197,7 @@ class Ranking(Layout):
     """Up to version 10."""
 
     message_name = "RANKING"
+    traffic = Traffic.ROUTINE
     fields_desc = [opcode(49), ListOf(_ranks(ValuedRank), prefix=U32)]
 
     @staticmethod
@@ -217,6 +223,7 @@ class RankingVersion14(Ranking):
 
 class TeamShares(Layout):
     message_name = "TEAM_SHARES"
+    traffic = Traffic.ROUTINE
     line = "{shares}"
     fields_desc = [opcode(50), ListOf(common.share("shares"), prefix=U32)]
 
@@ -228,6 +235,7 @@ class Team(Layout):
 
 class TeamSharesVersion21(Layout):
     message_name = "TEAM_SHARES"
+    traffic = Traffic.ROUTINE
     line = "{teams}"
     fields_desc = [opcode(50), ListOf(Group("teams", Team, "Shares and colours"), prefix=U32)]
 
@@ -332,6 +340,7 @@ class JsonWorld(Layout):
 
 class Statistics(Layout):
     message_name = "STATISTICS"
+    traffic = Traffic.ROUTINE
     line = "{world}"
     fields_desc = [opcode(254), _JsonText(UTF8)]
     generated = [Group("world", JsonWorld, "Statistics, read from the JSON")]

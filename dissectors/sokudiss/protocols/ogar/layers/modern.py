@@ -15,6 +15,7 @@ from sokudiss.layout import (
     IfMore,
     Layout,
     ListOf,
+    Traffic,
     Values,
     When,
 )
@@ -44,6 +45,7 @@ class Hello(Layout):
 
 class Ping(Layout):
     message_name = "PING"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [opcode(2)]
 
@@ -54,6 +56,9 @@ class Pong(Ping):
 
 class Input(Layout):
     message_name = "INPUT"
+    traffic = Traffic.ROUTINE
+    routine_by = "spawn_name"
+    carries = ("chat_lines",)
     fields_desc = [
         opcode(3),
         I32("mouse_x", doc="The mouse's x in the world"),
@@ -256,6 +261,8 @@ class Update(Layout):
     """Revision 3."""
 
     message_name = "UPDATE"
+    traffic = Traffic.ROUTINE
+    carries = ("server", "chat")
     fields_desc = _update(_FLAG_NAMES, Camera, Border, AddedCell, UpdatedCell)
 
     @staticmethod
@@ -270,5 +277,7 @@ class UpdateRevision2(Update):
 
 class UpdateRevision1(Layout):
     message_name = "UPDATE"
+    traffic = Traffic.ROUTINE
+    carries = ("server", "chat")
     line = staticmethod(_update_line)
     fields_desc = _update((*_SECTIONS, *_CELL_LISTS), *_INTEGER_PARTS)

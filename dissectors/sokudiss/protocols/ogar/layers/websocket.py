@@ -15,6 +15,7 @@ from sokudiss.layout import (
     Personal,
     Reading,
     Text,
+    Traffic,
     Values,
 )
 from sokudiss.layout.field import Masks
@@ -22,12 +23,11 @@ from sokudiss.protocols.ogar.labels import CLOSE_CODES, close_cause
 from sokudiss.text import quoted
 
 _LINE_END = b"\r\n"
+_NONCE_HEADERS = ("sec-websocket-accept", "sec-websocket-key")
 _HARMLESS_HEADERS = {
     "connection",
     "content-length",
-    "sec-websocket-accept",
     "sec-websocket-extensions",
-    "sec-websocket-key",
     "sec-websocket-version",
     "upgrade",
     "websocket-server",
@@ -82,8 +82,11 @@ class Header(Layout):
         _Token("name", "Upgrade", terminator=b":", doc="The header's name"),
         Choice(
             "value",
-            by=lambda fields: fields["name"].lower() in _HARMLESS_HEADERS,
-            options={True: _RestOfLine("value", "websocket")},
+            by=lambda fields: fields["name"].lower(),
+            options={
+                **dict.fromkeys(_HARMLESS_HEADERS, _RestOfLine("value", "websocket")),
+                **dict.fromkeys(_NONCE_HEADERS, _RestOfLine("value", "websocket", passing=True)),
+            },
             otherwise=_RestOfLine("value", personal=Personal.SECRET),
             doc="The header's value",
         ),
@@ -148,6 +151,7 @@ class Refusal(Layout):
 
 class Ping(Layout):
     message_name = "WS_PING"
+    traffic = Traffic.INCIDENTAL
     line = "{echo}"
     fields_desc = [Bytes("echo", doc="Bytes that a pong repeats from its ping")]
 

@@ -12,6 +12,7 @@ from sokudiss.layout import (
     Masked,
     Personal,
     Text,
+    Traffic,
     Values,
     WireField,
     label,
@@ -124,6 +125,7 @@ class Disconnect(_Bare):
 
 class NoInput(Layout):
     message_name = "NOINPUT"
+    traffic = Traffic.ROUTINE
     line = "frame {frame_number}"
     fields_desc = [*framing(Command.NOINPUT), frame_number()]
 
@@ -189,7 +191,9 @@ class SyncV4(Layout):
         U32BE("players_word", 1, hex=True, doc="Holds paused and connected_players"),
         _paused("players_word"),
         Masked("connected_players", "players_word", _TOP_BIT - 1, flags=PORTS, doc="Ports in use"),
-        U32BE("flip_frame", doc="When players 1 and 2 were swapped; 0 if they are not"),
+        U32BE(
+            "flip_frame", passing=True, doc="When players 1 and 2 were swapped; 0 if they are not"
+        ),
         _devices(),
         nickname(),
         _sram(),
@@ -258,6 +262,7 @@ class ModeRefused(Layout):
 
 class Crc(Layout):
     message_name = "CRC"
+    traffic = Traffic.ROUTINE
     line = "frame {frame_number} state {hash}"
     fields_desc = [
         *framing(Command.CRC),
@@ -284,6 +289,7 @@ class Resume(_Bare):
 
 class Stall(Layout):
     message_name = "STALL"
+    traffic = Traffic.INCIDENTAL
     line = "wait {frames} frames"
     fields_desc = [*framing(Command.STALL), U32BE("frames", doc="How long the client should wait")]
 
@@ -313,6 +319,7 @@ class NetPacket(Layout):
     """Its payload_size leaves out the client id."""
 
     message_name = "NETPACKET"
+    traffic = Traffic.ROUTINE
     line = _netpacket_line
     fields_desc = [
         *framing(Command.NETPACKET, uncounted=4),
@@ -366,11 +373,13 @@ class HostChat(Layout):
 
 class PingRequest(_Bare):
     message_name = "PING_REQUEST"
+    traffic = Traffic.ROUTINE
     fields_desc = [*framing(Command.PING_REQUEST)]
 
 
 class PingResponse(_Bare):
     message_name = "PING_RESPONSE"
+    traffic = Traffic.ROUTINE
     fields_desc = [*framing(Command.PING_RESPONSE)]
 
 

@@ -18,7 +18,7 @@ def magic(word: str) -> WireField:
 
 
 def frame_number() -> WireField:
-    return U32BE("frame_number", doc="The emulated frame that the command is about")
+    return U32BE("frame_number", passing=True, doc="The emulated frame that the command is about")
 
 
 def client_number() -> WireField:

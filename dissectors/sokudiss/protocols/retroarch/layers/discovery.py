@@ -1,6 +1,6 @@
 """LAN discovery. Each release family has its own size, which is all that tells them apart."""
 
-from sokudiss.layout import U32BE, Layout, PaddedText, Padding, Personal, WireField
+from sokudiss.layout import U32BE, Layout, PaddedText, Padding, Personal, Traffic, WireField
 from sokudiss.protocols.retroarch.layers.common import NAME_SIZE, content_crc, core, magic, nickname
 from sokudiss.protocols.retroarch.signatures import PORT
 
@@ -13,7 +13,7 @@ def _protocol() -> WireField:
 
 
 def _port() -> WireField:
-    return U32BE("tcp_port", PORT, doc="Where the host listens")
+    return U32BE("tcp_port", PORT, passing=True, doc="Where the host listens")
 
 
 def _release() -> WireField:
@@ -36,6 +36,7 @@ def _crc_text() -> WireField:
 
 class Query(Layout):
     message_name = "RANQ"
+    traffic = Traffic.ROUTINE
     line = "looks for hosts"
     fields_desc = [magic("RANQ")]
 
@@ -44,6 +45,7 @@ class OldQuery(Layout):
     """8 bytes from 1.6.0; as long as an answer from 1.7.3."""
 
     message_name = "RANQ"
+    traffic = Traffic.ROUTINE
     line = "looks for hosts of protocol {protocol_version}"
     fields_desc = [magic("RANQ"), _protocol(), Padding("unused")]
 

@@ -11,6 +11,7 @@ from sokudiss.layout import (
     ListOf,
     Masked,
     Padding,
+    Traffic,
     Values,
     When,
     WireField,
@@ -105,6 +106,7 @@ class Input(Layout):
     """From a client with one joypad."""
 
     message_name = "INPUT"
+    traffic = Traffic.ROUTINE
     line = "frame {frame_number} client {client_number} {controller_input}"
     fields_desc = [*_start(), _buttons()]
 
@@ -113,6 +115,7 @@ class AnalogInput(Layout):
     """From a client with one analog pad."""
 
     message_name = "INPUT"
+    traffic = Traffic.ROUTINE
     line = "frame {frame_number} client {client_number} " + _STICKS
     fields_desc = [*_start(), _buttons(), *_sticks()]
 
@@ -121,6 +124,7 @@ class InputWords(Layout):
     """From a client with any other devices."""
 
     message_name = "INPUT"
+    traffic = Traffic.ROUTINE
     line = _words_line
     generated = [InputByPort]
     fields_desc = [*_start(), ListOf(U32BE("input_words", hex=True, doc="Lowest port first"))]
@@ -128,6 +132,7 @@ class InputWords(Layout):
 
 class InputV4(Layout):
     message_name = "INPUT"
+    traffic = Traffic.ROUTINE
     line = "frame {frame_number} player {player} " + _STICKS
     fields_desc = [
         *framing(Command.INPUT),

@@ -1,6 +1,6 @@
 """What comes before the commands: the connection header, and a relay's messages."""
 
-from sokudiss.layout import U32BE, Bytes, IPv6, Layout, Padding, Personal, WireField
+from sokudiss.layout import U32BE, Bytes, IPv6, Layout, Padding, Personal, Traffic, WireField
 from sokudiss.protocols.retroarch.labels import BUILDS, PLATFORMS, ZLIB
 from sokudiss.protocols.retroarch.layers.common import magic
 
@@ -98,5 +98,6 @@ class RelayAddress(Layout):
 
 class RelayPing(Layout):
     message_name = "RATP"
+    traffic = Traffic.INCIDENTAL
     line = "relay keep-alive"
     fields_desc = [magic("RATP")]

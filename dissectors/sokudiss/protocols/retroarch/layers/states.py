@@ -38,7 +38,12 @@ class LoadSavestate(Layout):
     generated = [
         CoreState,
         StateContainer,
-        U32BE("state_crc", hex=True, doc="CRC-32 of core_state, as a CRC command would give it"),
+        U32BE(
+            "state_crc",
+            hex=True,
+            passing=True,
+            doc="CRC-32 of core_state, as a CRC command would give it",
+        ),
     ]
     fields_desc = [
         *framing(Command.LOAD_SAVESTATE),

@@ -174,7 +174,7 @@ _FIELDS = {
     ],
     "inventory:Pickable": [_ITEM, _TEMPLATE, _ON_USE],
     "score:ScoreManager": [
-        I32BE("score", doc="The score"),
+        I32BE("score", passing=True, doc="The score"),
         I32BE("points_awarded", doc="The points that the entity is worth"),
     ],
     "ui:Drawable": [_ENABLED, Bool("stretch", doc="Whether it is stretched to its size"), _SIZE],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sokudiss.layout import U32, Group, Layout, ListOf, OneOf, Values, exact_fields
+from sokudiss.layout import U32, Group, Layout, ListOf, OneOf, Traffic, Values, exact_fields
 from sokudiss.protocols.rtype.layers import common, operations
 from sokudiss.protocols.rtype.layers.text_fields import Zeros
 from sokudiss.text import plural
@@ -51,6 +51,8 @@ def _line(options: Options) -> Callable[[Values], str]:
 
 
 class _ServerPacket(common.Datagram):
+    traffic = Traffic.INCIDENTAL
+    carries = ("operations",)
     dialect = "text"
     from_server = True
     line = staticmethod(_line(_SERVER_OPERATIONS))
@@ -92,7 +94,7 @@ class SrvDisconnect(_ServerPacket):
 def _client_packet(move: type[Layout]) -> list[Any]:
     return [
         _SEQUENCE,
-        U32("server_id", doc=common.SERVER_ID_DOC),
+        U32("server_id", passing=True, doc=common.SERVER_ID_DOC),
         U32("server_message_sequence", doc="The last server packet received"),
         U32("server_command_sequence", doc="The highest server command received"),
         *_body(_client_operations(move), "cli_end"),
@@ -100,6 +102,8 @@ def _client_packet(move: type[Layout]) -> list[Any]:
 
 
 class _ClientPacket(common.Datagram):
+    traffic = Traffic.INCIDENTAL
+    carries = ("operations",)
     dialect = "text"
     from_server = False
     line = staticmethod(_line(_client_operations(operations.Move)))

@@ -68,8 +68,8 @@ class Setting(Layout):
 class Player(Layout):
     line = "{player_name} score {score} ping {ping}"
     fields_desc = [
-        Decimal("score", doc="The player's score"),
-        Decimal("ping", unit="ms", doc="The round trip as the server sees it"),
+        Decimal("score", passing=True, doc="The player's score"),
+        Decimal("ping", unit="ms", passing=True, doc="The round trip as the server sees it"),
         Argument("player_name", personal=Personal.NAME, doc=common.PLAYER_NAME_DOC),
     ]
 
@@ -111,7 +111,7 @@ class Connect(_Connectionless):
     fields_desc = _command(
         "connect",
         Decimal("protocol_version", PROTOCOL_VERSION, doc="The version that the client speaks"),
-        Decimal("challenge", 1, doc=common.CHALLENGE_DOC),
+        Decimal("challenge", 1, passing=True, doc=common.CHALLENGE_DOC),
         LastArgument("player_name", personal=Personal.NAME, doc=common.PLAYER_NAME_DOC),
     )
 
@@ -137,7 +137,9 @@ class ChallengeResponse(_Connectionless):
     message_name = "CHALLENGE_RESPONSE"
     from_server = True
     line = "challenge {challenge}"
-    fields_desc = _command("challengeResponse", Decimal("challenge", 1, doc=common.CHALLENGE_DOC))
+    fields_desc = _command(
+        "challengeResponse", Decimal("challenge", 1, passing=True, doc=common.CHALLENGE_DOC)
+    )
 
 
 class ConnectResponse(_Connectionless):
@@ -147,7 +149,7 @@ class ConnectResponse(_Connectionless):
     fields_desc = _command(
         "connectResponse",
         Decimal("client_id", doc=common.CLIENT_ID_DOC),
-        Decimal("server_id", doc=common.SERVER_ID_DOC),
+        Decimal("server_id", passing=True, doc=common.SERVER_ID_DOC),
     )
 
 

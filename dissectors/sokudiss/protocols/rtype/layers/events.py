@@ -70,4 +70,8 @@ FROM_CLIENT: dict[str, type[Layout]] = {
     "UseItem": ItemAction,
     "DropItem": ItemAction,
 }
+ROUTINE = frozenset(
+    {"DeleteClientEntity", *FROM_CLIENT} - {"PlayerCreated", "PlayerReady", "DisconnectClient"}
+)
+"""The player's controls, and what follows from play."""
 BY_NAME = FROM_SERVER | FROM_CLIENT

@@ -16,6 +16,7 @@ from sokudiss.layout import (
     Personal,
     Reading,
     Text,
+    Traffic,
     Values,
     When,
     WireField,
@@ -63,12 +64,12 @@ class EntityComponent(Layout):
     ]
 
 
-_ENTITY = U32("entity_number", doc="The entity")
+_ENTITY = U32("entity_number", passing=True, doc="The entity")
 _COMPONENTS = ListOf(
     Group("components", EntityComponent, doc="The entity's components"),
     more=lambda data, position: data[position] > _LAST_ITEM_OPCODE,
 )
-_SERVER_TIME = U32("server_time", unit="ms", doc="The server's clock")
+_SERVER_TIME = U32("server_time", unit="ms", passing=True, doc="The server's clock")
 
 
 class ConfigString(Layout):
@@ -90,6 +91,7 @@ class GamestateConfigString(ConfigString):
 
 
 class Baseline(Layout):
+    traffic = Traffic.INCIDENTAL
     line = "entity {entity_number} {components}"
     fields_desc = [_opcode(2, "gs_baseline"), _ENTITY, _COMPONENTS]
 
@@ -123,6 +125,7 @@ class Gamestate(Layout):
 
 
 class Snapshot(Layout):
+    traffic = Traffic.ROUTINE
     fields_desc = _operation(
         SNAPSHOT,
         "srv_snapshot",
@@ -156,6 +159,7 @@ def _command(number: int, name: str, *fields: When) -> list[Any]:
 
 
 class ClientCommand(Layout):
+    serial_field = "command_sequence"
     fields_desc = _command(CLIENT_COMMAND, "cli_command")
 
     @staticmethod
@@ -237,6 +241,7 @@ def _move(sample: type[Layout]) -> list[Any]:
 
 
 class Move(Layout):
+    traffic = Traffic.ROUTINE
     line = "{inputs}"
     fields_desc = _move(Input)
 
@@ -250,6 +255,7 @@ class MoveWithoutBits(Move):
 
 
 class Acknowledge(Layout):
+    traffic = Traffic.INCIDENTAL
     fields_desc = _operation(
         ACKNOWLEDGE,
         "cli_acknowledge",

@@ -13,11 +13,12 @@ from sokudiss.layout import (
     EndedText,
     Layout,
     Personal,
+    Traffic,
     Values,
     WireField,
 )
 from sokudiss.limits import limit
-from sokudiss.protocols.rtype.layers import common, contents
+from sokudiss.protocols.rtype.layers import common, contents, events
 from sokudiss.protocols.rtype.layers.release_fields import USER_ID, many, string
 from sokudiss.transport.inflate import InflateError, inflate
 
@@ -89,7 +90,7 @@ class ReleaseConnect(_Frame):
     line = "as {player_name}, challenge {challenge}"
     fields_desc = _handshake(
         4,
-        U32BE("challenge", doc=common.CHALLENGE_DOC),
+        U32BE("challenge", passing=True, doc=common.CHALLENGE_DOC),
         string("player_name", common.PLAYER_NAME_DOC, Personal.NAME, "Player"),
     )
 
@@ -110,7 +111,7 @@ class ReleaseChallengeResponse(_Frame):
     message_name = "CHALLENGE_RESPONSE"
     from_server = True
     line = "challenge {challenge}"
-    fields_desc = _handshake(7, U32BE("challenge", doc=common.CHALLENGE_DOC))
+    fields_desc = _handshake(7, U32BE("challenge", passing=True, doc=common.CHALLENGE_DOC))
 
 
 class ReleaseConnectResponse(_Frame):
@@ -118,7 +119,9 @@ class ReleaseConnectResponse(_Frame):
     from_server = True
     line = "client {client_id}, server {server_id}"
     fields_desc = _handshake(
-        8, U8("client_id", doc=common.CLIENT_ID_DOC), U32BE("server_id", doc=common.SERVER_ID_DOC)
+        8,
+        U8("client_id", doc=common.CLIENT_ID_DOC),
+        U32BE("server_id", passing=True, doc=common.SERVER_ID_DOC),
     )
 
 
@@ -131,6 +134,7 @@ class ReleaseDisconnect(_Frame):
 
 class Heartbeat(_Frame):
     message_name = "HEARTBEAT"
+    traffic = Traffic.ROUTINE
     line = "clock {timestamp}, missing {missing}"
     fields_desc = [
         *_head(is_heartbeat=True),
@@ -147,14 +151,15 @@ class Data(_Frame):
     """A sequenced datagram of no known kind. In Scapy, the inflated content is the next layer."""
 
     message_name = "DATA"
+    serial_field = "sequence"
     line: ClassVar[Any] = "#{sequence}"
     content: ClassVar[contents.Content] = contents.OtherContent
     generated: ClassVar[list[Any]] = [content]
     fields_desc = [
         *_head(),
         U64BE("sequence", 1, doc="Counts this direction's data from 1"),
-        U64BE("ack", doc="The highest sequence received with no gap before it"),
-        Bool("last", True, doc="Whether this is the last piece of its message"),
+        U64BE("ack", passing=True, doc="The highest sequence received with no gap before it"),
+        Bool("last", True, passing=True, doc="Whether this is the last piece of its message"),
         Bool("priority", doc="Whether the client acts on it at once, out of order"),
         _Piece("piece", doc="A zlib stream, or a piece of one"),
     ]
@@ -180,6 +185,10 @@ class Event(Data):
     generated = [content, *content.known.values()]
 
     @staticmethod
+    def traffic(fields: Values) -> Traffic:
+        return Traffic.ROUTINE if fields.get("event") in events.ROUTINE else Traffic.NOTABLE
+
+    @staticmethod
     def line(fields: Values) -> str:
         data = contents.EventContent.describe_data(fields)
         return f"#{fields['sequence']} {fields['event']} {data}"
@@ -187,6 +196,7 @@ class Event(Data):
 
 class Component(Data):
     message_name = "COMPONENT"
+    traffic = Traffic.ROUTINE
     from_server = True
     content = contents.ComponentContent
     generated = [content, *content.known.values()]
@@ -199,6 +209,7 @@ class Component(Data):
 
 class Reset(Data):
     message_name = "RESET"
+    traffic = Traffic.INCIDENTAL
     from_server = True
     line = "#{sequence} skip to {skip_to}"
     content = contents.ResetContent
@@ -210,6 +221,7 @@ class Fragment(Data):
     """A piece of a message. The datagram that completes the message carries its name."""
 
     message_name = "FRAGMENT"
+    traffic = Traffic.INCIDENTAL
     generated = []
     last = False
 
@@ -223,6 +235,7 @@ class Wakeup(common.Datagram):
     """A program that is closing sends this to its own port, to end its wait for a datagram."""
 
     message_name = "WAKEUP"
+    traffic = Traffic.INCIDENTAL
     dialect = "release"
     line = "the sender is shutting down"
     fields_desc = [U8("wakeup", doc="Always 0")]

@@ -22,7 +22,7 @@ from sokudiss.layout import (
 _INTEGER, _FLOAT, _STRING, _BOOLEAN, _OBJECT, _ARRAY = range(6)
 _TAGS = dict(enumerate(("integer", "float", "string", "boolean", "object", "array")))
 
-ENTITY = U64BE("entity", doc="The entity, by the server's number for it")
+ENTITY = U64BE("entity", passing=True, doc="The entity, by the server's number for it")
 USER_ID = I32BE("user_id", personal=Personal.SECRET, doc="The player's account")
 
 

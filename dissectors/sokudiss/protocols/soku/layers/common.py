@@ -30,7 +30,7 @@ class Address(Layout):
     line = "{address}:{port}"
     fields_desc = [
         U16("family", AF_INET, doc="Address family, 2 for IPv4"),
-        U16BE("port", doc="UDP port"),
+        U16BE("port", passing=True, doc="UDP port"),
         IPv4("address", doc="IP address"),
         Padding("padding", 8),
     ]

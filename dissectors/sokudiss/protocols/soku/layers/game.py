@@ -18,6 +18,7 @@ from sokudiss.layout import (
     Padding,
     Personal,
     Reading,
+    Traffic,
     Values,
     WireField,
     exact_fields,
@@ -64,12 +65,15 @@ def input_words(word: U16 = BATTLE_WORD) -> list[WireField]:
 
 class GameLoaded(Layout):
     message_name = "GAME_LOADED"
+    # Which side sends it depends on who loads first.
+    traffic = Traffic.INCIDENTAL
     line = "{scene_id}"
     fields_desc = [*game_header(0x01), scene_id(SELECT)]
 
 
 class GameLoadedAck(Layout):
     message_name = "GAME_LOADED_ACK"
+    traffic = Traffic.INCIDENTAL
     line = "{scene_id}"
     fields_desc = [*game_header(0x02), scene_id(SELECT)]
 
@@ -78,6 +82,8 @@ class GameInput(Layout):
     """The host sends a pair of words for each frame, the client its own latest word."""
 
     message_name = "GAME_INPUT"
+    traffic = Traffic.ROUTINE
+    routine_by = "scene_id"
     fields_desc = [*game_header(0x03), frame_id(), scene_id(BATTLE), *input_words()]
 
     @staticmethod
@@ -90,6 +96,8 @@ class GameInput(Layout):
 
 class SelectInput(Layout):
     message_name = "GAME_INPUT"
+    traffic = Traffic.ROUTINE
+    routine_by = "scene_id"
     line = "{scene_id} frame {frame_id} {inputs}"
     fields_desc = [*game_header(0x03), frame_id(), scene_id(SELECT), *input_words(_SELECT_WORD)]
 
@@ -138,7 +146,9 @@ def match_settings(*unset: str) -> list[WireField]:
     return [
         _setting(U8, "stage_id", "Stage", unset, labels=labels.STAGES),
         _setting(U8, "music_id", "Music", unset),
-        _setting(U32, "random_seed", "Seed of the match's random numbers", unset, hex=True),
+        _setting(
+            U32, "random_seed", "Seed of the match's random numbers", unset, hex=True, passing=True
+        ),
         _setting(U8, "match_id", "Counts matches from 1; set only for spectators", unset),
     ]
 
@@ -207,12 +217,14 @@ class ClientMatch(Layout):
 
 class GameMatchAck(Layout):
     message_name = "GAME_MATCH_ACK"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [*game_header(0x05)]
 
 
 class GameMatchRequest(Layout):
     message_name = "GAME_MATCH_REQUEST"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [*game_header(0x08)]
 
@@ -253,6 +265,7 @@ def _compressed_size(of: str) -> U8:
 
 class GameReplay(Layout):
     message_name = "GAME_REPLAY"
+    traffic = Traffic.ROUTINE
     fields_desc = [
         *game_header(0x09),
         _compressed_size("compressed_data"),
@@ -278,6 +291,7 @@ class TornReplay(Layout):
     """A GAME_REPLAY that another datagram overwrote beyond its sub-type."""
 
     message_name = "GAME_REPLAY"
+    traffic = Traffic.ROUTINE
     line = "torn, cannot be recovered"
     fields_desc = [
         *game_header(0x03),
@@ -288,6 +302,7 @@ class TornReplay(Layout):
 
 class GameReplayRequest(Layout):
     message_name = "GAME_REPLAY_REQUEST"
+    traffic = Traffic.ROUTINE
     fields_desc = [
         *game_header(0x0B, CLIENT_GAME),
         I32("frame_id", -1, doc="Input words already held, or -1 before the first match"),

@@ -13,6 +13,7 @@ from sokudiss.layout import (
     Personal,
     Reading,
     Text,
+    Traffic,
     Values,
     When,
     label,
@@ -34,11 +35,14 @@ def spectators(chain_value: int) -> int | None:
 
 
 def port_hint() -> U32:
-    return U32("port_hint", doc="Added to the sender's port if small, else the port to punch")
+    return U32(
+        "port_hint", passing=True, doc="Added to the sender's port if small, else the port to punch"
+    )
 
 
 class Hello(Layout):
     message_name = "HELLO"
+    traffic = Traffic.ROUTINE
     fields_desc = [
         packet_type(0x01),
         Group("peer_address", Address, doc="Where this datagram is being sent"),
@@ -58,6 +62,7 @@ class Hello(Layout):
 
 class Punch(Layout):
     message_name = "PUNCH"
+    traffic = Traffic.INCIDENTAL
     line = "send OLLEH to {address}"
     fields_desc = [
         packet_type(0x02),
@@ -68,6 +73,7 @@ class Punch(Layout):
 
 class Olleh(Layout):
     message_name = "OLLEH"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [packet_type(0x03)]
 
@@ -80,6 +86,7 @@ class _SpectatorCount(U32):
 
 class Chain(Layout):
     message_name = "CHAIN"
+    traffic = Traffic.ROUTINE
     fields_desc = [
         packet_type(0x04),
         _SpectatorCount("spectator_count", 1, doc="1, and 3 more for each spectator"),
@@ -166,6 +173,11 @@ class InitSuccess(Layout):
         When(_has_names, padded_name("client_profile", "The client's profile")),
         When(_has_names, U32("swr_disabled", doc="0 if both players have Touhou 10.5 linked")),
     ]
+
+    @staticmethod
+    def traffic(fields: Values) -> Traffic:
+        """The form without names answers a resent request."""
+        return Traffic.NOTABLE if _has_names(fields) else Traffic.INCIDENTAL
 
     @staticmethod
     def line(fields: Values) -> str:

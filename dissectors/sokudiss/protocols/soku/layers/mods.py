@@ -14,6 +14,7 @@ from sokudiss.layout import (
     Padding,
     Reading,
     Text,
+    Traffic,
     WireField,
 )
 from sokudiss.layout.field import Masks
@@ -42,12 +43,13 @@ class PracticeUpdate(Layout):
     fields_desc = [
         packet_type(0x17),
         PaddedText("element", 64, doc="The practice setting that changed"),
-        Bytes("value", doc="Its value: a float, an integer, a flag or text"),
+        Bytes("value", passing=False, doc="Its value: a float, an integer, a flag or text"),
     ]
 
 
 class DesyncDetectorPresent(Layout):
     message_name = "DESYNC_DETECTOR_PRESENT"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [packet_type(0x20)]
 
@@ -70,6 +72,7 @@ def _bit_field(name: str, bits: int, doc: str, format: str = U16.format) -> list
 
 class DesyncDetectorState(Layout):
     message_name = "DESYNC_DETECTOR_STATE"
+    traffic = Traffic.ROUTINE
     line = (
         "weather counter {weather_counter}  P1 at {host_x},{host_y} health {host_health}"
         "  P2 at {client_x},{client_y} health {client_health}"

@@ -10,6 +10,7 @@ from sokudiss.layout import (
     Layout,
     ListOf,
     Padding,
+    Traffic,
     Values,
     WireField,
 )
@@ -30,6 +31,7 @@ _NO_TIMING = 0x7FFFFFFF
 
 class SokurollHostInput(Layout):
     message_name = "GAME_INPUT"
+    traffic = Traffic.ROUTINE
     line = "battle frame {frame_id} {inputs}"
     fields_desc = [
         *game_header(0x03),
@@ -43,6 +45,7 @@ class SokurollHostInput(Layout):
 
 class SokurollClientInput(Layout):
     message_name = "GAME_INPUT"
+    traffic = Traffic.ROUTINE
     line = "battle frame {frame_id} {inputs}"
     fields_desc = [*game_header(0x03, CLIENT_GAME), frame_id(), scene_id(BATTLE), *input_words()]
 
@@ -57,18 +60,21 @@ def _time(type_: int) -> list[WireField]:
 
 class SokurollTime(Layout):
     message_name = "SOKUROLL_TIME"
+    traffic = Traffic.ROUTINE
     line = "number {sequence_id} at {time_stamp}"
     fields_desc = [*_time(0x10)]
 
 
 class SokurollTimeAck(Layout):
     message_name = "SOKUROLL_TIME_ACK"
+    traffic = Traffic.ROUTINE
     line = "number {sequence_id} at {time_stamp}"
     fields_desc = [*_time(0x11)]
 
 
 class SokurollState(Layout):
     message_name = "SOKUROLL_STATE"
+    traffic = Traffic.ROUTINE
     line = "frame {frame_id}  P1 at {host_x},{host_y}  P2 at {client_x},{client_y}"
     fields_desc = [
         packet_type(0x12),
@@ -100,6 +106,7 @@ class SokurollSettings(Layout):
 
 class SokurollSettingsAck(Layout):
     message_name = "SOKUROLL_SETTINGS_ACK"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [packet_type(0x14)]
 
@@ -129,6 +136,7 @@ def _giuroll_line(fields: Values) -> str:
 
 class GiurollInput(Layout):
     message_name = "GIUROLL_INPUT"
+    traffic = Traffic.ROUTINE
     fields_desc = [
         *_giuroll_start(0x6B),
         U32("ack_frame_id", doc="The newest frame received from the peer"),
@@ -143,6 +151,7 @@ class GiurollInput(Layout):
 
 class OldGiurollInput(Layout):
     message_name = "GIUROLL_INPUT"
+    traffic = Traffic.ROUTINE
     line = staticmethod(_giuroll_line)
     fields_desc = [
         *_giuroll_start(0x69),
@@ -153,12 +162,14 @@ class OldGiurollInput(Layout):
 
 class GiurollProbe(Layout):
     message_name = "GIUROLL_PROBE"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [packet_type(0x6C), Padding("padding")]
 
 
 class GiurollProbeReply(Layout):
     message_name = "GIUROLL_PROBE_REPLY"
+    traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [packet_type(0x6D), U8("code", 0x61, hex=True, doc="A constant")]
 

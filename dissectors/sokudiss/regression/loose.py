@@ -1,0 +1,74 @@
+"""Format version 2: a header line, then each direction followed by its notable messages."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from sokudiss.errors import SokudissError
+from sokudiss.pipeline.options import Options
+from sokudiss.records import to_json
+from sokudiss.regression.conversation import DIRECTION_KEYS, Conversation, Direction, Notable, Said
+from sokudiss.regression.expectation import COMPARED, LOOSE_VERSION, Record, header_of, is_names
+from sokudiss.regression.transcript import FLOW_COST, MAX_SIZE, MESSAGE_COST
+
+
+def write_conversation(
+    file: IO[bytes], options: Options, ignored: Sequence[str], conversation: Conversation
+) -> None:
+    header = header_of(options, LOOSE_VERSION) | {"compare": COMPARED, "ignore": list(ignored)}
+    file.writelines(f"{line}\n".encode() for line in _lines(header, conversation))
+
+
+def _lines(header: Record, conversation: Conversation) -> Iterator[str]:
+    yield to_json(header)
+    for direction, said in conversation.items():
+        yield to_json({**direction.facts(), "routine": sorted(said.routine)})
+        for message in said.notable:
+            yield "  " + to_json({"message": message.name, "fields": message.fields})
+
+
+def read_conversation(path: Path, lines: Iterable[tuple[int, Record]]) -> Conversation:
+    conversation: Conversation = {}
+    said, size = None, 0
+    for number, line in lines:
+        try:
+            if "message" not in line and not line.keys().isdisjoint(DIRECTION_KEYS):
+                direction, said = _direction(line)
+                if conversation.setdefault(direction, said) is not said:
+                    raise ValueError(f"{direction} is there twice")
+                size += FLOW_COST
+            elif said is None:
+                raise ValueError('a line with "from" and "to" must come before the messages')
+            else:
+                said.notable.append(_message(line, number))
+                size += MESSAGE_COST + len(said.notable[-1].encoded_fields)
+            if size > MAX_SIZE:
+                raise ValueError(f"the conversation is over the limit of {MAX_SIZE >> 20} MB")
+        except ValueError as error:
+            raise SokudissError(f"{path}, line {number}: {error}") from None
+    return conversation
+
+
+def _check_keys(line: Record, texts: Sequence[str], optional: str) -> None:
+    """A misspelt key must not pass for a deleted one."""
+    if unknown := [key for key in line if key not in (*texts, optional)]:
+        known = ", ".join([*texts, optional])
+        raise ValueError(f"{to_json(unknown[0])} is not a key of this line, which takes {known}")
+    for key in texts:
+        if not isinstance(line.get(key), str):
+            raise ValueError(f'"{key}" must be there, with text in quotation marks')
+
+
+def _direction(line: Record) -> tuple[Direction, Said]:
+    _check_keys(line, DIRECTION_KEYS, "routine")
+    if not is_names(routine := line.get("routine", [])):
+        raise ValueError('"routine" must be a list of names, such as ["INPUT"]')
+    return Direction(*(line[key] for key in DIRECTION_KEYS)), Said([], set(routine))
+
+
+def _message(line: Record, number: int) -> Notable:
+    _check_keys(line, ["message"], "fields")
+    fields: Any = line.get("fields", {})
+    if not isinstance(fields, dict):
+        raise ValueError('"fields" must be an object, such as {"nickname": "Carl"}')
+    return Notable(line["message"], to_json(fields), number)

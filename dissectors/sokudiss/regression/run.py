@@ -1,0 +1,42 @@
+"""One recording, read for its conversation and its report."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sokudiss.capture.frame import Source
+from sokudiss.dissection.message import Message
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.pipeline.report import Report
+from sokudiss.regression.conversation import Conversation
+from sokudiss.regression.roles import Roles
+from sokudiss.regression.transcript import Transcript
+
+Listener = Callable[[Message], None]
+
+
+class Run(NamedTuple):
+    conversation: Conversation
+    roles: Roles
+    report: Report
+    warnings: list[str]
+    """Besides the report's."""
+
+
+def analyse(capture: Source, options: Options, listeners: Sequence[Listener]) -> Report:
+    """As `Pipeline.run`, but each listener sees every message."""
+    pipeline = Pipeline(capture, options)
+    pipeline.clock.may_reorder = True
+    for message in pipeline:
+        for listener in listeners:
+            listener(message)
+    return pipeline.report()
+
+
+def read_run(
+    name: object, capture: Source, options: Options, listeners: Sequence[Listener] = ()
+) -> Run:
+    transcript = Transcript(name)
+    report = analyse(capture, options, [transcript.add, *listeners])
+    roles = Roles(report.sessions)
+    return Run(transcript.conversation(roles), roles, report, transcript.warnings(report))

@@ -199,5 +199,6 @@ def test_the_page_quotes_the_example_as_it_is():
     page = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
     quotes = re.findall(r"```(?:python|toml)\n(.*?)```", page, re.DOTALL)
     files = SOURCE + (EXAMPLE / "pyproject.toml").read_text()
-    assert len(quotes) == 5
+    files += (ROOT / "docs" / "example_mod" / "taunt.py").read_text()
+    assert len(quotes) == 6
     assert [quote for quote in quotes if quote not in files] == []

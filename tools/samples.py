@@ -3,6 +3,8 @@
 from importlib import import_module
 from pathlib import Path
 
+from tools.games import soku_mod
+
 _FOLDER = Path(__file__).parents[1] / "sample_captures"
 
 if __name__ == "__main__":
@@ -10,3 +12,4 @@ if __name__ == "__main__":
         print(
             import_module(f"tools.games.{game}").sample().save(_FOLDER / f"{game}_synthetic.pcap")
         )
+    print(soku_mod.sample().save(_FOLDER.parent / "docs" / "example_mod" / "mod.pcap"))

@@ -17,6 +17,7 @@ from sokudiss_cli.commands.dissect import cli
 from sokudiss_cli.commands.extract import extract
 from sokudiss_cli.commands.fields import fields
 from sokudiss_cli.commands.report import report
+from sokudiss_cli.commands.stats import stats
 from sokudiss_cli.terminal import (
     OutputClosed,
     complain,
@@ -27,7 +28,7 @@ from sokudiss_cli.terminal import (
 BAD_INPUT, INTERRUPTED = 2, 130
 _ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")
 
-for command in (check, diff, report, extract, browse, anonymize, fields, completion):
+for command in (check, diff, report, stats, extract, browse, anonymize, fields, completion):
     cli.add_command(command)
 
 

@@ -13,9 +13,30 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 PATH = click.Path(readable=False, allow_dash=True)
 
 
+def _load_plugins(context: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> None:
+    # Pressing Tab must not run anyone's code.
+    if paths and not context.resilient_parsing:
+        from sokudiss.plugin_files import load_plugin
+
+        for path in paths:
+            load_plugin(path)
+
+
+plugin_option = click.option(
+    "--plugin",
+    multiple=True,
+    metavar="FILE.py",
+    type=click.Path(readable=False),
+    expose_value=False,
+    callback=_load_plugins,
+    help="Run a file that adds a message or a game.",
+)
+
+
 def decoding_options(command: _Command) -> _Command:
-    """Add --keylog, --encoding and -d. Their parameters are named as the fields of `Options`."""
+    """Add --plugin, and the options whose parameters are the fields of `Options`."""
     options = (
+        plugin_option,
         click.option(
             "--keylog", metavar="FILE", type=PATH, help="TLS secrets, as SSLKEYLOGFILE writes."
         ),

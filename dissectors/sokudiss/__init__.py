@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from sokudiss.capture.file import CaptureFile
 from sokudiss.dissection.message import Message, Note
@@ -12,6 +13,9 @@ from sokudiss.errors import CaptureError, SokudissError
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
+
+if TYPE_CHECKING:
+    from sokudiss.layout import Layout
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,9 +26,11 @@ __all__ = [
     "SokudissError",
     "analyse",
     "bind_layers",
+    "extend",
     "read",
 ]
 
+_Layout = TypeVar("_Layout", bound="Layout")
 _Path = str | os.PathLike[str]
 
 
@@ -60,3 +66,14 @@ def bind_layers(**ports: Sequence[int]) -> None:
     from sokudiss import shell
 
     shell.bind_layers(ports)
+
+
+def extend(game: str, *, prefix: bytes) -> Callable[[type[_Layout]], type[_Layout]]:
+    """A class decorator: the game's messages whose type begins with `prefix` get this layout."""
+    from sokudiss.plugin_files import add_message
+
+    def add(layout: type[_Layout]) -> type[_Layout]:
+        add_message(game, prefix, layout)
+        return layout
+
+    return add

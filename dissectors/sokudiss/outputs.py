@@ -10,6 +10,7 @@ from typing import IO, Any, Self
 
 from sokudiss.capture.file import STDIN, CaptureFile
 from sokudiss.errors import CaptureError, SokudissError
+from sokudiss.protocols import registry
 
 FileName = str | os.PathLike[str]
 # These protect a capture that is too damaged, or too foreign, to be known by its content.
@@ -29,8 +30,9 @@ class Outputs:
 
     def __init__(self, inputs: Iterable[FileName | None]) -> None:
         """`inputs` are the files that the run reads. "-" is standard input; None is skipped."""
+        read = [*inputs, *registry.FILES]
         self._inputs = [
-            status for name in inputs if name and (status := _status(0 if name == STDIN else name))
+            status for name in read if name and (status := _status(0 if name == STDIN else name))
         ]
         self._pending: dict[Path, tuple[Path, Path]] = {}
         """For each name asked for: the temporary file, and what it will replace."""

@@ -156,3 +156,19 @@ def test_setting_some_bits_sets_them_in_the_whole_field():
     assert bytes(packet)[1] == 0x50
     packet.high = 3
     assert exact_fields(Everything, bytes(packet))["high"] == 3
+
+
+@pytest.mark.parametrize(
+    ("word", "x", "y"), [(0x000, 0, 0), (0x7F1, 127, 1), (0x808, -128, -8), (0xFFF, -1, -1)]
+)
+def test_masked_bits_can_be_signed(word, x, y):
+    class Step(Layout):
+        fields_desc = [
+            U16("both"),
+            Masked("x", "both", 0xFF0, signed=True),
+            Masked("y", "both", 0xF, signed=True),
+        ]
+
+    data, expected = word.to_bytes(2, "little"), {"both": word, "x": x, "y": y}
+    assert exact_fields(Step, data) == trace(Step, data).fields == Step(data).fields == expected
+    assert bytes(Step(x=x, y=y)) == data

@@ -4,11 +4,13 @@ import click
 
 from sokudiss.protocols import registry
 from sokudiss_cli import completers
+from sokudiss_cli.options import plugin_option
 from sokudiss_cli.terminal import Output, complain
 
 
 @click.command()
 @click.argument("protocol", required=False, shell_complete=completers.protocols)
+@plugin_option
 def fields(protocol: str | None) -> None:
     """List the fields that -Y and -e take."""
     from sokudiss.filters.catalog import Catalog

@@ -13,7 +13,7 @@ from sokudiss.capture.frame import Frame, Source
 from sokudiss.capture.taps import Tapped
 from sokudiss.capture.writer import PcapngWriter
 from sokudiss.dissection.dissector import Dissector
-from sokudiss.dissection.message import Message
+from sokudiss.dissection.message import Message, original_of
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.limits import MIB, limit
 from sokudiss.pipeline.capture_stats import TLS
@@ -120,7 +120,7 @@ class Anonymiser:
     def _clean(self, message: Message, dissector: Dissector) -> None:
         self._scrubber.begin(message)
         # All patches first, so that an exception leaves none of the message behind.
-        for payload, data in list(dissector.rewrite(message, self._scrubber)):
+        for payload, data in list(dissector.rewrite(original_of(message), self._scrubber)):
             side = self._side(payload.path)
             if side.transport == "tcp":
                 start = payload.start + (payload.path.proxy.size if payload.path.proxy else 0)

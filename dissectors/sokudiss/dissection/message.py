@@ -76,6 +76,11 @@ class Message:
             note.id in (MALFORMED, TRUNCATED, FAULT) for note in self.notes
         )
 
+    @property
+    def is_unknown(self) -> bool:
+        """Whether its game has no layout for its type."""
+        return self.name.startswith("UNKNOWN") or any(note.id == UNKNOWN for note in self.notes)
+
     def note(self, id: str, severity: Severity, text: str) -> None:
         self.notes += (Note(id, severity, text),)
 
@@ -90,3 +95,23 @@ class Message:
 
     def __repr__(self) -> str:
         return f"<{self.protocol} {self.name} in frame {self.frame}: {self.fields}>"
+
+
+class AddedMessage(Message):
+    """A message under a layout that `extend` added."""
+
+    __slots__ = ("original",)
+
+    def __init__(self, read: Message, original: Message) -> None:
+        super().__init__(original.payload, read.layout, read.data, read.fields)
+        self.original = original
+        """What the game itself made of the bytes."""
+        self.time, self.pieces = original.time, original.pieces
+        framing = tuple(note for note in original.notes if note.id in (SKIPPED, TRUNCATED))
+        self.notes = (*framing, *(note for note in read.notes if note.id != TRUNCATED))
+        if read.payload.missing and not self.is_damaged:
+            self.damaged("cut")
+
+
+def original_of(message: Message) -> Message:
+    return message.original if isinstance(message, AddedMessage) else message

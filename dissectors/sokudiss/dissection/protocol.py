@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from sokudiss.dissection.game import Game
+from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError, describe_fault
 
 if TYPE_CHECKING:
@@ -14,6 +15,20 @@ if TYPE_CHECKING:
     from sokudiss.layout import Layout
     from sokudiss.sessions.analysis import Analysis
     from sokudiss.sessions.findings import FindingType
+
+
+class Typed(NamedTuple):
+    """A message's bytes as an added layout would describe them, and where they name its type."""
+
+    body: bytes
+    start: int = 0
+    end: int = 1
+    lead: bytes = b""
+    """A part of the type that lies apart from the rest. A prefix begins with it."""
+
+    @property
+    def type(self) -> bytes:
+        return self.lead + self.body[self.start : self.end]
 
 
 class Parts(NamedTuple):
@@ -27,6 +42,10 @@ class Parts(NamedTuple):
     shell_layout: Callable[[bytes, str, bool], type[Layout] | None] | None = None
     """For a Scapy shell, which has no flow state: the likeliest layout, given the bytes, "udp" or
     "tcp", and whether they were sent to the usual port rather than from it."""
+    typed: Callable[[Message], Typed | None] = lambda message: Typed(message.data)
+    """For `extend` and `stats`. None for what has no type, such as skipped bytes."""
+    added: Sequence[tuple[bytes, type[Layout]]] = ()
+    """What `extend` has added, the longest prefix first."""
 
 
 class Protocol(Game):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from sokudiss.dissection.message import FAULT, MALFORMED, TRUNCATED, UNKNOWN, Message
+from sokudiss.dissection.message import FAULT, MALFORMED, TRUNCATED, UNKNOWN, AddedMessage, Message
 from sokudiss.dissection.pseudonyms import Pseudonyms
 from sokudiss.dissection.stray_text import KnownTexts, Trust, text_like
 from sokudiss.layout import Layout, Personal, Reading, Text
@@ -44,6 +44,7 @@ class Scrubber(Pseudonyms):
         self._reading = Reading(code_page)
         self._known = KnownTexts()
         self._trust = Trust.SOUND
+        self._added: Message | None = None
 
     def learn(self, message: Message) -> None:
         """Note its names and chat, so as to find them in earlier messages too."""
@@ -56,6 +57,7 @@ class Scrubber(Pseudonyms):
 
     def begin(self, message: Message) -> None:
         """What is cleaned from now on belongs to this message, whose notes say how sound it is."""
+        self._added = message if isinstance(message, AddedMessage) else None
         ids = {note.id for note in message.notes}
         if ids & {MALFORMED, FAULT}:
             self._trust = Trust.MALFORMED
@@ -69,6 +71,9 @@ class Scrubber(Pseudonyms):
 
     def clean(self, layout: type[Layout], data: bytes) -> bytes:
         """`data` with personal fields replaced. Blanks stray text, and what no field covers."""
+        # The game puts an added message back into its framing, and knows only its own layout.
+        if self._added and data == self._added.data:
+            layout = self._added.layout
         _, spans, end, _ = trace(layout, data, self._reading)
         cleaned = bytearray(data[:end] + self.binary(Personal.OPAQUE, data[end:]))
         kept = []

@@ -90,7 +90,7 @@ class _Compiler:
             self._run.append(field)
             return
         self._end_run()
-        if type(field) is Masked:
+        if type(field) is Masked and not field.sign_bit:
             whole = self._value(field.of)
             self._emit(f"{self._target(field)} = ({whole} & {field.mask}) >> {field.shift}")
         elif (

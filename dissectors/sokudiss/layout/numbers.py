@@ -122,16 +122,26 @@ class Number(Labelled):
 
 
 class Masked(Labelled):
-    """Some bits of an earlier field, shifted down."""
+    """Some bits of an earlier field, shifted down. If `signed`, they are two's complement."""
 
-    def __init__(self, name: str, of: str, mask: int, **display: Unpack[DisplayOptions]) -> None:
+    def __init__(
+        self,
+        name: str,
+        of: str,
+        mask: int,
+        *,
+        signed: bool = False,
+        **display: Unpack[DisplayOptions],
+    ) -> None:
         super().__init__(name, **display)
         self.of = of
         self.mask = mask
         self.shift = (mask & -mask).bit_length() - 1
+        self.sign_bit = 1 << (mask >> self.shift).bit_length() - 1 if signed else 0
 
     def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
-        return (fields[self.of] & self.mask) >> self.shift, position
+        bits = (fields[self.of] & self.mask) >> self.shift
+        return (bits ^ self.sign_bit) - self.sign_bit, position
 
     def write(self, value: Any, fields: Values) -> bytes:
         return b""

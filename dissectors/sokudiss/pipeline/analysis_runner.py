@@ -11,6 +11,7 @@ from sokudiss.pipeline.admission import Admission, FlowHistory
 from sokudiss.pipeline.detection import uses_usual_port
 from sokudiss.pipeline.failed_connections import FailedConnections
 from sokudiss.pipeline.faults import Faults
+from sokudiss.pipeline.unknown_messages import UnknownMessages
 from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
@@ -27,7 +28,15 @@ _NOTE_FINDINGS = {
 
 
 class AnalysisRunner:
-    def __init__(self, context: Context, faults: Faults, failures: FailedConnections) -> None:
+    def __init__(
+        self,
+        context: Context,
+        faults: Faults,
+        failures: FailedConnections,
+        read_added: Callable[[Message], Message] | None = None,
+    ) -> None:
+        self.unknown = UnknownMessages()
+        self._read_added = read_added
         self.context = context
         self.cut_datagrams = 0
         self._faults = faults
@@ -128,7 +137,10 @@ class AnalysisRunner:
         if isinstance(observer, SideFinder):
             observer.on_found = partial(self._observe, path)
 
-    def _fold_notes(self, message: Message) -> None:
+    def _fold_notes(self, original: Message) -> None:
+        message = self._read_added(original) if self._read_added else original
+        if message is original and message.is_unknown:
+            self.unknown.count(message)
         self.cut_datagrams += message.payload.missing > 0 and message.path.transport == "udp"
         for note in message.notes:
             if note.id == notes.TRUNCATED:

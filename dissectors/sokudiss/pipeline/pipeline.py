@@ -26,6 +26,7 @@ from sokudiss.pipeline.report import Report
 from sokudiss.pipeline.router import MAX_FLOWS, Router
 from sokudiss.pipeline.services import Services
 from sokudiss.pipeline.verdicts import Announcer, Verdicts
+from sokudiss.protocols import registry
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
@@ -44,6 +45,14 @@ _SWEEP_TIME, _SWEEP_FRAMES = 60 * SECOND, 50_000
 _CLOCK_SKEW = 600 * SECOND
 _ELSEWHERE = "seen only at another vantage point"
 _DEFAULTS = Options()
+
+
+def _reader_of_added(code_page: str | None) -> Callable[[Message], Message] | None:
+    if not registry.EXTENDED:
+        return None
+    from sokudiss.dissection.additions import read_added
+
+    return partial(read_added, registry.EXTENDED, code_page)
 
 
 class Pipeline:
@@ -78,7 +87,9 @@ class Pipeline:
         self._incidents: list[Incident] = []
         self._overviews: dict[int, Overview] = {}
         failures = FailedConnections()
-        self._runner = AnalysisRunner(self._context, self.faults, failures) if analyse else None
+        self._read_added = _reader_of_added(options.encoding)
+        runner = partial(AnalysisRunner, self._context, self.faults, failures, self._read_added)
+        self._runner = runner() if analyse else None
         announce = self._runner.event if self._runner else lambda _: None
         self._detector = Detector(options, self.faults)
         services = Services(self._detector, self.faults, self._secrets, announce, failures)
@@ -168,7 +179,8 @@ class Pipeline:
             self.stats.last_time += self.clock.offset
         for session in self.sessions:
             on_error = partial(self.faults.record, session.protocol.name)
-            self._overviews[session.number] = overview_of(session, on_error)
+            overview = overview_of(session, on_error)
+            self._overviews[session.number] = runner.unknown.add_to(overview, session)
 
     def _crowding(self) -> list[str]:
         count = self.stats.evicted_flows
@@ -176,9 +188,12 @@ class Pipeline:
         return [text] if count else []
 
     def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
-        if not self._runner:
+        if self._runner:
+            messages = self._runner.watch(messages, self.clock)
+        if not self._read_added:
             return messages
-        return self._runner.watch(messages, self.clock)
+        messages = map(self._read_added, messages)
+        return self._runner.unknown.count_added(messages) if self._runner else messages
 
     def _dissect(self, frames: list[RawFrame]) -> Iterator[Message]:
         route, queue, fast_path = self._router.route, self._router.queue, self._router.fast_path

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from os import PathLike
 from typing import NamedTuple
 
 from sokudiss.dissection.protocol import Protocol
@@ -9,6 +10,11 @@ from sokudiss.errors import SokudissError
 
 ENTRY_POINT_GROUP = "sokudiss.protocols"
 _BUILT_IN = ("soku", "retroarch", "ogar", "aoe2", "rtype")
+FILES: list[PathLike[str]] = []
+"""The plugin files that have been run."""
+FROM_FILES: list[Protocol] = []
+EXTENDED: dict[str, Protocol] = {}
+"""The games to which `extend` has added messages."""
 
 
 class Loaded(NamedTuple):
@@ -31,7 +37,7 @@ def plugins() -> Loaded:
     """Looked up only when needed: scanning the installed packages is slow."""
     from importlib.metadata import entry_points
 
-    found: dict[str, Protocol] = {}
+    found = {protocol.name: protocol for protocol in FROM_FILES}
     problems = []
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         try:

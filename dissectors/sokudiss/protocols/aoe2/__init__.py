@@ -30,6 +30,7 @@ class Aoe2(Protocol):
             streams=dissector.DirectPlayDissector,
             analysis=analysis.Aoe2Analysis,
             findings=findings_in(findings),
+            typed=dissector.typed,
             shell_layout=lambda data, *_: layers.shell_layout(data),
         )
 

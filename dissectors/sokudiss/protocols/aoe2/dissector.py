@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from sokudiss.dissection.dissector import DatagramDissector, Dissector, Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import SKIPPED, UNKNOWN, Message
+from sokudiss.dissection.protocol import Typed
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
 from sokudiss.protocols.aoe2 import detection, labels, layers
 from sokudiss.protocols.aoe2.layers import play, town_actions
+from sokudiss.protocols.aoe2.layers.action_fields import ACTION_COMMAND
 from sokudiss.protocols.aoe2.layers.directplay import DirectPlay, described_players
 from sokudiss.protocols.aoe2.layers.directplay_fields import Envelope
-from sokudiss.protocols.aoe2.layers.headers import Unknown
+from sokudiss.protocols.aoe2.layers.headers import LONG_SIZE, Unknown
 from sokudiss.protocols.aoe2.signatures import ENVELOPE_MARKS
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
@@ -26,6 +28,7 @@ FORGED_CHAT = "forged_chat"
 OTHER_GAME = "other_game"
 _LONGEST_GAME_CHAT, _LONGEST_LOBBY_CHAT = 65, 247
 _MARK_END = 6
+_COMMAND_OFFSET = 8
 _NEXT_ENVELOPE = re.compile(b"(?s)..(?:%b)" % b"|".join(sorted(ENVELOPE_MARKS)))
 
 
@@ -169,3 +172,12 @@ class DirectPlayDissector(_Aoe2Dissector, StreamDissector):
         message = self.read(Undecoded, stream.take(size))
         message.note(SKIPPED, "note", f"{plural(size, 'byte')} before the next message")
         return message
+
+
+def typed(message: Message) -> Typed | None:
+    data, layout = message.data, message.layout
+    if layout is Undecoded or issubclass(layout, DirectPlay) or len(data) <= _COMMAND_OFFSET:
+        return None
+    if data[_COMMAND_OFFSET] == ACTION_COMMAND:
+        return Typed(data, LONG_SIZE, LONG_SIZE + 1, lead=bytes([ACTION_COMMAND]))
+    return Typed(data, _COMMAND_OFFSET, _COMMAND_OFFSET + 1)

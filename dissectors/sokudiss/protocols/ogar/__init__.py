@@ -50,6 +50,7 @@ class Ogar(Protocol):
             streams=dissector.OgarDissector,
             analysis=analysis.OgarAnalysis,
             findings=findings_in(findings),
+            typed=dissector.typed,
             shell_layout=shell.shell_layout,
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from sokudiss.dissection.dissector import Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import MALFORMED, SKIPPED, TRUNCATED, Message, Severity
+from sokudiss.dissection.protocol import Typed
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
@@ -114,3 +115,8 @@ def _postprocess(message: Message) -> None:
             message.damaged("the statistics are not a JSON object")
         else:
             message.fields["world"] = statistics.world_fields(sent)
+
+
+def typed(message: Message) -> Typed | None:
+    is_websockets_own = message.layout is Undecoded or message.layout in _LAYOUTS.values()
+    return None if is_websockets_own else Typed(message.data)

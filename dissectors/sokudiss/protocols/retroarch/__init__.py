@@ -34,6 +34,7 @@ class RetroArch(Protocol):
             streams=dissector.NetplayDissector,
             analysis=analysis.RetroArchAnalysis,
             findings=findings_in(findings),
+            typed=dissector.typed,
             shell_layout=dissector.shell_layout,
         )
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from sokudiss.dissection.dissector import DatagramDissector, Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import SKIPPED, TRUNCATED, UNKNOWN, Message
+from sokudiss.dissection.protocol import Typed
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
 from sokudiss.protocols.retroarch import detection, savestates
@@ -245,3 +246,7 @@ def shell_layout(data: bytes, transport: str, is_to_port: bool) -> type[Layout] 
     path = Path.pair("tcp", Endpoint("", 0), Endpoint("", PORT), 0)
     path.opened = is_to_port
     return Dialect().opening_layout(path, data)
+
+
+def typed(message: Message) -> Typed | None:
+    return None if message.layout is Undecoded else Typed(message.data, end=4)

@@ -30,6 +30,7 @@ class RType(Protocol):
             datagrams=dissector.RTypeDissector,
             analysis=analysis.RTypeAnalysis,
             findings=findings_in(findings),
+            typed=dissector.typed,
             shell_layout=layers.shell_layout,
         )
 

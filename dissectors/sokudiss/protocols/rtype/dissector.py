@@ -1,5 +1,6 @@
 """Picking each datagram's layout, and the state that decoding needs."""
 
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterable
 from sokudiss.dissection.dissector import DatagramDissector, Patch
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import Message
+from sokudiss.dissection.protocol import Typed
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.protocols.rtype import detection
@@ -171,3 +173,18 @@ class RTypeDissector(DatagramDissector):
         fields = self.read_part(message, "Inflated", kind, content)
         if "data" in fields and (known := kind.data_layout(fields)):
             self.read_part(message, fields[kind.named_by], known, fields["data"])
+
+
+def typed(message: Message) -> Typed | None:
+    data, fields = message.data, message.fields
+    if message.parts:
+        content = message.parts[0].data
+        name = (fields.get("event") or fields.get("component") or "").encode()
+        start = content.find(name, 1) if name else -1
+        return Typed(content, start, start + len(name)) if start > 0 else Typed(content)
+    if getattr(message.layout, "dialect", "") != "text":
+        return None
+    if data.startswith(connectionless.MAGIC):
+        return Typed(data, len(connectionless.MAGIC), len(re.split(rb"[;\0]", data)[0]))
+    start = connected.header_size(getattr(message.layout, "from_server", False))
+    return Typed(data, start, start + 1)

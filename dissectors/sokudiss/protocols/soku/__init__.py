@@ -46,6 +46,7 @@ class Soku(Protocol):
             datagrams=dissector.SokuDissector,
             analysis=analysis.SokuAnalysis,
             findings=findings_in(findings),
+            typed=dissector.typed,
             shell_layout=lambda data, *_: layers.layout_of(data),
         )
 

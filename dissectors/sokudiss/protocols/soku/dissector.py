@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sokudiss.dissection.dissector import DatagramDissector, Patch
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import UNKNOWN, Message
+from sokudiss.dissection.protocol import Typed
 from sokudiss.layout import Layout, exact_fields
 from sokudiss.protocols.soku import torn
 from sokudiss.protocols.soku.detection import detect
@@ -135,3 +136,10 @@ class SokuDissector(DatagramDissector):
             outcome = "the compressed inputs; the spectator asks again"
         message.note(torn.TORN, "note", f"a datagram sent at the same instant overwrote {outcome}")
         return message
+
+
+def typed(message: Message) -> Typed | None:
+    data = message.data
+    if not data or autopunch_layout(message.path, data):
+        return None
+    return Typed(data, end=2 if data[0] in (HOST_GAME, CLIENT_GAME) else 1)

@@ -159,9 +159,13 @@ _BY_OPCODE = {
 }
 
 
+def header_size(from_server: bool) -> int:
+    return _SERVER_HEADER if from_server else _CLIENT_HEADER
+
+
 def layouts_for(data: bytes, from_server: bool) -> list[type[common.Datagram]]:
     """The readings to try, likeliest first. There are none if the first opcode is unknown."""
-    start = _SERVER_HEADER if from_server else _CLIENT_HEADER
+    start = header_size(from_server)
     return _BY_OPCODE[from_server].get(data[start : start + 1], [])
 
 

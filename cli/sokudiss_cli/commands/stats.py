@@ -1,0 +1,78 @@
+import sys
+from typing import Any
+
+import click
+
+from sokudiss.dissection.message import Message
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.text import plural
+from sokudiss_cli import completers
+from sokudiss_cli.options import capture_paths, decoding_options, files_argument, read_option
+from sokudiss_cli.reading import open_capture, warn
+from sokudiss_cli.terminal import Output, complain
+
+
+@click.command()
+@files_argument
+@read_option
+@click.option(
+    "-Y",
+    "display_filter",
+    metavar="FILTER",
+    shell_complete=completers.fields,
+    help="Only the messages that match a Wireshark filter.",
+)
+@click.option(
+    "--bytes", "of_bytes", is_flag=True, help="Say what each offset holds, and draft a Layout."
+)
+@click.option("--json", "as_json", is_flag=True, help="As JSON.")
+@decoding_options
+def stats(
+    files: tuple[str, ...],
+    read: str | None,
+    display_filter: str | None,
+    of_bytes: bool,
+    as_json: bool,
+    **decoding: Any,
+) -> None:
+    """Count flows and messages, or work out unknown bytes.
+
+    --bytes studies the messages that -Y chooses, or else the unknown and malformed ones. With
+    none, it studies the busiest UDP port that no game claims.
+    """
+    from sokudiss.capture.taps import Clock, Tapped
+    from sokudiss.filters.catalog import Catalog
+    from sokudiss.filters.display_filter import DisplayFilter
+    from sokudiss.stats.counts import Counts
+    from sokudiss.stats.reading import UnclaimedTap
+    from sokudiss.stats.samples import Samples
+    from sokudiss_cli.views.stats import render
+
+    clock, text = Clock(), (display_filter or "").strip()
+    is_chosen = DisplayFilter(text, Catalog(clock)) if text else None
+    counts, samples = Counts(), Samples(only_unknown=not text)
+
+    def receive(message: Message) -> None:
+        if not is_chosen or is_chosen(message):
+            counts.add(message)
+            if of_bytes:
+                samples.add(message)
+
+    with open_capture(capture_paths(read, *files)) as capture:
+        source, tap = Tapped(capture, clock.tap), UnclaimedTap(receive)
+        pipeline = Pipeline(source, Options(**decoding), analyse=False, network=tap)
+        for message in pipeline:
+            receive(message)
+    tables, study = counts.as_dict(), samples.study() if of_bytes else None
+    Output(sys.stdout).write(render(tables, study, as_json))
+    if not tables["flows"]:
+        complain("no message matches the filter" if text else "there is no game and no UDP flow")
+    elif study and not study.groups:
+        complain("no whole message with a type was chosen" if text else _NOTHING_UNKNOWN)
+    if left_out := samples.left_out if of_bytes else counts.left_out:
+        complain(f"warning: too much to keep, so {plural(left_out, 'message')} went unused; try -Y")
+    warn(pipeline.report())
+
+
+_NOTHING_UNKNOWN = "every message is decoded; choose some with -Y"

@@ -1,0 +1,87 @@
+"""A plugin file that decodes the groups of a study, for its author to correct."""
+
+from collections import Counter
+
+from sokudiss.stats.offsets import Run
+from sokudiss.stats.samples import Group, Study
+
+_NAMES = {"few": "choice", "random": "value"}
+_GAME_IMPORTS = """\
+from sokudiss.dissection.dissector import DatagramDissector
+from sokudiss.dissection.evidence import Verdict
+from sokudiss.dissection.protocol import Parts, Protocol
+from sokudiss.dissection.undecoded import Undecoded"""
+_GAME = """\
+LAYOUTS = {{{layouts}}}
+
+def layout_of(data):
+    typed = (layout for layout, prefix in LAYOUTS.items() if data.startswith(prefix))
+    return next((layout for layout in typed if exact_fields(layout, data)), Undecoded)
+
+class GameDissector(DatagramDissector):
+    @classmethod
+    def detect(cls, evidence):
+        fits = layout_of(evidence.datagrams[-1].data) is not Undecoded
+        return Verdict.YES if fits and evidence.on_usual_port else Verdict.NO
+
+    def datagram(self, payload):
+        yield self.read(layout_of(payload.data), payload)
+
+class Game(Protocol):
+    name, title, udp_ports = "mygame", "My game", ({port},)
+
+    def suspects_datagram(self, data):
+        return data.startswith(tuple(LAYOUTS.values()))
+
+    def load(self):
+        return Parts([*LAYOUTS, Undecoded], GameDissector)
+
+PROTOCOL = Game()"""
+
+
+def draft(study: Study) -> str:
+    """Wire bytes go in only as numbers and hex escapes, so that a capture cannot write code."""
+    blocks, prefixes = [], []
+    used = {"Layout"} if study.port is None else {"Layout", "exact_fields"}
+    seen: Counter[str] = Counter()
+    for group in study.groups:
+        name = group.type[:16].hex().upper() or "ANY"
+        seen[name] += 1
+        name += f"_{seen[name]}" if seen[name] > 1 else ""
+        prefix = _literal(group.type)
+        prefixes.append(f"Type{name}: {prefix}")
+        fields = [_field(run) for run in group.runs]
+        used |= {field.partition("(")[0] for field in fields}
+        used |= {word for word in ("Personal", "FOLLOWING") if word in "".join(fields)}
+        blocks.append(_layout(group, name, prefix, fields))
+    head = "from sokudiss import extend" if study.port is None else _GAME_IMPORTS
+    head += f"\nfrom sokudiss.layout import {', '.join(sorted(used))}"
+    if study.port is not None:
+        blocks.append(_GAME.format(layouts=", ".join(prefixes), port=study.port))
+    return "\n\n".join([head, *blocks]) + "\n"
+
+
+def _literal(raw: bytes) -> str:
+    return 'b"' + "".join(f"\\x{byte:02x}" for byte in raw) + '"'
+
+
+def _layout(group: Group, name: str, prefix: str, fields: list[str]) -> str:
+    lines = [f'@extend("{group.game}", prefix={prefix})'] if group.game else []
+    lines += [f"class Type{name}(Layout):", f'    message_name = "TYPE_{name}"']
+    listed = ["    fields_desc = [", *(f"        {field}," for field in fields), "    ]"]
+    return "\n".join(lines + listed)
+
+
+def _field(run: Run) -> str:
+    is_fixed = run.kind in ("header", "type")
+    name = f'"{run.kind}"' if is_fixed else f'"{_NAMES.get(run.kind, run.kind)}_{run.start}"'
+    if run.order and run.size:
+        number = f"U{8 * run.size}{'BE' if run.order == 'big' and run.size > 1 else ''}"
+        if run.kind == "length":
+            return f"{number}({name}, length_of=FOLLOWING{f', plus={run.value}' * bool(run.value)})"
+        return f"{number}({name}, {run.value:#x})" if run.value else f"{number}({name})"
+    size = f", {run.size}" if run.size else ""
+    if run.kind == "text":
+        return f"PaddedText({name}{size}, personal=Personal.NAME)"
+    # Anonymising blanks other bytes, but without these the copy would not be decoded.
+    return f"Bytes({name}{size}{', personal=None' * is_fixed})"

@@ -1,0 +1,111 @@
+"""Keeping the messages whose bytes are to be studied, and grouping them by type and length."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from sokudiss.dissection.message import Message, original_of
+from sokudiss.dissection.protocol import Typed
+from sokudiss.limits import MIB, limit
+from sokudiss.protocols import registry
+from sokudiss.stats.offsets import Run, Sample, describe
+from sokudiss.transport.path import Path
+
+_MAX_KEPT = limit(
+    32 * MIB, "bytes", "Output", "Messages that `stats --bytes` keeps", "it warns; choose with -Y"
+)
+_MAX_STUDIED = limit(
+    1000, "messages", "Output", "Studied for each group of `stats --bytes`", "they are only counted"
+)
+_MAX_GROUPS = limit(
+    20, "groups", "Output", "Groups in `stats --bytes`", "the commonest are shown; choose with -Y"
+)
+_OVERHEAD = 200
+_MOST_TYPES, _MOST_LENGTHS, _LONGEST_MAGIC = 32, 3, 8
+
+
+class Group(NamedTuple):
+    game: str
+    """Empty for datagrams that no game claims."""
+    type: bytes
+    messages: int
+    shortest: int
+    longest: int
+    runs: list[Run]
+
+
+class Study(NamedTuple):
+    groups: list[Group]
+    more_groups: int
+    port: int | None
+    """That of the unclaimed datagrams, if the groups are of those."""
+
+
+class Samples:
+    def __init__(self, only_unknown: bool) -> None:
+        self.left_out = 0
+        self._only_unknown = only_unknown
+        self._typed: list[tuple[Path, Typed]] = []
+        self._unclaimed: list[tuple[Path, Typed]] = []
+        self._sizes = {True: 0, False: 0}
+
+    def add(self, message: Message) -> None:
+        game = message.protocol
+        if message.payload.missing or not message.data:
+            return
+        if game and self._only_unknown and not (message.is_unknown or message.is_damaged):
+            return
+        typed = (
+            registry.named(game).parts.typed(original_of(message)) if game else Typed(message.data)
+        )
+        if typed and self._sizes[bool(game)] > _MAX_KEPT:
+            self.left_out += bool(game or not self._typed)
+        elif typed and typed.type:
+            self._sizes[bool(game)] += len(typed.body) + _OVERHEAD
+            (self._typed if game else self._unclaimed).append((message.path, typed))
+
+    def study(self) -> Study:
+        """Of the games' messages or, with none, of the busiest unclaimed port."""
+        port, kept = (None, self._typed) if self._typed else self._busiest_port()
+        by_type: defaultdict[tuple[str, Typed, bytes], list[Sample]] = defaultdict(list)
+        for path, typed in kept:
+            place = typed._replace(body=b"")
+            by_type[path.protocol, place, typed.type].append(Sample(path, typed.body))
+        split = [(key, part) for key, samples in by_type.items() for part in _by_length(samples)]
+        split.sort(key=lambda entry: -len(entry[1]))
+        groups = []
+        for (game, place, type_), samples in split[:_MAX_GROUPS]:
+            sizes = [len(sample.data) for sample in samples]
+            runs = describe(samples[:_MAX_STUDIED], place.start, place.end, min(sizes), max(sizes))
+            groups.append(Group(game, type_, len(samples), min(sizes), max(sizes), runs))
+        return Study(groups, len(split) - len(groups), port)
+
+    def _busiest_port(self) -> tuple[int | None, list[tuple[Path, Typed]]]:
+        unclaimed = [(path, typed.body) for path, typed in self._unclaimed if not path.protocol]
+        # Of two ports that are equally busy, that which was sent to first is the server's.
+        ports = Counter(end.port for p, _ in unclaimed for end in (p.destination, p.source))
+        if not ports:
+            return None, []
+        port = max(ports, key=ports.__getitem__)
+        kept = [(p, data) for p, data in unclaimed if port in (p.source.port, p.destination.port)]
+        end = _type_end([data for _, data in kept])
+        return port, [(path, Typed(data, 0, end)) for path, data in kept]
+
+
+def _type_end(datagrams: list[bytes]) -> int:
+    """The type is guessed to be what all start with, and the next byte if that has few values."""
+    columns = zip(min(datagrams), max(datagrams), strict=False)
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], columns)))
+    if shared >= _LONGEST_MAGIC:
+        return 1
+    values = {data[shared : shared + 1] for data in datagrams}
+    return shared + (len(values) <= min(_MOST_TYPES, len(datagrams) // 3))
+
+
+def _by_length(samples: list[Sample]) -> Iterator[list[Sample]]:
+    """Many lengths are one message of varying length; a few are taken as forms of their own."""
+    by_length: defaultdict[int, list[Sample]] = defaultdict(list)
+    for sample in samples:
+        by_length[len(sample.data)].append(sample)
+    yield from by_length.values() if len(by_length) <= _MOST_LENGTHS else [samples]

@@ -4,13 +4,15 @@ import pytest
 
 from sokudiss.capture.file import CaptureFile
 from sokudiss.pipeline.options import Options
+from sokudiss.plugin_files import load_plugin
 from sokudiss.records import record
 from sokudiss_cli.browser.app import Browser
 from sokudiss_cli.browser.loader import Loader
 from sokudiss_cli.browser.store import Store
 from tests.support import touhou
 from tests.support.command import refusal
-from tests.support.paths import SAMPLES
+from tests.support.mods import plugins_forgotten
+from tests.support.paths import ROOT, SAMPLES
 from tests.support.reading import messages_of, report_of
 from tests.support.retroarch import HOSTILE_NAME, turned_away
 
@@ -157,3 +159,14 @@ def test_the_store_gives_back_what_it_was_given(name):
 
 def test_it_needs_a_terminal(game):
     assert "needs a terminal" in refusal("browse", game)
+
+
+def test_a_message_that_a_plugin_adds():
+    async def script(driver, app):
+        assert 'TAUNT laugh at "Marisa"' in driver.screen
+        assert "serial: 15" in driver.screen
+
+    example = ROOT / "docs" / "example_mod"
+    with plugins_forgotten():
+        load_plugin(str(example / "taunt.py"))
+        browse(example / "mod.pcap", script, (140, 40), "soku.taunt == 2")

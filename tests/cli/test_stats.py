@@ -137,3 +137,7 @@ def test_nothing_to_show_is_said():
     assert "choose some with -Y" in sokudiss("stats", capture, "--bytes").err
     assert "no message matches" in sokudiss("stats", capture, "-Y", "soku").err
     assert "soku.frame_id" in refusal("stats", capture, "-Y", "soku.frame_di")
+
+
+def test_traffic_that_needs_a_key_log_says_so():
+    assert "--keylog" in sokudiss("stats", SAMPLES / "ogar_tls13.pcap").err

@@ -11,6 +11,7 @@ from sokudiss_cli import completers
 from sokudiss_cli.options import capture_paths, decoding_options, files_argument, read_option
 from sokudiss_cli.reading import open_capture, warn
 from sokudiss_cli.terminal import Output, complain
+from sokudiss_cli.views import wording
 
 
 @click.command()
@@ -72,7 +73,9 @@ def stats(
         complain("no whole message with a type was chosen" if text else _NOTHING_UNKNOWN)
     if left_out := samples.left_out if of_bytes else counts.left_out:
         complain(f"warning: too much to keep, so {plural(left_out, 'message')} went unused; try -Y")
-    warn(pipeline.report())
+    report = pipeline.report()
+    report.warnings.extend(wording.tls_hints(report))
+    warn(report)
 
 
 _NOTHING_UNKNOWN = "every message is decoded; choose some with -Y"

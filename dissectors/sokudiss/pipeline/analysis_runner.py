@@ -49,6 +49,11 @@ class AnalysisRunner:
 
     def watch(self, messages: Iterable[Message], clock: ClockMonitor) -> Iterator[Message]:
         """Sessions get mended times. Whoever reads on gets those that were recorded."""
+        for message in messages:
+            self.consume((message,))
+            yield _as_recorded(message) if clock.has_mended else message
+
+    def consume(self, messages: Iterable[Message]) -> None:
         handler_of, admit = self._handlers.get, self._admission.message
         for message in messages:
             try:
@@ -57,7 +62,6 @@ class AnalysisRunner:
                 self._faults.record(message.protocol, error, message.frame)
             if message.notes:
                 self._fold_notes(message)
-            yield _as_recorded(message) if clock.has_mended else message
 
     def event(self, event: FlowEvent) -> None:
         path = event.path

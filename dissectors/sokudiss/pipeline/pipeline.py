@@ -76,6 +76,8 @@ class Pipeline:
         self.clock = ClockMonitor()
         self._duplicates = DuplicateFilter(source.is_live)
         self._source = source
+        self._is_read = True
+        """Somebody reads the messages, and not only the report."""
         self.faults = Faults()
         self._secrets = Secrets(options.keylog, may_grow=source.is_live)
         announcer = Announcer(on_finding, on_incident)
@@ -118,6 +120,7 @@ class Pipeline:
         return chain.from_iterable(self.batches())
 
     def run(self) -> Report:
+        self._is_read = False
         self.clock.may_reorder = True
         deque(self, maxlen=0)
         return self.report()
@@ -188,6 +191,9 @@ class Pipeline:
         return [text] if count else []
 
     def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
+        if self._runner and not (self._is_read or self._read_added):
+            self._runner.consume(messages)
+            return iter(())
         if self._runner:
             messages = self._runner.watch(messages, self.clock)
         if not self._read_added:

@@ -101,24 +101,23 @@ class Link:
         self.vanished_at: deque[int] = deque(maxlen=MAX_EPISODES)
         self._on_lag, self._lags_told = on_lag, 0
         self._silences: list[Silence] = []
-        self._quiet_after = self._addressed_at = -1
+        self._addressed_at = -1
+        self._counted = self.deliveries
+        """Where the game's count of packets goes. Over TCP, segments are counted in its place."""
 
     # What a game observes.
 
     def arrived(self, at: Moment, frames: int = 1, packets: int = 1) -> int:
         """Count packets that moved the game on by `frames`. Return the stall they ended, or 0."""
-        time, reverse = at.time, self.reverse
-        if not self.tcp:
-            self.deliveries.received += packets
-        elif time < self.heard.time:
-            # It waited behind a lost segment, so the game got it no sooner than that.
-            at, time = self.heard, self.heard.time
-        if time > self._quiet_after:
-            self._spoke_again(at)
-        self.heard, self._quiet_after = at, time + (self.rules.notable_stall >> 1)
-        if reverse and time > reverse._quiet_after > reverse._addressed_at:
-            reverse._addressed_at = time
-        return self.pace.advance(at, frames) if frames else 0
+        self._counted.received += packets
+        pace = self.pace
+        if not self.heard.time <= at.time < pace.steady_until:
+            return self._arrived_after_a_while(at, frames)
+        self.heard = at
+        if frames:
+            pace.frames += frames
+            pace.latest = at
+        return 0
 
     def rest(self) -> None:
         """No frames are due until the next one comes, as in a pause or while loading."""
@@ -132,7 +131,7 @@ class Link:
 
     def waits(self) -> None:
         """The sender cannot go on until another peer does, so the wait is not its fault."""
-        self.pace.is_waiting = True
+        self.pace.is_waiting, self.pace.steady_until = True, 0
 
     def set_stall_time(self, nanoseconds: int) -> None:
         """For a game whose pace changes: from now on, a stall is a longer wait than this."""
@@ -206,6 +205,7 @@ class Link:
                 link.is_rebuilt, link.measures_loss = True, False
         elif path and path.transport == "tcp":
             self.tcp, reverse.tcp = TcpDirection(self.deliveries), TcpDirection(reverse.deliveries)
+            self._counted = reverse._counted = Deliveries()
             self.tcp.peer, reverse.tcp.peer = reverse.tcp, self.tcp
             path.meter, path.reverse.meter = self.tcp.segment, reverse.tcp.segment
             self.is_proxied, reverse.is_proxied = bool(path.proxy), bool(path.reverse.proxy)
@@ -354,6 +354,20 @@ class Link:
     def _fastest_answers(self) -> float | None:
         trips = self.tcp.round_trips if self.tcp else self.round_trips
         return trips.quantile(0.05 if self.tcp else 0.5) if trips.count else None
+
+    def _arrived_after_a_while(self, at: Moment, frames: int) -> int:
+        heard, reverse, time = self.heard, self.reverse, at.time
+        if self.tcp and time < heard.time:
+            # It waited behind a lost segment, so the game got it no sooner than that.
+            at = heard
+        elif heard is _NEVER or time - heard.time > self.rules.notable_stall >> 1:
+            self._spoke_again(at)
+        self.heard = at
+        if reverse:
+            quiet_after = reverse.heard.time + (reverse.rules.notable_stall >> 1)
+            if time > quiet_after > reverse._addressed_at:
+                reverse._addressed_at = time
+        return self.pace.advance(at, frames) if frames else 0
 
     def _spoke_again(self, at: Moment) -> None:
         self.first_heard = self.first_heard or mark(at)

@@ -1,7 +1,6 @@
 """How steadily one peer moves the game on: its rate, its stalls and its slow stretches."""
 
 from dataclasses import dataclass
-from statistics import median_high, median_low
 
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
@@ -37,8 +36,12 @@ class Pace:
         self.series = Series()
         self.stalls: list[Stall] = []
         """The notable ones."""
-        self._rules, self._stall_after = rules, rules.stall_after
-        self._latest: Moment | None = None
+        self.set_rules(rules)
+        self.latest: Moment | None = None
+        self.steady_until = 0
+        """Frames that come before this time end no wait, and need only be added to `frames` and
+        set as `latest`. That spares nearly every packet a call of `advance`."""
+        self._timed_to = 0
         self._first = Mark(0, 0)
         self._time = self._second_end = 0
         self._counted = self._excused = (0, 0)
@@ -51,10 +54,11 @@ class Pace:
     @property
     def is_running(self) -> bool:
         """Whether another frame is due."""
-        return self._latest is not None
+        return self.latest is not None
 
     @property
     def rate(self) -> float | None:
+        self._add_steady_time()
         return self.frames * SECOND / self._time if self._time else None
 
     @property
@@ -72,7 +76,7 @@ class Pace:
         points = self.series.means()
         if not points or not self.stall_count or self._rules.may_idle:
             return points
-        usual, width = median_high(rate for _, rate in points), self.series.width
+        usual, width = sorted(rate for _, rate in points)[len(points) // 2], self.series.width
         rates, shortfall = [], 0.0
         for time, rate in points:
             stalled = sum(s.length for s in self.stalls if s.start.time // width == time // width)
@@ -84,11 +88,14 @@ class Pace:
 
     def advance(self, at: Moment, frames: int) -> int:
         """Return the stall that these frames ended, or 0."""
-        before, time = self._latest, at.time
+        before, time = self.latest, at.time
+        if before and before.time != self._timed_to:
+            self._add_steady_time()
         if time >= self._second_end:
             self.flush()
             self._first, self._second_end = mark(before or at), time - time % SECOND + SECOND
-        self._latest = at
+        self.latest, self._timed_to = at, time
+        self.steady_until = min(time + self._steady_for, self._second_end)
         if before is None or (gap := time - before.time) < 0:
             self.is_waiting = False
             return 0
@@ -99,13 +106,16 @@ class Pace:
         return self._after_wait(before, at, frames)
 
     def set_rules(self, rules: LinkRules) -> None:
-        self._rules, self._stall_after = rules, rules.stall_after
+        self._rules, self._stall_after, self.steady_until = rules, rules.stall_after, 0
+        self._steady_for = min(rules.stall_after, rules.notable_stall // 4)
 
     def rest(self) -> None:
-        self._latest = None
+        self._add_steady_time()
+        self.latest, self.steady_until = None, 0
 
     def flush(self) -> None:
         """Take the frames of the current second into the series, and judge their pace."""
+        self._add_steady_time()
         frames, time = self.frames - self._counted[0], self._time - self._counted[1]
         own_frames, own_time = frames - self._excused[0], time - self._excused[1]
         self._counted, self._excused = (self.frames, self._time), (0, 0)
@@ -115,16 +125,21 @@ class Pace:
         for second in seconds[: min(max(round(time / SECOND), 1), MAX_POINTS)]:
             self.series.add(second, frames, time / SECOND)
         has_pace = self._rules.slow_rate or self._rules.slow_share
-        if has_pace and own_time >= _ENOUGH_TIME and self._latest:
+        if has_pace and own_time >= _ENOUGH_TIME and self.latest:
             is_slow = self._is_slow(own_frames * SECOND / own_time)
-            self._judge(Slowdown(self._first, mark(self._latest), own_frames, own_time), is_slow)
+            self._judge(Slowdown(self._first, mark(self.latest), own_frames, own_time), is_slow)
 
     def _is_slow(self, rate: float) -> bool:
         if self._rules.slow_share and len(self._own_rates) < _ENOUGH_SECONDS:
             self._own_rates.append(rate)
-            self._usual_rate = median_low(self._own_rates)
+            self._usual_rate = sorted(self._own_rates)[(len(self._own_rates) - 1) // 2]
         usual = max(self._usual_rate, self.other_end._usual_rate)
         return rate < max(self._rules.slow_rate, self._rules.slow_share * usual)
+
+    def _add_steady_time(self) -> None:
+        if self.latest:
+            self._time += self.latest.time - self._timed_to
+            self._timed_to = self.latest.time
 
     def _after_wait(self, before: Moment, at: Moment, frames: int) -> int:
         gap, was_waiting, self.is_waiting = at.time - before.time, self.is_waiting, False

@@ -17,7 +17,8 @@ from sokudiss.transport.sequence import unwrap
 _MAX_IN_FLIGHT = limit(
     4096, "segments", "TCP", "Segments that await their ACK, each way", "the oldest are not timed"
 )
-_MASK = 0xFFFFFFFF
+_MASK, _CONTROL = 0xFFFFFFFF, ACK | FIN | RST | SYN
+_LOOK_EVERY = 120 * MILLISECOND
 # Wireshark's line between overtaken and resent segments, for when no round trip is known.
 _OVERTAKEN = 3 * MILLISECOND
 _NOTABLE_WAIT = 250 * MILLISECOND
@@ -80,6 +81,8 @@ class TcpDirection:
         self.needless_resends: deque[int] = deque(maxlen=_RECENT_RESENDS)
         """When copies passed of data that had been acknowledged."""
         self._deliveries = deliveries
+        self._unread_ack: Segment | None = None
+        self._plain_until = self._plain_options = 0
         self._blockages: list[Blockage] = []
         self._waiting: Blockage | None = None
         self._next = self._acknowledged = -1
@@ -92,6 +95,7 @@ class TcpDirection:
     @property
     def blockages(self) -> list[Blockage]:
         """With one that is still going on."""
+        self.peer._read_skipped_ack()
         if self._in_flight and self.heard and self.peer.heard:
             now = max(mark(self.heard), mark(self.peer.heard))
             if self._is_overdue(now.time):
@@ -101,7 +105,43 @@ class TcpDirection:
         return self._blockages
 
     def segment(self, segment: Segment) -> None:
+        size, time = len(segment.data), segment.time
+        if not (
+            time < self._plain_until
+            and size
+            and segment.sequence == self._next & _MASK
+            and segment.flags & _CONTROL == ACK
+            and len(segment.options) == self._plain_options
+            and segment.window
+            and not segment.missing
+        ):
+            self._examine(segment)
+            return
+        # ACKs are cumulative, so while all is well this one can wait for a later look.
+        self._next += size
+        self._in_flight.append((self._next, segment))
+        self._deliveries.received += 1
+        self.heard = self._unread_ack = segment
+        self._data_time = time
+
+    def _read_skipped_ack(self) -> None:
+        """Call it before anything that needs to know what the other direction has had acked."""
+        ack, self._unread_ack = self._unread_ack, None
+        if ack and self.peer._next >= 0:
+            self.peer._acknowledge(ack, is_timed=False)
+
+    def _is_calm(self) -> bool:
+        """Whether nothing hangs on the single ACKs for this direction's data."""
+        is_recovering = self._blockages and self._acknowledged <= self._blockages[-1].last_data
+        return not (self._waiting or self._holes or is_recovering)
+
+    def _examine(self, segment: Segment) -> None:
         flags, peer = segment.flags, self.peer
+        self._read_skipped_ack()
+        if flags & _CONTROL != ACK or segment.sequence != self._next & _MASK:
+            peer._read_skipped_ack()
+            peer._plain_until = 0
+        self._plain_until = 0
         if flags & (SYN | RST):
             if flags & RST and peer._in_flight:
                 peer._answered_while_waiting(segment, peer._acknowledged)
@@ -118,11 +158,12 @@ class TcpDirection:
             self.answered_at = segment.time
         if flags & ACK and peer._next >= 0:
             peer._acknowledge(segment)
+            if peer._is_calm() and not (segment.options and sack_blocks(segment.options)):
+                self._plain_until = segment.time + _LOOK_EVERY
+                self._plain_options = len(segment.options)
         self.heard = segment
 
     def _sent(self, segment: Segment, end: int, size: int) -> None:
-        if not self._in_flight:
-            self._progress_time = segment.time
         self._in_flight.append((end, segment))
         self._next = end
         self._deliveries.received += size > 0
@@ -174,16 +215,19 @@ class TcpDirection:
     def _blockage(self) -> Blockage:
         if self._waiting is None:
             end, head = self._in_flight[0]
-            start, hole = Mark(head.frame, self._progress_time), self._acknowledged in self._holes
+            start, hole = Mark(head.frame, self._waiting_since()), self._acknowledged in self._holes
             size, heard = end - self._acknowledged, self.peer.heard or start
             self._waiting = Blockage(start, start, self._fastest, size, self._largest, is_hole=hole)
             self._waiting.last_heard = max(heard.time, start.time)
         return self._waiting
 
     def _is_overdue(self, time: int) -> bool:
-        return time - self._progress_time > self._fastest + _NOTABLE_WAIT
+        return time - self._waiting_since() > self._fastest + _NOTABLE_WAIT
 
-    def _acknowledge(self, ack: Segment) -> None:
+    def _waiting_since(self) -> int:
+        return max(self._progress_time, self._in_flight[0][1].time)
+
+    def _acknowledge(self, ack: Segment, is_timed: bool = True) -> None:
         time, in_flight = ack.time, self._in_flight
         step = (ack.acknowledgement - self._acknowledged) & _MASK
         is_news = 0 < step < 1 << 31
@@ -205,7 +249,7 @@ class TcpDirection:
             self._forget_uncaptured(ack, number)
         if self._blockages and number <= self._blockages[-1].last_data:
             self._judge_late_ack(self._blockages[-1], number)
-        if newest and end == number and end - len(newest.data) >= self._untimed_to:
+        if is_timed and newest and end == number and end - len(newest.data) >= self._untimed_to:
             sample, heard = time - newest.time, self.peer.heard
             if (
                 sample < _PROMPT

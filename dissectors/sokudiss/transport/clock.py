@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from itertools import groupby, pairwise
-from operator import attrgetter, eq
+from operator import attrgetter, eq, itemgetter
 from typing import NamedTuple, cast
 
 from sokudiss.capture.frame import RawFrame
@@ -67,7 +67,7 @@ class ClockMonitor:
 
     def mend(self, frames: list[RawFrame], payloads: Iterable[Payload]) -> Iterable[Payload]:
         """The batch's payloads, with mended times. A sound batch passes untouched."""
-        recorded = [frame[1] for frame in frames]
+        recorded = list(map(itemgetter(1), frames))
         if None in recorded:
             return self._shifted(payloads) if self.offset else payloads
         times, before = cast("list[int]", recorded), self._latest

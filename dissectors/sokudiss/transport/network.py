@@ -47,6 +47,7 @@ class NetworkDecoder:
     def __init__(self) -> None:
         self.flows = FlowTable()
         self.fragments = Defragmenter()
+        self._tcp_paths = self.flows.paths["tcp"]
         self.transfers = Transfers()
         self.skipped: Counter[str] = Counter()
         """Frames that held neither UDP nor TCP, by what they were."""
@@ -96,6 +97,8 @@ class NetworkDecoder:
                 payload.data = data[data_start:end]
                 payload.earlier = ()
                 payload.missing = payload.start = 0
+                yield payload
+                continue
             elif protocol == 6:
                 payload = self._segment(frame, time, key, data[udp_start:end], 0)
             else:
@@ -179,9 +182,14 @@ class NetworkDecoder:
         if len(body) < 16 or not 20 <= (start := body[12] >> 4 << 2) <= len(body) + missing:
             self.skipped["damaged or cut TCP header"] += 1
             return None
-        path = self._path("tcp", key, time, len(body) + missing)
-        if path.ignored and not body[13] & SYN:
-            return None
+        path = self._tcp_paths.get(key)
+        if path and path.protocol:
+            path.packets += 1
+            path.last_time = time
+        else:
+            path = self._path("tcp", key, time, len(body) + missing)
+            if path.ignored and not body[13] & SYN:
+                return None
         segment = _uninitialised(Segment)
         segment.raw, segment.time, segment.path = frame, time, path
         segment.sequence, segment.acknowledgement, segment.flags, segment.window = _tcp_header(body)

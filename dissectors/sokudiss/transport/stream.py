@@ -38,6 +38,12 @@ class Stream:
         """
         sources, end = self._sources, self.offset + size
         source_end, last = sources[0]
+        if source_end == end and last.start == self.offset and not (missing or last.missing):
+            # Most messages are one whole segment, which can then stand for them.
+            sources.popleft()
+            del self.data[:size]
+            self.offset, self.last_taken = end, last
+            return last
         earlier = last.earlier
         if source_end < end:
             carriers = []

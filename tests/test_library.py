@@ -48,6 +48,7 @@ def test_a_listing_imports_only_what_it_needs():
     )
     unwanted = (
         "scapy.all",
+        "websockets",
         "scapy.layers.inet",
         "rich",
         "lark",

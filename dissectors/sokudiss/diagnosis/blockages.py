@@ -55,7 +55,8 @@ def _causes(link: Link, blockage: Blockage) -> _Causes:
 def _only_acks_missing(link: Link, blockage: Blockage) -> _Causes:
     """The data arrived. Whether the way back was slow or dead shows in the other side's data."""
     assert link.reverse and link.reverse.tcp
-    if any(blockage.holds(loss.at.time, SECOND) for loss in link.reverse.deliveries.losses):
+    losses = link.reverse.deliveries.losses
+    if any(loss.count and blockage.holds(loss.at.time, SECOND) for loss in losses):
         return (Cause.OUTAGE,)
     if any(blockage.holds(time, SECOND) for time in link.reverse.tcp.needless_resends):
         return (Cause.DELAY,)

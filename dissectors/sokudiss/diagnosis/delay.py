@@ -60,7 +60,8 @@ def _lag(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Ep
 
 def _steady(pair: LinkPair, trips: RoundTrips, rest: float, has_lags: bool) -> Episode | None:
     # Lags may fill most of a short capture, and they are told on their own.
-    usual = round(trips.quantile(0.1 if has_lags else 0.5) + rest)
+    seconds = sorted(mean for _, mean in trips.series.means())
+    usual = round((seconds[len(seconds) // 10] if has_lags else trips.median) + rest)
     heard = [link for link in pair.links if link.first_heard]
     if usual < LONG_ROUND_TRIP or trips.count < _FEWEST_SAMPLES or not heard:
         return None

@@ -4,9 +4,6 @@ import re
 from io import BytesIO
 from typing import NamedTuple
 
-from websockets.exceptions import InvalidHeader
-from websockets.headers import parse_extension
-
 REQUEST_START, RESPONSE_START, HEAD_END = b"GET ", b"HTTP/", b"\r\n\r\n"
 SWITCHING_PROTOCOLS = 101
 _STATUS_LINE = re.compile(rb"HTTP/\S{1,8} +(\d{3})")
@@ -54,6 +51,9 @@ def refusal_status(request: bytes | bytearray, response: bytes | bytearray) -> i
 
 
 def deflate_parameters(response: bytes) -> DeflateParameters:
+    from websockets.exceptions import InvalidHeader
+    from websockets.headers import parse_extension
+
     if not (headers := headers_of(response)):
         return UNKNOWN_DEFLATE
     answer = headers.get("sec-websocket-extensions")

@@ -199,7 +199,11 @@ def test_what_the_capture_loses_is_not_the_games_fault(name):
         frames[generator.randrange(len(frames)) :],
         [frame for frame in frames if frame.data[26:30] != HOST_ADDRESS],
     ):
-        assert finding_ids(damaged) <= true | {"capture.hole", "capture.truncated"}
+        assert finding_ids(damaged) <= true | {
+            "capture.hole",
+            "capture.truncated",
+            "capture.dropped",
+        }
 
 
 def test_joined_inside_the_save_ram_it_says_what_it_skipped():

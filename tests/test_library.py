@@ -1,9 +1,24 @@
+import gzip
+import io
+import json
 import subprocess
 import sys
+from itertools import islice
 
 import pytest
+from scapy.layers.inet import IP, UDP
+from scapy.layers.inet6 import IPv6
+from scapy.packet import Raw
+from scapy.utils import rdpcap
 
 import sokudiss
+from sokudiss.layout.layout import named_fields
+from sokudiss.protocols.aoe2 import layers as aoe2
+from sokudiss.protocols.ogar import layers as ogar
+from sokudiss.protocols.retroarch import layers as retroarch
+from sokudiss.protocols.rtype import layers as rtype
+from sokudiss.protocols.soku import layers as soku
+from sokudiss.records import record, to_json
 from tests.support import touhou
 from tests.support.paths import SAMPLES
 
@@ -60,3 +75,103 @@ def test_a_listing_imports_only_what_it_needs():
     )
     assert not {*unwanted, "sokudiss.protocols.ogar.dissector"} & set(loaded)
     assert "sokudiss.protocols.soku.dissector" in loaded
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.pcap")), ids=lambda path: path.stem)
+def test_as_dict_is_the_json_record(sample):
+    for message in islice(sokudiss.read(sample), 200):
+        assert message.as_dict() == json.loads(to_json(record(message)))
+
+
+def test_file_objects_and_scapy_packets_read_as_the_path_does(tmp_path):
+    path = touhou.joined().save(tmp_path / "game.pcap")
+    expected = [message.as_dict() for message in sokudiss.read(path)]
+    report = sokudiss.analyse(path).as_dict()
+    bare = [packet[IP].copy() for packet in rdpcap(str(path))]
+    for packet, whole in zip(bare, rdpcap(str(path)), strict=True):
+        packet.time = whole.time
+    with path.open("rb") as buffered, path.open("rb", buffering=0) as raw:
+        packed = gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(path.read_bytes())))
+        for source in (buffered, raw, packed, rdpcap(str(path)), iter(bare)):
+            assert [message.as_dict() for message in sokudiss.read(source)] == expected
+        assert not buffered.closed
+    for source in (io.BytesIO(path.read_bytes()), rdpcap(str(path))):
+        assert sokudiss.analyse(source).as_dict() == report
+
+
+def test_scapy_packets_may_start_at_ipv6():
+    packet = IPv6(src="2001:db8::1", dst="2001:db8::2") / UDP(sport=1, dport=2) / soku.Hello()
+    assert [m.name for m in sokudiss.read([packet], decode_as=["udp.port==2,soku"])] == ["HELLO"]
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"),
+    [
+        (io.StringIO("x"), "open as text"),
+        (io.BytesIO(), "is empty"),
+        ([UDP()], "packet 1 is UDP"),
+        (None, "not a path"),
+    ],
+)
+def test_what_is_no_capture_is_refused(source, problem):
+    with pytest.raises(sokudiss.CaptureError, match=problem):
+        sokudiss.analyse(source)
+
+
+def test_reading_with_a_filter(tmp_path):
+    path = touhou.joined().save(tmp_path / "game.pcap")
+    assert [m.frame for m in sokudiss.read(path, filter='soku.profile_name == "bob"')] == [3]
+    assert [m.frame for m in sokudiss.read(path, filter="frame.time_relative == 0")] == [1]
+    with pytest.raises(sokudiss.SokudissError, match="did you mean"):
+        next(sokudiss.read(path, filter="soku.profile_nam"))
+
+
+def test_labels_and_flag_names_build():
+    by_name = soku.GameInput(scene_id="Battle", inputs=["up+A", "-", "B+0x8000"])
+    assert bytes(by_name) == bytes(soku.GameInput(scene_id=5, inputs=[0x11, 0, 0x8020]))
+    by_name.type = "CLIENT_GAME"
+    assert bytes(by_name)[0] == 0x0E
+    with pytest.raises(ValueError, match=r"scene_id has no 'batle'; choose from .*battle"):
+        soku.GameInput(scene_id="batle")
+
+
+@pytest.mark.parametrize("layers", [soku, retroarch, ogar, aoe2, rtype])
+def test_every_class_imports_from_layers_and_names_real_answers(layers):
+    offered = {value for value in vars(layers).values() if isinstance(value, type)}
+    assert set(layers.LAYOUTS) <= offered
+    for request in layers.LAYOUTS:
+        for name in request.answered_by:
+            answers = [layout for layout in layers.LAYOUTS if layout.message_name == name]
+            assert answers
+            assert all(set(request.echoed) <= set(named_fields(answer)) for answer in answers)
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer", "stray"),
+    [
+        (soku.Hello(), soku.Olleh(), soku.Hello()),
+        (soku.InitRequest(), soku.InitError(), soku.Olleh()),
+        (soku.GameInput(), soku.SelectInput(), soku.Hello()),
+        (retroarch.Query(), retroarch.Answer(), retroarch.Query()),
+        (ogar.Ping(), ogar.Pong(), ogar.Ping()),
+        (aoe2.Ping(time_passed=7), aoe2.Pong(time_passed=7), aoe2.Pong(time_passed=8)),
+        (rtype.GetInfo(), rtype.InfoResponse(), rtype.StatusResponse()),
+        (rtype.ReleaseConnect(), rtype.ReleaseDisconnect(), rtype.Heartbeat()),
+    ],
+)
+def test_an_answer_answers_its_request(asked, answer, stray):
+    assert answer.answers(asked)
+    assert answer.answers(Raw(bytes(asked)))
+    assert not stray.answers(asked)
+
+
+def test_stacking_sets_the_port_and_the_answer_survives_the_wire():
+    shown = python(
+        "from scapy.layers.inet import IP, UDP; import sokudiss; sokudiss.bind_layers()\n"
+        "from sokudiss.protocols.soku.layers import Hello, Olleh\n"
+        "from sokudiss.protocols.aoe2.layers import Ping, SessionQuery\n"
+        "print(*((UDP() / layout()).dport for layout in (Hello, Ping, SessionQuery)))\n"
+        "answer = IP(bytes(IP() / UDP(dport=5) / Olleh()))\n"
+        "print(Olleh in answer, bool(answer.answers(IP() / UDP(sport=5) / Hello())))"
+    )
+    assert shown == "10800 2350 47624\nTrue True\n"

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import IO, TYPE_CHECKING, TypeVar, cast
 
-from sokudiss.capture.file import CaptureFile
+from sokudiss.capture.file import BorrowedFile, CaptureFile
+from sokudiss.capture.frame import Source
+from sokudiss.capture.taps import Clock, Tapped
 from sokudiss.dissection.message import Message, Note
 from sokudiss.errors import CaptureError, SokudissError
 from sokudiss.pipeline.options import Options
@@ -15,6 +18,8 @@ from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 
 if TYPE_CHECKING:
+    from scapy.packet import Packet
+
     from sokudiss.layout import Layout
 
 __version__ = "0.1.0"
@@ -34,35 +39,53 @@ _Layout = TypeVar("_Layout", bound="Layout")
 _Path = str | os.PathLike[str]
 
 
+def _open(source: _Path | IO[bytes] | Iterable[Packet]) -> AbstractContextManager[Source]:
+    if isinstance(source, str | os.PathLike):
+        return CaptureFile(source)
+    if hasattr(source, "readable"):
+        return BorrowedFile(cast("IO[bytes]", source))
+    from sokudiss.capture.scapy_packets import ScapyPackets
+
+    return nullcontext(ScapyPackets(source))
+
+
 def read(
-    path: _Path,
+    path: _Path | IO[bytes] | Iterable[Packet],
     *,
+    filter: str | None = None,
     decode_as: Sequence[str] = (),
     encoding: str | None = None,
     keylog: _Path | None = None,
 ) -> Iterator[Message]:
     """Yield the game messages of a capture. A file that is cut off ends with a warning."""
-    with CaptureFile(path) as capture:
-        pipeline = Pipeline(capture, Options(decode_as, encoding, keylog), analyse=False)
-        yield from pipeline
+    clock, chosen = Clock(), None
+    if filter and filter.strip():
+        from sokudiss.filters.catalog import Catalog
+        from sokudiss.filters.display_filter import DisplayFilter
+
+        chosen = DisplayFilter(filter, Catalog(clock))
+    with _open(path) as capture:
+        options = Options(decode_as, encoding, keylog)
+        pipeline = Pipeline(Tapped(capture, clock.tap), options, analyse=False)
+        yield from chosen.select(pipeline) if chosen else pipeline
     for warning in pipeline.report().warnings:
         warnings.warn(warning, stacklevel=2)
 
 
 def analyse(
-    path: _Path,
+    path: _Path | IO[bytes] | Iterable[Packet],
     *,
     decode_as: Sequence[str] = (),
     encoding: str | None = None,
     keylog: _Path | None = None,
 ) -> Report:
     """The sessions and findings of a capture."""
-    with CaptureFile(path) as capture:
+    with _open(path) as capture:
         return Pipeline(capture, Options(decode_as, encoding, keylog)).run()
 
 
 def bind_layers(**ports: Sequence[int]) -> None:
-    """Have Scapy dissect each game on its usual ports, and on others given as `soku=[10801]`."""
+    """Bind each game in Scapy to its usual ports, and to others given as `soku=[10801]`."""
     from sokudiss import shell
 
     shell.bind_layers(ports)

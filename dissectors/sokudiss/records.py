@@ -3,11 +3,11 @@
 import hashlib
 import json
 from math import isfinite
-from typing import Any
+from typing import Any, Protocol
 
-from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
 from sokudiss.text import epoch
+from sokudiss.transport.path import Path, Payload
 
 MAX_HEX = limit(256, "bytes", "Output", "Bytes given as hex", "they are given by size and SHA-256")
 
@@ -43,7 +43,18 @@ def to_json(value: Any) -> str:
         return _encode(jsonable(value))
 
 
-def record(message: Message) -> dict[str, Any]:
+class _Message(Protocol):
+    """What a record is made from. `Message` imports this module, so it cannot be named here."""
+
+    path: Path
+    payload: Payload
+    layout: Any
+    fields: dict[str, Any]
+    notes: Any
+
+
+def record(message: _Message) -> dict[str, Any]:
+    """Bytes are still bytes, for `to_json` or `jsonable` to convert."""
     path, (number, time, *_) = message.path, message.payload.raw
     return {
         "frame": number,

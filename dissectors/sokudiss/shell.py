@@ -5,7 +5,7 @@ from typing import Any
 
 from scapy.config import conf
 from scapy.layers.inet import TCP, UDP
-from scapy.packet import Packet, bind_bottom_up
+from scapy.packet import Packet, bind_bottom_up, bind_top_down
 
 from sokudiss.dissection.protocol import Protocol
 from sokudiss.protocols import registry
@@ -17,8 +17,12 @@ def _dispatcher(protocol: Protocol, transport: str, port: int) -> type[Packet]:
     class _Dispatch(Packet):
         @classmethod
         def dispatch_hook(cls, _pkt: bytes = b"", *_: Any, **options: Any) -> Any:
-            is_to_port = getattr(options.get("_underlayer"), "dport", port) == port
-            return choose(_pkt, transport, is_to_port) or conf.raw_layer
+            under = options.get("_underlayer")
+            is_to_port = getattr(under, "dport", port) == port
+            layout = choose(_pkt, transport, is_to_port)
+            if not layout and is_to_port and getattr(under, "sport", None) == port:
+                layout = choose(_pkt, transport, False)
+            return layout or conf.raw_layer
 
     return _Dispatch
 
@@ -31,7 +35,12 @@ def bind_layers(ports: Mapping[str, Sequence[int]]) -> None:
             (UDP, "udp", protocol.udp_ports, protocol.parts.datagrams),
             (TCP, "tcp", protocol.tcp_ports, protocol.parts.streams),
         ):
-            for port in (*usual, *ports.get(protocol.name, ())) if dissector else ():
+            bound = (*usual, *ports.get(protocol.name, ())) if dissector else ()
+            for layout in protocol.parts.layouts if bound else ():
+                # Both ports: Scapy's own default for the source would make the packet DNS.
+                port = layout.usual_port or bound[0]
+                bind_top_down(layer, layout, sport=port, dport=port)
+            for port in bound:
                 dispatcher = _dispatcher(protocol, transport, port)
                 bind_bottom_up(layer, dispatcher, sport=port)
                 bind_bottom_up(layer, dispatcher, dport=port)

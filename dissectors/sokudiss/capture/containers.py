@@ -34,7 +34,8 @@ class ContainerReader:
             raise Unsupported("is empty once it is unpacked; the capture tool wrote nothing")
 
     def _read_file(self) -> bytes:
-        data = self._file.read1(CHUNK)
+        # An unbuffered file has no read1, and needs none: its read does not wait for more.
+        data: bytes = getattr(self._file, "read1", self._file.read)(CHUNK)
         self._guard.count_packed(len(data))
         return data
 

@@ -4,8 +4,8 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from io import BufferedReader
-from typing import Self, cast
+from io import BufferedReader, TextIOBase
+from typing import IO, Self, cast
 
 from sokudiss.capture.chunks import Damaged, Truncated, Unsupported
 from sokudiss.capture.containers import ContainerReader
@@ -85,3 +85,27 @@ class CaptureFile:
             return open(self.path, "rb")
         except OSError as error:
             raise CaptureError(f"cannot open {self.name}: {error.strerror}") from None
+
+
+class BorrowedFile(CaptureFile):
+    """A file object that the caller opened, and will close."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._borrowed = file
+        name = getattr(file, "name", None)
+        super().__init__(name if name and isinstance(name, str) else "the file object")
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    @property
+    def size(self) -> int | None:
+        """0 stands for unknown: to measure a `GzipFile` would unpack it."""
+        return 0 if self._file.seekable() else None
+
+    def _open(self) -> BufferedReader:
+        if isinstance(self._borrowed, TextIOBase):
+            raise CaptureError(f'{self.name} is open as text; open it with "rb"')
+        if self._borrowed.closed:
+            raise CaptureError(f"{self.name} is closed")
+        return cast(BufferedReader, self._borrowed)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from sokudiss.records import jsonable, record
 from sokudiss.transport.path import Payload
 
 if TYPE_CHECKING:
@@ -80,6 +81,10 @@ class Message:
     def is_unknown(self) -> bool:
         """Whether its game has no layout for its type."""
         return self.name.startswith("UNKNOWN") or any(note.id == UNKNOWN for note in self.notes)
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `-T jsonl` prints."""
+        return {key: jsonable(value) for key, value in record(self).items()}
 
     def note(self, id: str, severity: Severity, text: str) -> None:
         self.notes += (Note(id, severity, text),)

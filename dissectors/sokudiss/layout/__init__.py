@@ -4,7 +4,7 @@ from sokudiss.layout.binary import Bytes, IPv4, IPv6, Padding
 from sokudiss.layout.conditions import Choice, Flag, IfMore, When
 from sokudiss.layout.field import LayoutError, Personal, Reading, Values, WireField
 from sokudiss.layout.groups import Group, OneOf
-from sokudiss.layout.layout import Layout, Traffic, layouts_in
+from sokudiss.layout.layout import Layout, Traffic, by_class_name, layouts_in
 from sokudiss.layout.lists import ListOf
 from sokudiss.layout.numbers import (
     F32,
@@ -72,6 +72,7 @@ __all__ = [
     "Values",
     "When",
     "WireField",
+    "by_class_name",
     "exact_fields",
     "label",
     "layouts_in",

@@ -90,4 +90,4 @@ class Choice(WireField):
 
     def write(self, value: Any, fields: Values) -> bytes:
         option = self.pick(fields)
-        return option.write(option.default if value is None else value, fields)
+        return option.write(option.default if value is None else option.any2i(None, value), fields)

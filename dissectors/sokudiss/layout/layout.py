@@ -1,6 +1,6 @@
 """The base class of every message and of every group of fields within one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cache
 from types import ModuleType
@@ -35,6 +35,12 @@ class Layout(Packet):
     generated: ClassVar[Sequence["WireField | type[Layout]"]] = ()
     """What the dissector may add to the fields: values it works out, and whole layouts that it
     reads from inflated or reassembled bytes. Declared here so that filters know them."""
+    answered_by: ClassVar[Sequence[str]] = ()
+    """For Scapy's `sr1`: the names of the messages that answer this request."""
+    echoed: ClassVar[Sequence[str]] = ()
+    """The fields that an answer repeats."""
+    usual_port: ClassVar[int | None] = None
+    """Where it is sent, if not to the first of its game's ports."""
     traffic: ClassVar[Any] = Traffic.NOTABLE
     """A `Traffic`, or a static function of the fields that returns one."""
     routine_by: ClassVar[str] = ""
@@ -49,6 +55,18 @@ class Layout(Packet):
         super().__init__(*args, **fields)
         for name in fields:
             self._update_masked_source(name)
+
+    def answers(self, other: Packet) -> int:
+        """What declares no answers is answered by anything but a request, and raw bytes by all."""
+        if not isinstance(other, Layout):
+            return True
+        if not self.message_name:
+            return super().answers(other)
+        if not other.answered_by:
+            return not self.answered_by
+        return self.message_name in other.answered_by and all(
+            getattr(self, name, None) == getattr(other, name) for name in other.echoed
+        )
 
     def setfieldval(self, attr: str, val: Any) -> None:
         super().setfieldval(attr, val)
@@ -87,3 +105,8 @@ def layouts_in(*modules: ModuleType) -> list[type[Layout]]:
         if isinstance(value, type) and issubclass(value, Layout)
         if value.__module__ == module.__name__ and not name.startswith("_")
     ]
+
+
+def by_class_name(layouts: Iterable[type[Layout]]) -> dict[str, type[Layout]]:
+    """For a game's `layers` package to offer every class. Of two namesakes the first is taken."""
+    return {layout.__name__: layout for layout in reversed(list(layouts))}

@@ -4,6 +4,8 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
+from scapy.packet import Packet
+
 from sokudiss.layout.field import LayoutError, Reading, Size, Span, Values, WireField, measure
 from sokudiss.layout.numbers import Number
 from sokudiss.limits import limit
@@ -47,10 +49,10 @@ class ListOf(WireField):
         terminator: bytes = b"",
         more: Callable[[bytes, int], bool] | None = None,
     ) -> None:
+        self.item = item
         super().__init__(item.name, [item.default] * count if isinstance(count, int) else [])
         self.doc = item.doc
         self.holds_packets = item.holds_packets and not item.islist
-        self.item = item
         self.count = count
         self.prefix = prefix(f"the count of {item.name}") if prefix else None
         self.terminator = terminator
@@ -133,6 +135,11 @@ class ListOf(WireField):
             return len(data) - len(rest)
 
         return data[self._walk(data, 0, fields, step) :], items
+
+    def any2i(self, pkt: Packet | None, x: Any) -> Any:
+        if isinstance(x, str):
+            x = [x]
+        return [self.item.any2i(pkt, item) for item in x] if isinstance(x, list | tuple) else x
 
     def write(self, value: Any, fields: Values) -> bytes:
         count = self.prefix.write(len(value), fields) if self.prefix else b""

@@ -70,6 +70,24 @@ class Labelled(WireField):
         else:
             self.label = str  # type: ignore[method-assign, assignment]
 
+    def any2i(self, pkt: Packet | None, x: Any) -> Any:
+        """Build from a label, or from flag names joined by "+", in any case."""
+        if isinstance(x, list):  # Scapy makes a packet of each
+            return [self.any2i(pkt, item) for item in x]
+        if not isinstance(x, str) or not (self.labels or self.flags):
+            return x
+        names = [*self.labels.items(), *self.flags.items()]
+        values = {"-": 0} | {name.casefold(): value for value, name in reversed(names)}
+        result = 0
+        for word in x.split("+") if self.flags and x.casefold() not in values else [x]:
+            try:
+                value = values.get(word.strip().casefold())
+                result |= int(word, 0) if value is None else value
+            except ValueError:
+                known = ", ".join(name for _, name in names)
+                raise ValueError(f"{self.name} has no {word!r}; choose from {known}") from None
+        return result
+
     def _format(self, value: Any) -> str:
         if value in self.labels:
             return self.labels[value]

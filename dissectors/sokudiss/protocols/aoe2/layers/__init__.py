@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sokudiss.layout import Layout, layouts_in
+from sokudiss.layout import Layout, by_class_name, layouts_in
 from sokudiss.protocols.aoe2.labels import DPLAY_COMMANDS, TOKENS
 from sokudiss.protocols.aoe2.layers import (
     directplay,
@@ -46,6 +46,7 @@ LAYOUTS: list[type[Layout]] = [
     _UNKNOWN_DIRECTPLAY,
     *layouts_in(directplay_fields),
 ]
+globals().update(by_class_name(LAYOUTS))
 
 
 def game_layout(data: bytes) -> type[Layout]:

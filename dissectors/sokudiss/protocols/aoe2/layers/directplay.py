@@ -89,6 +89,8 @@ class SessionReply(DirectPlay):
 
 class SessionQuery(DirectPlay):
     message_name = "DPLAY_SESSION_QUERY"
+    answered_by = ["DPLAY_SESSION_REPLY"]
+    usual_port = 47624
     traffic = Traffic.ROUTINE
     line = "for {application_guid}, reply to TCP port {reply_port}"
     fields_desc = [
@@ -102,6 +104,7 @@ class SessionQuery(DirectPlay):
 
 class IdRequest(DirectPlay):
     message_name = "DPLAY_ID_REQUEST"
+    answered_by = ["DPLAY_ID_REPLY"]
     line = "{player_flags}"
     fields_desc = [*_header(0x05), PLAYER_FLAGS]
 
@@ -151,6 +154,8 @@ class AddForwardRequest(DirectPlay):
 
 class DirectPlayPing(DirectPlay):
     message_name = "DPLAY_PING"
+    answered_by = ["DPLAY_PONG"]
+    echoed = ["tick_count"]
     traffic = Traffic.INCIDENTAL
     line = "clock {tick_count}"
     fields_desc = [*_header(0x16), NETWORK_ID, _TICKS]

@@ -21,6 +21,8 @@ RECIPIENTS = ListOf(U8("recipients", doc="The players who are meant to see it"))
 
 class Ping(Layout):
     message_name = "PING"
+    answered_by = ["PONG"]
+    echoed = ["time_passed"]
     traffic = Traffic.ROUTINE
     line = "clock {time_passed}"
     fields_desc = [*short_header(0x31), _CLOCK]

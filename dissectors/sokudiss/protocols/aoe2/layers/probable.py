@@ -73,6 +73,7 @@ class MissingPlayer(Layout):
 
 class DebugPing(Layout):
     message_name = "DEBUG_PING"
+    answered_by = ["DEBUG_PONG"]
     traffic = Traffic.INCIDENTAL
     line = _BARE
     fields_desc = [*short_header(0x33), _MORE]

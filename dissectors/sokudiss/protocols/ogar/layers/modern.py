@@ -45,6 +45,7 @@ class Hello(Layout):
 
 class Ping(Layout):
     message_name = "PING"
+    answered_by = ["PONG"]
     traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [opcode(2)]
@@ -52,6 +53,7 @@ class Ping(Layout):
 
 class Pong(Ping):
     message_name = "PONG"
+    answered_by = []
 
 
 class Input(Layout):

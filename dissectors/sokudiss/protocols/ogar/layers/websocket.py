@@ -151,6 +151,8 @@ class Refusal(Layout):
 
 class Ping(Layout):
     message_name = "WS_PING"
+    answered_by = ["WS_PONG"]
+    echoed = ["echo"]
     traffic = Traffic.INCIDENTAL
     line = "{echo}"
     fields_desc = [Bytes("echo", doc="Bytes that a pong repeats from its ping")]
@@ -158,6 +160,7 @@ class Ping(Layout):
 
 class Pong(Ping):
     message_name = "WS_PONG"
+    answered_by = []
 
 
 def _is_stock_reason(reason: str) -> bool:

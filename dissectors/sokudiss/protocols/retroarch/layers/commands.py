@@ -207,6 +207,7 @@ class Spectate(_Bare):
 
 class Play(Layout):
     message_name = "PLAY"
+    answered_by = ["MODE", "MODE_REFUSED"]
     line = _play_line
     fields_desc = [
         *framing(Command.PLAY),
@@ -219,6 +220,7 @@ class Play(Layout):
 
 class PlayV4(Layout):
     message_name = "PLAY"
+    answered_by = ["MODE", "MODE_REFUSED"]
     line = _play_line
     fields_desc = [
         *framing(Command.PLAY),
@@ -273,6 +275,7 @@ class Crc(Layout):
 
 class RequestSavestate(_Bare):
     message_name = "REQUEST_SAVESTATE"
+    answered_by = ["LOAD_SAVESTATE"]
     fields_desc = [*framing(Command.REQUEST_SAVESTATE)]
 
 
@@ -373,6 +376,7 @@ class HostChat(Layout):
 
 class PingRequest(_Bare):
     message_name = "PING_REQUEST"
+    answered_by = ["PING_RESPONSE"]
     traffic = Traffic.ROUTINE
     fields_desc = [*framing(Command.PING_REQUEST)]
 

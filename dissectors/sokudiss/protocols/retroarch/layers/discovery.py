@@ -36,6 +36,7 @@ def _crc_text() -> WireField:
 
 class Query(Layout):
     message_name = "RANQ"
+    answered_by = ["RANS"]
     traffic = Traffic.ROUTINE
     line = "looks for hosts"
     fields_desc = [magic("RANQ")]
@@ -45,6 +46,7 @@ class OldQuery(Layout):
     """8 bytes from 1.6.0; as long as an answer from 1.7.3."""
 
     message_name = "RANQ"
+    answered_by = ["RANS"]
     traffic = Traffic.ROUTINE
     line = "looks for hosts of protocol {protocol_version}"
     fields_desc = [magic("RANQ"), _protocol(), Padding("unused")]

@@ -36,6 +36,7 @@ def _peer_id() -> WireField:
 
 class ClientHeader(Layout):
     message_name = "HEADER"
+    answered_by = ["HEADER"]
     line = "client, protocol {lowest_protocol} to {highest_protocol}, build {build_hash}"
     fields_desc = [
         magic("RANP"),

@@ -1,6 +1,6 @@
 """The messages of both dialects."""
 
-from sokudiss.layout import Layout, layouts_in
+from sokudiss.layout import Layout, by_class_name, layouts_in
 from sokudiss.protocols.rtype.layers import (
     components,
     connected,
@@ -18,6 +18,9 @@ LAYOUTS = [
     *connected.VARIANTS,
     *components.BY_NAME.values(),
 ]
+globals().update(by_class_name(LAYOUTS))
+InputComponent = components.BY_NAME["ui:Input"]
+"""`Input` is the text dialect's."""
 
 
 def shell_layout(data: bytes, transport: str, is_to_server: bool) -> type[Layout] | None:

@@ -88,24 +88,28 @@ def _describe_server(fields: Values) -> str:
 
 class GetInfo(_Connectionless):
     message_name = "GETINFO"
+    answered_by = ["INFO_RESPONSE"]
     from_server = False
     fields_desc = _command("getinfo")
 
 
 class GetStatus(_Connectionless):
     message_name = "GETSTATUS"
+    answered_by = ["STATUS_RESPONSE"]
     from_server = False
     fields_desc = _command("getstatus")
 
 
 class GetChallenge(_Connectionless):
     message_name = "GETCHALLENGE"
+    answered_by = ["CHALLENGE_RESPONSE", "DISCONNECT"]
     from_server = False
     fields_desc = _command("getchallenge")
 
 
 class Connect(_Connectionless):
     message_name = "CONNECT"
+    answered_by = ["CONNECT_RESPONSE", "DISCONNECT"]
     from_server = False
     line = "as {player_name}, protocol {protocol_version}, challenge {challenge}"
     fields_desc = _command(

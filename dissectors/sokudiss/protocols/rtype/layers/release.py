@@ -67,6 +67,7 @@ def _handshake(code: int, *fields: WireField) -> list[Any]:
 
 class ReleaseGetInfo(_Frame):
     message_name = "GETINFO"
+    answered_by = ["INFO_RESPONSE"]
     from_server = False
     line = "{data}"
     fields_desc = _handshake(1, contents.DATA)
@@ -74,11 +75,13 @@ class ReleaseGetInfo(_Frame):
 
 class ReleaseGetStatus(ReleaseGetInfo):
     message_name = "GETSTATUS"
+    answered_by = ["STATUS_RESPONSE"]
     fields_desc = _handshake(2, contents.DATA)
 
 
 class ReleaseGetChallenge(_Frame):
     message_name = "GETCHALLENGE"
+    answered_by = ["CHALLENGE_RESPONSE", "DISCONNECT"]
     from_server = False
     line = "for user {user_id}"
     fields_desc = _handshake(3, USER_ID)
@@ -86,6 +89,7 @@ class ReleaseGetChallenge(_Frame):
 
 class ReleaseConnect(_Frame):
     message_name = "CONNECT"
+    answered_by = ["CONNECT_RESPONSE", "DISCONNECT"]
     from_server = False
     line = "as {player_name}, challenge {challenge}"
     fields_desc = _handshake(
@@ -134,6 +138,8 @@ class ReleaseDisconnect(_Frame):
 
 class Heartbeat(_Frame):
     message_name = "HEARTBEAT"
+    answered_by = ["HEARTBEAT"]
+    echoed = ["timestamp"]
     traffic = Traffic.ROUTINE
     line = "clock {timestamp}, missing {missing}"
     fields_desc = [

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from sokudiss.layout import Layout, exact_fields, layouts_in
+from sokudiss.layout import Layout, by_class_name, exact_fields, layouts_in
 from sokudiss.layout.layout import named_fields
 from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME, HOST_GAME
 from sokudiss.protocols.soku.layers import common, game, joining, mods, rollback, tunnels
 from sokudiss.transport.path import Path
 
 LAYOUTS = layouts_in(common, joining, game, rollback, mods, tunnels)
+globals().update(by_class_name(LAYOUTS))
 
 _SUB_TYPES = ("game_type", "ipv6map_type")
 _SCENE_OFFSET = 6

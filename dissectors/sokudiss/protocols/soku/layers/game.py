@@ -65,6 +65,7 @@ def input_words(word: U16 = BATTLE_WORD) -> list[WireField]:
 
 class GameLoaded(Layout):
     message_name = "GAME_LOADED"
+    answered_by = ["GAME_LOADED_ACK"]
     # Which side sends it depends on who loads first.
     traffic = Traffic.INCIDENTAL
     line = "{scene_id}"
@@ -224,6 +225,7 @@ class GameMatchAck(Layout):
 
 class GameMatchRequest(Layout):
     message_name = "GAME_MATCH_REQUEST"
+    answered_by = ["GAME_MATCH"]
     traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [*game_header(0x08)]
@@ -302,6 +304,7 @@ class TornReplay(Layout):
 
 class GameReplayRequest(Layout):
     message_name = "GAME_REPLAY_REQUEST"
+    answered_by = ["GAME_REPLAY", "GAME_MATCH"]
     traffic = Traffic.ROUTINE
     fields_desc = [
         *game_header(0x0B, CLIENT_GAME),

@@ -42,6 +42,7 @@ def port_hint() -> U32:
 
 class Hello(Layout):
     message_name = "HELLO"
+    answered_by = ["OLLEH"]
     traffic = Traffic.ROUTINE
     fields_desc = [
         packet_type(0x01),
@@ -130,6 +131,7 @@ class _RequestPadding(Padding):
 
 class InitRequest(Layout):
     message_name = "INIT_REQUEST"
+    answered_by = ["INIT_SUCCESS", "INIT_ERROR", "REDIRECT"]
     fields_desc = [
         packet_type(0x05),
         _GameId("game_id", 16, labels.UNMODIFIED_ID, personal=None, doc="The game's build"),

@@ -27,6 +27,7 @@ from sokudiss.protocols.soku.layers.joining import InitSuccess
 
 class PracticeRequest(Layout):
     message_name = "PRACTICE_REQUEST"
+    answered_by = ["PRACTICE_RESPONSE"]
     line = ""
     fields_desc = [packet_type(0x15)]
 
@@ -108,6 +109,7 @@ def _slot() -> U8:
 
 class FourPlayerJoin(Layout):
     message_name = "FOUR_PLAYER_JOIN"
+    answered_by = ["FOUR_PLAYER_JOIN_ACK"]
     line = "{profile_name} in slot {slot}"
     fields_desc = [
         packet_type(0x09),

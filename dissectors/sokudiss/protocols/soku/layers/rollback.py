@@ -60,6 +60,8 @@ def _time(type_: int) -> list[WireField]:
 
 class SokurollTime(Layout):
     message_name = "SOKUROLL_TIME"
+    answered_by = ["SOKUROLL_TIME_ACK"]
+    echoed = ["sequence_id"]
     traffic = Traffic.ROUTINE
     line = "number {sequence_id} at {time_stamp}"
     fields_desc = [*_time(0x10)]
@@ -96,6 +98,7 @@ def _frame_settings() -> tuple[U8, U8]:
 
 class SokurollSettings(Layout):
     message_name = "SOKUROLL_SETTINGS"
+    answered_by = ["SOKUROLL_SETTINGS_ACK"]
     fields_desc = [packet_type(0x13), *_frame_settings()]
 
     @staticmethod
@@ -162,6 +165,7 @@ class OldGiurollInput(Layout):
 
 class GiurollProbe(Layout):
     message_name = "GIUROLL_PROBE"
+    answered_by = ["GIUROLL_PROBE_REPLY"]
     traffic = Traffic.ROUTINE
     line = ""
     fields_desc = [packet_type(0x6C), Padding("padding")]

@@ -28,6 +28,7 @@ def _ipv6map_punch(kind: int) -> list[WireField]:
 
 class Ipv6MapPing(Layout):
     message_name = "IPV6MAP_PING"
+    answered_by = ["IPV6MAP_PONG"]
     traffic = Traffic.INCIDENTAL
     line = ""
     fields_desc = [*_ipv6map(0)]
@@ -98,6 +99,8 @@ class AutopunchRegister(Layout):
 
 class AutopunchLookup(Layout):
     message_name = "AUTOPUNCH_LOOKUP"
+    answered_by = ["AUTOPUNCH_ANSWER"]
+    echoed = ["peer_ip", "peer_port"]
     traffic = Traffic.INCIDENTAL
     line = "{peer_ip}:{peer_port}"
     fields_desc = [_own_port(), _peer_ip(), _peer_port()]

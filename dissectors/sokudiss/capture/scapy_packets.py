@@ -1,0 +1,42 @@
+"""Scapy's packets as a capture."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from itertools import count, islice
+
+from scapy.config import conf
+from scapy.packet import Packet
+
+from sokudiss.capture.frame import RawFrame
+from sokudiss.errors import CaptureError
+from sokudiss.limits import SECOND
+
+_BATCH = 512
+
+
+class ScapyPackets:
+    is_live = False
+    declared_drops = 0
+
+    def __init__(self, packets: Iterable[Packet]) -> None:
+        if not isinstance(packets, Iterable):
+            raise CaptureError(f"{packets!r} is not a path, a binary file or Scapy packets")
+        self._packets = packets
+        self.warnings: list[str] = []
+        self.secrets: list[bytes] = []
+
+    def batches(self) -> Iterator[list[RawFrame]]:
+        frames = map(_frame, count(1), self._packets)
+        while batch := list(islice(frames, _BATCH)):
+            yield batch
+
+
+def _frame(number: int, packet: Packet) -> RawFrame:
+    link_type = conf.l2types.layer2num.get(type(packet))
+    if link_type is None:
+        raise CaptureError(
+            f"packet {number} is {type(packet).__name__}, "
+            "not a Scapy packet that starts with a link layer or IP"
+        )
+    data, time = bytes(packet), int(Decimal(str(packet.time)) * SECOND)
+    return number, time, data, max(packet.wirelen or 0, len(data)), link_type

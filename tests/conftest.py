@@ -15,3 +15,8 @@ def exceptions_in_dissectors_fail_the_test(monkeypatch):
 @pytest.fixture(autouse=True)
 def redirected_output_is_not_wrapped(monkeypatch):
     monkeypatch.delenv("COLUMNS", raising=False)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time of day, and pytest's workers must agree on every test's id."""
+    return argname if isinstance(val, bytes) else None

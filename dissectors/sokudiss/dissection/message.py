@@ -15,6 +15,9 @@ SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 MALFORMED, TRUNCATED, FAULT = "malformed", "truncated", "dissector_error"
 SKIPPED, UNKNOWN = "skipped", "unknown"
 """Ids of notes that are no damage: stream bytes were skipped; the message type is unknown."""
+NOTE_IDS = (MALFORMED, TRUNCATED, FAULT, SKIPPED, UNKNOWN)
+EVENT_NAMES = ("TCP_SYN", "TCP_FIN", "TCP_RST", "TCP_RESEND", "TCP_HOLE", "ICMP_ERROR")
+"""What --events lists among the messages."""
 
 
 class Note(NamedTuple):
@@ -33,8 +36,28 @@ class Part(NamedTuple):
     """The field that holds the part's fields. None if they stand among the message's own."""
 
 
+class Reply(NamedTuple):
+    round_trip: int
+    request_frame: int | None
+    """None if the round trip was estimated from several frames."""
+
+
+class Annotation(NamedTuple):
+    gap: int | None
+    sender: str
+    sender_role: str | None
+
+
 class Message:
-    __slots__ = ("data", "fields", "layout", "notes", "parts", "path", "payload", "pieces", "time")
+    __slots__ = (
+        "annotation", "data", "fields", "layout", "notes", "parts", "path", "payload", "pieces",
+        "reply", "time",
+    )  # fmt: skip
+
+    annotation: Annotation
+    """Set only by a pipeline that annotates."""
+    reply: Reply | None
+    """The same. Such a pipeline sets it to None, for a link to fill in."""
 
     def __init__(
         self, payload: Payload, layout: type[Layout], data: bytes, fields: dict[str, Any]

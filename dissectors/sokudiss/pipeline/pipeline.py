@@ -67,9 +67,14 @@ class Pipeline:
         on_finding: Callable[[Finding], None] | None = None,
         on_incident: Callable[[Incident], None] | None = None,
         network: NetworkDecoder | None = None,
+        annotate: bool = False,
+        events: bool = False,
         diagnosis: Diagnosis = diagnose,
     ) -> None:
-        """Without `analyse` there are messages but no sessions or findings, which is faster."""
+        """Without `analyse` there are messages but no sessions or findings, which is faster.
+
+        `annotate` works out `game.sender` and its kin. `events` adds SYNs, resends and the like.
+        """
         check_encoding(options.encoding)
         self.stats = CaptureStats()
         self.network = network or NetworkDecoder()
@@ -91,11 +96,24 @@ class Pipeline:
         failures = FailedConnections()
         self._read_added = _reader_of_added(options.encoding)
         runner = partial(AnalysisRunner, self._context, self.faults, failures, self._read_added)
-        self._runner = runner() if analyse else None
+        self._runner = runner() if analyse or annotate else None
+        # Mended times move timeouts, and so could change the order of a listing.
+        self._mends_clock = analyse
         announce = self._runner.event if self._runner else lambda _: None
         self._detector = Detector(options, self.faults)
         services = Services(self._detector, self.faults, self._secrets, announce, failures)
-        self._router = Router(self.network.flows, services, self.stats)
+        log = self._annotator = self._lookahead = None
+        if events:
+            from sokudiss.pipeline.events import EventLog
+
+            log = EventLog(self._detector)
+        if events or annotate:
+            from sokudiss.pipeline.annotations import Annotator
+            from sokudiss.pipeline.lookahead import Lookahead
+
+            self._annotator = Annotator(self._context) if annotate else None
+            self._lookahead = Lookahead(self._annotator, log, source.is_live)
+        self._router = Router(self.network.flows, services, self.stats, log)
         self._ticked = self._swept = self._swept_frame = -(1 << 62)
 
     def batches(self) -> Iterator[Iterator[Message]]:
@@ -111,7 +129,7 @@ class Pipeline:
                 yield self._watched(self._dissect(frames) if frames else iter(()))
             else:
                 yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
-        yield self._watched(self._router.close(self._now))
+        yield self._watched(self._router.close(self._now), is_last=True)
         self.stats.fragments = self.network.fragments.absorbed
         if self._runner:
             self._conclude(self._runner)
@@ -190,23 +208,28 @@ class Pipeline:
         text = f"over {MAX_FLOWS:,} flows were open at once, so the idlest {count:,} were forgotten"
         return [text] if count else []
 
-    def _watched(self, messages: Iterator[Message]) -> Iterator[Message]:
+    def _watched(self, messages: Iterator[Message], is_last: bool = False) -> Iterator[Message]:
         if self._runner and not (self._is_read or self._read_added):
             self._runner.consume(messages)
             return iter(())
+        if self._annotator:
+            messages = self._annotator.prepare(messages)
         if self._runner:
             messages = self._runner.watch(messages, self.clock)
-        if not self._read_added:
+        if self._read_added:
+            messages = map(self._read_added, messages)
+            messages = self._runner.unknown.count_added(messages) if self._runner else messages
+        if not self._lookahead:
             return messages
-        messages = map(self._read_added, messages)
-        return self._runner.unknown.count_added(messages) if self._runner else messages
+        rest = self._lookahead.catch_up(None if is_last else self.stats.last_time or 0)
+        return chain(self._lookahead.follow(messages), rest)
 
     def _dissect(self, frames: list[RawFrame]) -> Iterator[Message]:
         route, queue, fast_path = self._router.route, self._router.queue, self._router.fast_path
         # The early bound catches a clock that was set back, or one damaged timestamp.
         early, late = self._ticked - SECOND, self._ticked + _TICK
         payloads: Iterable[Payload] = self.network.payloads(frames)
-        for payload in self.clock.mend(frames, payloads) if self._runner else payloads:
+        for payload in self.clock.mend(frames, payloads) if self._mends_clock else payloads:
             if payload.time >= late or payload.time <= early:
                 yield from self._tick(payload.time, payload.frame)
                 early, late = self._ticked - SECOND, self._ticked + _TICK

@@ -18,6 +18,7 @@ from sokudiss.transport.tcp_connection import Membership
 
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import Dissector
+    from sokudiss.pipeline.events import EventLog
 
 _FORGOTTEN = "it is forgotten"
 _OUT_OF_ORDER = "they go on, and that flow's messages may be listed late"
@@ -44,7 +45,13 @@ def _last_time(path: Path) -> int:
 
 
 class Router:
-    def __init__(self, flows: FlowTable, services: Services, stats: CaptureStats) -> None:
+    def __init__(
+        self,
+        flows: FlowTable,
+        services: Services,
+        stats: CaptureStats,
+        events: EventLog | None = None,
+    ) -> None:
         self.queue: deque[Payload] = deque()
         """All packets wait here while a UDP flow is being detected, to keep messages in order."""
         self.fast_path: dict[Path, Callable[[Payload], Iterable[Message]]] = {}
@@ -52,6 +59,8 @@ class Router:
         self._flows = flows
         self._services = services
         self._stats = stats
+        self._events = events
+        self._new_tcp = events.conversation if events else TcpConversation
         self._udp: dict[int, UdpConversation] = {}
         self._tcp: dict[int, TcpConversation] = {}
         self._undecided: deque[tuple[UdpConversation, Payload]] = deque()
@@ -151,6 +160,8 @@ class Router:
             yield from self._route_segment(payload)
         elif isinstance(payload, IcmpError):
             event = FlowEvent.at(payload, payload.kind)
+            if self._events:
+                self._events.icmp_error(payload)
             if tcp := self._tcp.get(path.flow):
                 yield from tcp.receive_icmp_error(event)
             elif udp := self._udp.get(path.flow):
@@ -177,7 +188,7 @@ class Router:
         # A segment that waited in the queue may have outlived its flow.
         path = segment.path = self._flows.current(segment.path)
         if path.flow not in self._tcp:
-            self._tcp[path.flow] = TcpConversation(path, self._services)
+            self._tcp[path.flow] = self._new_tcp(path, self._services)
         return self._tcp[path.flow]
 
     def _reopen_tcp(self, segments: list[Segment]) -> Iterator[Message]:
@@ -188,7 +199,7 @@ class Router:
         yield from self._close(old, segments[-1].time)
         new = self._flows.renew(old)
         new.measure_gap(segments[0].time)
-        self._tcp[new.flow] = TcpConversation(new, self._services)
+        self._tcp[new.flow] = self._new_tcp(new, self._services)
         for segment in segments:
             segment.path = new if segment.path is old else new.reverse
             segment.path.packets += 1

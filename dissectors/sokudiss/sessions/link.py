@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+from sokudiss.dissection.message import Message, Reply
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.delivery import Deliveries, SequenceTracker
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
@@ -73,6 +74,8 @@ class Link:
         self.from_peer, self.to_peer = _as_peer(sender), _as_peer(receiver)
         self.rules = rules or LinkRules(rate_unit, stall_after, 2 * stall_after)
         self.reverse: Link | None = None
+        self.path: Path | None = None
+        """Its own, if `join` was given one."""
         self.is_relayed = False
         """The sender's messages are seen only as the receiver passes them on."""
         self.is_proxied = False
@@ -164,15 +167,17 @@ class Link:
         """
         self.vanished_at.append(sent.time)
 
-    def round_trip(self, at: Moment, nanoseconds: int) -> None:
+    def round_trip(self, at: Moment, nanoseconds: int, request: Moment | None = None) -> None:
         # A busy browser logs an answer hundreds of milliseconds after it arrived.
         if not self.is_rebuilt:
             self.round_trips.add(at, nanoseconds)
+            if type(at) is Message and hasattr(at, "reply") and nanoseconds >= 0:
+                at.reply = Reply(nanoseconds, request.frame if request else None)
 
     def answered(self, at: Moment, request: Moment | None) -> None:
         """Time a round trip, given what a request tracker returned."""
         if request:
-            self.round_trip(at, at.time - request.time)
+            self.round_trip(at, at.time - request.time, request)
 
     def event(self, event: FlowEvent) -> None:
         """Take an event of this direction's path."""
@@ -200,6 +205,7 @@ class Link:
         """Pair it with the other direction. Given its own path, both also read TCP's evidence."""
         self.reverse, reverse.reverse = reverse, self
         self.pace.other_end, reverse.pace.other_end = reverse.pace, self.pace
+        self.path, reverse.path = path, path and path.reverse
         if path and path.is_rebuilt:
             for link in (self, reverse):
                 link.is_rebuilt, link.measures_loss = True, False

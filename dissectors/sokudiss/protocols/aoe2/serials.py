@@ -92,10 +92,10 @@ class SerialTracker:
             resend.acknowledgements += 1
             resend.first_acknowledged = resend.first_acknowledged or at.time
             if is_prompt and resend.acknowledgements == resend.copies:
-                self._time(at, resend.first.time, resend.first_acknowledged)
+                self._time(at, resend.first, resend.first_acknowledged)
         elif sent:
             if is_prompt and sent.time // _TIMED_EVERY != self._timed_period:
-                self._time(at, sent.time, at.time)
+                self._time(at, sent, at.time)
         elif serial not in self._sent:
             self._acknowledged_early[serial] = None
             self._numbers.delivered(serial, at)
@@ -134,9 +134,9 @@ class SerialTracker:
                 if self.is_acknowledged and is_awaited:
                     self._find(findings.UNACKNOWLEDGED, sent, serial=serial)
 
-    def _time(self, at: Moment, sent: int, answered: int) -> None:
-        round_trip, self._timed_period = answered - sent, sent // _TIMED_EVERY
-        self._link.round_trip(at, round_trip)
+    def _time(self, at: Moment, sent: Moment, answered: int) -> None:
+        round_trip, self._timed_period = answered - sent.time, sent.time // _TIMED_EVERY
+        self._link.round_trip(at, round_trip, sent if answered == at.time else None)
         if round_trip < self._best_round_trip:
             self._best_round_trip = round_trip
         elif round_trip > self._best_round_trip + _SWING:

@@ -27,6 +27,7 @@ _FAR_BEHIND, _CATCHING_UP, _CHECK_EVERY = 600, 60, 5 * SECOND
 
 class _Request(NamedTuple):
     position: tuple[int, int]
+    frame: int
     time: int
     is_repeat: bool
     number: int
@@ -93,7 +94,9 @@ class SpectatorLink(PeerLink):
             self._awaited.popleft()
             self._replies.rest()
         number = next(self._numbers)
-        self._awaited.append(_Request(position, message.time, position == self._asked, number))
+        self._awaited.append(
+            _Request(position, message.frame, message.time, position == self._asked, number)
+        )
         self._requests.sequence(number, message)
         self._asked, self._asked_at = position, message.time
         self._requests.arrived(message, frames=0)
@@ -129,7 +132,7 @@ class SpectatorLink(PeerLink):
         if request := next((r for r in awaited if r.position == position), None):
             awaited.remove(request)
             if not request.is_repeat and position >= self._given:
-                self._requests.round_trip(message, message.time - request.time)
+                self._requests.answered(message, request)
 
     def _check_backlog(self, message: Message, match: Match, held: int) -> None:
         before = self._backlog

@@ -171,7 +171,9 @@ def test_every_listed_field_has_a_description_and_can_be_used():
     assert [line for line in lines if len(line.split()) < 3] == []
     names = [line.split()[0] for line in lines]
     assert {"ip.addr", "soku.frame_id", "retroarch.nickname", "ogar.added.id"} <= set(names)
-    assert DisplayFilter(" or ".join(names), Catalog())(messages_of(touhou.joined())[0])
+    assert DisplayFilter(" or ".join(names), Catalog(can_annotate=True))(
+        messages_of(touhou.joined())[0]
+    )
     assert sokudiss("fields", "soku").lines == [line for line in lines if line.startswith("soku")]
 
 

@@ -51,6 +51,9 @@ class Parts(NamedTuple):
 class Protocol(Game):
     """This much is imported on every run, so Scapy and the layouts wait for `load`."""
 
+    note_ids: Sequence[str] | None = None
+    """The ids of its own notes. Given these, a filter on any other id is refused."""
+
     def suspects_datagram(self, data: bytes) -> bool:
         """A quick look at each datagram of unclaimed flows. True leads on to `detect`."""
         return False

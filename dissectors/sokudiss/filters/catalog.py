@@ -1,10 +1,13 @@
 """Every field by name. A protocol is loaded only when one of its fields is asked for."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from sokudiss.capture.taps import Clock
+from sokudiss.dissection.message import EVENT_NAMES, NOTE_IDS
 from sokudiss.dissection.protocol import Protocol
+from sokudiss.filters.annotation_fields import annotation_fields
+from sokudiss.filters.domains import Names
 from sokudiss.filters.field import FilterError, FilterField
 from sokudiss.filters.frame_fields import frame_fields
 from sokudiss.protocols import registry
@@ -13,7 +16,10 @@ from sokudiss.protocols import registry
 _WIRESHARKS = {
     "tcp.stream": "game.flow",
     "udp.stream": "game.flow",
-    "frame.time": "frame.time_epoch",
+    "tcp.analysis.retransmission": "game.message == TCP_RESEND, with --events",
+    "tcp.analysis.lost_segment": "game.message == TCP_HOLE, with --events",
+    "tcp.analysis.ack_rtt": "game.round_trip",
+    "icmp": "game.message == ICMP_ERROR, with --events",
     "frame.protocols": "game.protocol",
     "_ws.col.Info": "game.summary",
     "_ws.col.Protocol": "game.protocol",
@@ -21,9 +27,24 @@ _WIRESHARKS = {
 
 
 class Catalog:
-    def __init__(self, clock: Clock | None = None) -> None:
-        self.common = frame_fields(clock or Clock())
+    def __init__(
+        self, clock: Clock | None = None, *, can_annotate: bool = False, has_events: bool = False
+    ) -> None:
+        """`can_annotate` promises to hand `needs_annotations` to the pipeline."""
+        self._annotations = {field.name: field for field in annotation_fields()}
+        self.common = frame_fields(clock or Clock()) | self._annotations
+        self.common["game.protocol"].domain = Names("protocol", _protocol_names)
+        self.common["game.message"].domain = Names("message", self._message_names)
+        self.common["game.note"].domain = Names("note", _note_ids)
+        self.used: set[str] = set()
+        """The common fields that have been asked for."""
+        self._can_annotate = can_annotate
+        self._event_names = EVENT_NAMES if has_events else ()
         self._games: dict[str, dict[str, FilterField]] = {}
+
+    @property
+    def needs_annotations(self) -> bool:
+        return not self.used.isdisjoint(self._annotations)
 
     def __iter__(self) -> Iterator[FilterField]:
         yield from self.common.values()
@@ -34,11 +55,14 @@ class Catalog:
         from sokudiss.filters.game_fields import game_fields
 
         if protocol.name not in self._games:
-            self._games[protocol.name] = game_fields(protocol)
+            self._games[protocol.name] = game_fields(protocol, self._event_names)
         return self._games[protocol.name]
 
     def find(self, name: str) -> FilterField | None:
         if name in self.common:
+            if name in self._annotations and not self._can_annotate:
+                raise FilterError(f"{name} is not worked out here; use it with `sokudiss FILE -Y`")
+            self.used.add(name)
             return self.common[name]
         prefix = name.partition(".")[0]
         protocol = registry.find(prefix) if prefix.isidentifier() and prefix.islower() else None
@@ -50,6 +74,16 @@ class Catalog:
         nearest = self.nearest(name)
         hint = f"did you mean {nearest}?" if nearest else "`sokudiss fields` lists them"
         raise FilterError(f"there is no field {name!r}; {hint}")
+
+    def refuse_mistyped(self, word: str) -> None:
+        """For a bare word with a dot, which is either text, such as game.nes, or a mistake."""
+        prefix, _, rest = word.partition(".")
+        nearest = self.nearest(word) or ""
+        halves = zip((prefix, rest), nearest.partition(".")[::2], strict=True)
+        is_near = all(SequenceMatcher(None, a.lower(), b).ratio() >= 0.75 for a, b in halves)
+        if is_near or prefix in self.common or registry.find(prefix):
+            hint = f"did you mean {nearest}? " if nearest and nearest != word else ""
+            raise FilterError(f"{word!r} is no field here; {hint}If it is text, quote it")
 
     def names_like(self, start: str) -> dict[str, str]:
         """For completion: the names that start so, with their descriptions."""
@@ -70,3 +104,23 @@ class Catalog:
         nested = [n for n in names if n.startswith(prefix) and n.endswith(f".{last}")]
         close = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
         return min(nested, key=len) if nested else close[0] if close else None
+
+    def _message_names(self) -> Iterator[str]:
+        from sokudiss.filters.game_fields import message_names
+
+        yield from self._event_names
+        for protocol in registry.built_in():
+            yield from message_names(protocol)
+        for protocol in registry.load_all().protocols:
+            yield from message_names(protocol)
+
+
+def _protocol_names() -> Iterator[str]:
+    yield from (protocol.name for protocol in registry.built_in())
+    yield from (protocol.name for protocol in registry.every_protocol())
+
+
+def _note_ids() -> Iterator[str | None]:
+    yield from NOTE_IDS
+    for protocol in registry.every_protocol():
+        yield from [None] if protocol.note_ids is None else protocol.note_ids

@@ -6,12 +6,14 @@ means what it means in that message, and a field that the message cannot have co
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.filters import operands, relations
 from sokudiss.filters.catalog import Catalog
+from sokudiss.filters.domains import Bounds, Names
 from sokudiss.filters.field import FilterError, Operand, absent
 from sokudiss.filters.literals import Literal, Range, literal_of, meanings, ordered
 from sokudiss.filters.relations import Test
@@ -20,10 +22,12 @@ from sokudiss.filters.syntax import parse
 if TYPE_CHECKING:
     from sokudiss.layout import Layout
 
+_UNEQUAL = ("!=", "!==")
 _EXPECTED = {
     "integer": "a number",
     "float": "a number",
     "time": "a number of seconds",
+    "date": 'a date such as "2026-12-25 18:30:00"',
     "boolean": "true or false",
     "address": "an IP address",
     "bytes": 'bytes such as 0d:03, or "text"',
@@ -36,7 +40,11 @@ class DisplayFilter:
         self._tree = parse(text)
         self._catalog = catalog
         self._tests: dict[type[Layout], Test] = {}
-        _Compiler(catalog, None).test(self._tree)
+        checker = _Compiler(catalog, None)
+        if checker.test(self._tree) is _never:
+            raise FilterError(checker.fatal_mistake)
+        self.warnings = list(dict.fromkeys(checker.mistakes))
+        """Mistakes in parts of a filter that can match all the same."""
 
     def __call__(self, message: Message) -> bool:
         return (self._tests.get(message.layout) or self._compile(message.layout))(message)
@@ -50,10 +58,17 @@ class DisplayFilter:
         return test
 
 
+def _never(message: Message) -> bool:
+    return False
+
+
 class _Compiler:
     def __init__(self, catalog: Catalog, layout: type[Layout] | None) -> None:
         self._catalog = catalog
         self._layout = layout
+        self.mistakes: list[str] = []
+        self.fatal_mistake = ""
+        """Why the latest test that came out as `_never` did."""
 
     def test(self, node: Any) -> Test:
         if node.data in ("either", "both", "one_of", "negated"):
@@ -64,7 +79,7 @@ class _Compiler:
             if self._layout is None:
                 raise
             # The field has another type in this layout, so the test cannot match here.
-            return lambda _: False
+            return _never
         return test
 
     def _presence(self, node: Any) -> Test:
@@ -90,21 +105,56 @@ class _Compiler:
         if relation == "matches":
             if isinstance(right, Operand):
                 raise FilterError("matches needs a regular expression in quotation marks")
-            return relations.matching(field, right)
+            test = relations.matching(field, right)
+            return test if self._can_pass(field, relation, right) else _never
         if isinstance(right, Operand):
+            if not self._layout and _types(field).isdisjoint(_types(right)):
+                self._note("the two fields hold different kinds of value", relation)
+                if relation not in _UNEQUAL:
+                    return _never
             return relations.related_fields(field, relation, right)
-        return relations.related(field, relation, self._meanings(right, field))
+        constants = self._meanings(right, field)
+        is_ordering_names = relation in relations.ORDERINGS and isinstance(field.domain, Names)
+        test = relations.related(field, relation, constants[:1] if is_ordering_names else constants)
+        return test if self._can_pass(field, relation, right) else _never
 
     def _membership(self, node: Any, members: Any, relation: str = "==") -> Test:
         field = self._field(self._operand(node))
         constants: list[Any] = []
+        can_pass = False
         for element in members.children:
-            ends = [self._meanings(literal_of(token), field) for token in element.children]
+            literals = [literal_of(token) for token in element.children]
+            ends = [self._meanings(literal, field) for literal in literals]
+            can_pass |= self._can_pass(field, "==" if len(ends) == 1 else ">=", literals[0])
             if len(ends) == 1:
                 constants += ends[0]
             elif all(ends):
                 constants.append(Range(_end(ends[0][0], 0, field), _end(ends[1][0], 1, field)))
-        return relations.related(field, relation, constants)
+        return relations.related(field, relation, constants) if can_pass else _never
+
+    def _can_pass(self, field: Operand, relation: str, literal: Literal) -> bool:
+        """Whether any value that the field can have passes. Notes a literal that is none."""
+        domain, text = field.domain, literal.text
+        if self._layout or not domain:
+            return True
+        if isinstance(domain, Bounds):
+            numbers = meanings(literal, field)
+            if any(map(domain.include, numbers)):
+                return True
+            compare = relations.ORDERINGS.get(relation)
+            if compare and any(compare(end, n) for end in domain for n in numbers):
+                return True
+        elif relation in relations.ORDERINGS or domain.include(
+            lambda name: _passes(name, relation, text)
+        ):
+            return True
+        self._note(domain.complaint(text), relation)
+        return relation in _UNEQUAL
+
+    def _note(self, mistake: str, relation: str) -> None:
+        self.mistakes.append(mistake)
+        if relation not in _UNEQUAL:
+            self.fatal_mistake = mistake
 
     def _exclusion(self, node: Any, members: Any) -> Test:
         return _combined("negated", [self._membership(node, members)])
@@ -143,11 +193,32 @@ class _Compiler:
 
     def _meanings(self, literal: Literal, field: Operand) -> list[Any]:
         found = meanings(literal, field)
-        if not found and self._layout is None:
-            if not literal.is_quoted and literal.text[0].isalpha() and "." in literal.text:
-                self._catalog.named(literal.text)
-            raise FilterError(_complaint(literal, field))
+        text = literal.text
+        if self._layout is None:
+            is_like_a_field = not literal.is_quoted and text[0].isalpha() and "." in text
+            if is_like_a_field and not found:
+                self._catalog.named(text)
+            elif is_like_a_field and "text" in field.kinds:
+                self._catalog.refuse_mistyped(text)
+            if not found:
+                raise FilterError(_complaint(literal, field))
+        if isinstance(field.domain, Names):
+            # Message names are in upper case, and ids in lower.
+            return list(dict.fromkeys([*found, text.upper(), text.lower()]))
         return found
+
+
+def _passes(name: str, relation: str, text: str) -> bool:
+    if relation == "matches":
+        return bool(re.search(text, name, re.I))
+    spellings = (text, text.upper(), text.lower())
+    return any(s in name for s in spellings) if relation == "contains" else name in spellings
+
+
+def _types(field: Operand) -> set[str]:
+    """Its kinds, with those that compare with each other under one name."""
+    kinds = {"text" if kind == "address" else kind for kind in field.kinds}
+    return {"number" if kind in operands.NUMBERS else kind for kind in kinds}
 
 
 def _end(constant: Any, index: int, field: Operand) -> Any:
@@ -174,6 +245,8 @@ def _combined(kind: str, tests: list[Test]) -> Test:
     if kind == "one_of":
         return lambda message: sum(test(message) for test in tests) % 2 == 1
     decisive = kind == "either"
+    if (all if decisive else any)(test is _never for test in tests):
+        return _never
 
     def combined(message: Message) -> bool:
         for test in tests:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError
+from sokudiss.filters.domains import Domain
 
 if TYPE_CHECKING:
     from sokudiss.layout import Layout, WireField
@@ -30,15 +31,19 @@ class Operand(NamedTuple):
     """The layout fields behind it, which give the labels of its values."""
     number_at: str | None = None
     """Its key in `message.fields` if it is a single top-level integer, for a fast path."""
+    domain: Domain | None = None
 
 
 class FilterField:
-    def __init__(self, name: str, kind: str, doc: str, values: Getter = absent) -> None:
+    def __init__(
+        self, name: str, kind: str, doc: str, values: Getter = absent, domain: Domain | None = None
+    ) -> None:
         self.name = name
         self.doc = doc
         self.kinds = {kind}
+        self.domain = domain
         self._values = values
 
     def bind(self, layout: type[Layout] | None) -> Operand:
         """The field's operand for messages of one layout. None is for validating a filter."""
-        return Operand(self._values, frozenset(self.kinds))
+        return Operand(self._values, frozenset(self.kinds), domain=self.domain)

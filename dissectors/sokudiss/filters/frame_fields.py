@@ -6,12 +6,19 @@ from typing import Any
 
 from sokudiss.capture.taps import Clock
 from sokudiss.dissection.message import MALFORMED, Message
+from sokudiss.filters.dates import Date
+from sokudiss.filters.domains import Bounds
 from sokudiss.filters.field import FilterField, Getter, Operand
 from sokudiss.transport import ip
 from sokudiss.transport.outer_layers import retrace
 from sokudiss.transport.path import Path
 
 _TCP_FLAGS = {"fin": 0x01, "syn": 0x02, "reset": 0x04, "push": 0x08, "ack": 0x10}
+_BITS = {
+    "srcport": 16, "dstport": 16, "port": 16, "id": 16, "ttl": 8, "proto": 8, "hlim": 8,
+    "seq_raw": 32, "ack_raw": 32, "flags": 12, **dict.fromkeys(_TCP_FLAGS, 1),
+}  # fmt: skip
+"""By the last part of a header field's name."""
 
 
 def _layer_of(path: Path) -> str:
@@ -79,12 +86,19 @@ def _frame(clock: Clock) -> Iterator[tuple[str, str, str, Getter]]:
     yield "frame.number", "integer", "Its number", lambda m: (m.frame,)
     yield "frame.len", "integer", "Its length on the wire", lambda m: (m.payload.record.length,)
     yield "frame.cap_len", "integer", "Its captured length", lambda m: (len(m.payload.record.data),)
-    yield "frame.time_epoch", "time", "Seconds since 1970", _seconds(lambda m: m.time)
+    since_1970 = _seconds(lambda m: m.time)
+    yield "frame.time_epoch", "time", "Seconds since 1970", since_1970
     yield (
         "frame.time_relative",
         "time",
         "Seconds since the first frame",
         _seconds(lambda m: m.time - clock.start),
+    )
+    yield (
+        "frame.time",
+        "date",
+        "The local date and time",
+        lambda m: [Date(seconds) for seconds in since_1970(m)],
     )
     yield "game.protocol", "text", "The game's protocol", lambda m: (m.protocol,)
     yield "game.message", "text", "The message's name, in any game", lambda m: (m.name,)
@@ -160,5 +174,7 @@ def frame_fields(clock: Clock) -> dict[str, FilterField]:
     fields = [FilterField(*entry) for entry in _frame(clock)]
     fields.insert(6, _Gap(clock))
     for name, kind, doc, values in _layers():
-        fields.append(FilterField(name, kind, doc, _within(name.partition(".")[0], values)))
+        bits = _BITS.get(name.rpartition(".")[2])
+        values = _within(name.partition(".")[0], values)
+        fields.append(FilterField(name, kind, doc, values, Bounds.of_bits(bits) if bits else None))
     return {field.name: field for field in fields}

@@ -1,13 +1,16 @@
 """A protocol's filter fields, from its layouts."""
 
 from collections.abc import Iterator, Sequence
+from struct import calcsize
 from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.dissection.protocol import Protocol
+from sokudiss.dissection.undecoded import Undecoded
+from sokudiss.filters.domains import Bounds, Names
 from sokudiss.filters.field import FilterField, Getter, Operand, absent
 from sokudiss.layout import Choice, Group, Layout, ListOf, OneOf, WireField
-from sokudiss.layout.layout import named_fields
+from sokudiss.layout.layout import members, named_fields
 
 
 def _flattened(value: Any) -> Sequence[Any]:
@@ -57,7 +60,20 @@ class GameField(FilterField):
         key = self.name.partition(".")[2]
         own = named_fields(layout).get(key) if layout else None
         number_at = key if own and own.kind == "integer" else None
-        return Operand(self._values, frozenset(d.kind for d in found), found, number_at)
+        bounds = None if layout else self._bounds()
+        return Operand(self._values, frozenset(d.kind for d in found), found, number_at, bounds)
+
+    def _bounds(self) -> Bounds | None:
+        """Known only for plain integers on the wire: what a dissector works out can be larger."""
+        ends: list[int] = []
+        for layout, definitions in self._definitions.items():
+            on_wire = [getattr(member, "fld", member) for member in members(layout)]
+            for field in definitions:
+                code = getattr(field, "code", None)
+                if field.kind != "integer" or not code or all(field is not f for f in on_wire):
+                    return None
+                ends += Bounds.of_bits(8 * calcsize(f"<{code}"), code.islower())
+        return Bounds(min(ends), max(ends))
 
 
 def _forms(field: WireField) -> Iterator[WireField]:
@@ -83,7 +99,12 @@ def _walk(
                     yield from _walk(inner, f"{prefix}.{name}", (*ancestors, inner))
 
 
-def game_fields(protocol: Protocol) -> dict[str, FilterField]:
+def message_names(protocol: Protocol) -> list[str]:
+    layouts: list[type[Layout]] = [*protocol.parts.layouts, Undecoded]
+    return [layout.message_name for layout in layouts if layout.message_name]
+
+
+def game_fields(protocol: Protocol, event_names: Sequence[str] = ()) -> dict[str, FilterField]:
     game = protocol.name
 
     def data(message: Message) -> Sequence[bytes]:
@@ -92,6 +113,7 @@ def game_fields(protocol: Protocol) -> dict[str, FilterField]:
     def name(message: Message) -> Sequence[str]:
         return (message.layout.message_name,) if message.path.protocol == game else ()
 
+    names = Names(f"{game} message", lambda: [*message_names(protocol), *event_names])
     found: dict[str, GameField] = {}
     for layout in protocol.parts.layouts:
         for path, definition, doc in _walk(layout, game, ()) if layout.message_name else ():
@@ -100,6 +122,8 @@ def game_fields(protocol: Protocol) -> dict[str, FilterField]:
             found[path].add(layout, definition, doc)
     return {
         game: FilterField(game, "bytes", f"A message of {protocol.title}", data),
-        f"{game}.message": FilterField(f"{game}.message", "text", "The message's name", name),
+        f"{game}.message": FilterField(
+            f"{game}.message", "text", "The message's name", name, names
+        ),
         **dict(sorted(found.items())),
     }

@@ -8,6 +8,7 @@ from functools import lru_cache
 from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
 
+from sokudiss.filters.dates import parse_date
 from sokudiss.filters.field import Operand
 from sokudiss.transport.flows import address_text
 
@@ -107,6 +108,8 @@ def meanings(literal: Literal, operand: Operand) -> list[Any]:
     if "time" in kinds:
         with suppress(InvalidOperation):
             found += [Decimal(text)] if Decimal(text).is_finite() else []
+    if "date" in kinds and (date := parse_date(text)) is not None:
+        found.append(date)
     if "address" in kinds:
         with suppress(ValueError):
             network = ip_network(text, strict=False)

@@ -7,12 +7,12 @@ from itertools import islice, product
 from typing import Any
 
 from sokudiss.dissection.message import Message
-from sokudiss.filters.field import FilterError, Operand
+from sokudiss.filters.field import FilterError, FilterField, Operand
 from sokudiss.filters.literals import encoded, packed
 from sokudiss.limits import limit
 
 _INTEGER, _BYTES, _TEXT = frozenset({"integer"}), frozenset({"bytes"}), frozenset({"text"})
-NUMBERS = frozenset({"integer", "float", "boolean", "time"})
+NUMBERS = frozenset({"integer", "float", "boolean", "time", "date"})
 _SIZED = frozenset({"bytes", "text", "address"})
 _OFFSET = r"(-?(?:0x[0-9a-f]{1,16}|\d{1,20}))"
 _RANGE = re.compile(rf"{_OFFSET}?(?:([:-]){_OFFSET}?)?", re.I)
@@ -122,4 +122,19 @@ def calculated(left: Operand, symbol: str, right: Operand) -> Operand:
         except (ArithmeticError, TypeError):
             return ()
 
-    return Operand(values, left.kinds & allowed, left.definitions if calculate is _mask else ())
+    kinds = frozenset("time" if kind == "date" else kind for kind in left.kinds & allowed)
+    return Operand(values, kinds, left.definitions if calculate is _mask else ())
+
+
+class SlicedField(FilterField):
+    """For -e, as in `udp.payload[0:4]`."""
+
+    def __init__(self, whole: FilterField, brackets: str) -> None:
+        super().__init__(whole.name + brackets, "bytes", whole.doc)
+        self._whole, self._brackets = whole, brackets
+
+    def bind(self, layout: Any) -> Operand:
+        whole = self._whole.bind(layout)
+        if layout and not whole.kinds & _SIZED:
+            return super().bind(layout)
+        return sliced(whole, self._brackets)

@@ -15,8 +15,16 @@ _WORDS = {
     "eq": "==", "any_eq": "==", "ne": "!=", "all_ne": "!=", "all_eq": "===", "any_ne": "!==",
     "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "~": "matches",
 }  # fmt: skip
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_COMPARISONS = {**_ORDERINGS, "==": operator.eq, "!=": operator.ne}
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS = {**ORDERINGS, "==": operator.eq, "!=": operator.ne}
+_POSIX_CLASS = re.compile(
+    r"(?<!\\)\[:(\^?(?:al(?:pha|num)|ascii|blank|cntrl|x?digit|graph|lower|upper|print|punct"
+    r"|space|word)|<|>):\]"
+)
+_POSIX_CLASSES = {
+    "alpha": "[a-z]", "alnum": "[a-z0-9]", "digit": "[0-9]", "xdigit": "[0-9a-f]",
+    "space": r"\s", "word": r"\w", "print": "[ -~]", "<": r"\b", ">": r"\b",
+}  # fmt: skip
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -52,7 +60,7 @@ def _member_of(constants: Sequence[Any], is_address: bool) -> Callable[[Any], bo
 
 
 def _in_order(relation: str, constants: Sequence[Any], is_address: bool) -> Callable[[Any], bool]:
-    compare = _ORDERINGS[relation]
+    compare = ORDERINGS[relation]
     if len(constants) == 1 and type(number := constants[0]) is int:
         return lambda value: not isinstance(value, str | bytes) and compare(value, number)
     # Every address in a network equals it, so "greater" means past its last address.
@@ -79,7 +87,9 @@ def _texts(operand: Operand) -> Operand:
         labels = [d.label(value) for value in found if isinstance(value, int) for d in labelled]
         return [*labels, *(value for value in found if isinstance(value, str | bytes))]
 
-    return Operand(texts, operand.kinds | {"text"} if labelled else operand.kinds)
+    if labelled:
+        return Operand(texts, operand.kinds | {"text"})
+    return Operand(texts, operand.kinds, domain=operand.domain)
 
 
 def searchable(relation: str, operand: Operand) -> Operand:
@@ -87,6 +97,9 @@ def searchable(relation: str, operand: Operand) -> Operand:
 
 
 def matching(operand: Operand, pattern: Literal) -> Test:
+    if posix := _POSIX_CLASS.search(pattern.text):
+        ours = _POSIX_CLASSES.get(posix[1], "ranges such as [a-z]")
+        raise FilterError(f"Python's regular expressions have no {posix[0]}; use {ours}")
     try:
         with warnings.catch_warnings(action="ignore"):
             in_text = re.compile(pattern.text, re.I).search
@@ -105,7 +118,7 @@ def related(operand: Operand, relation: str, constants: Sequence[Any]) -> Test:
     is_address = "address" in operand.kinds
     if relation == "contains":
         return _any(operand, lambda v: any(type(c) is type(v) and c in v for c in constants))
-    if relation in _ORDERINGS:
+    if relation in ORDERINGS:
         return _any(operand, _in_order(relation, constants, is_address))
     is_member = _member_of(constants, is_address)
     passes = is_member if relation in ("==", "===") else lambda value: not is_member(value)

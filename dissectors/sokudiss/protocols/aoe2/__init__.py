@@ -9,6 +9,7 @@ _TO_EVERYONE = frozenset(b"\0\0\0\0%c" % command for command in b"5>CDMQRSZ")
 class Aoe2(Protocol):
     name = "aoe2"
     title = "Age of Empires II"
+    note_ids = ("turn_lag", "checksum_turn", "forged_chat", "other_game", "probable")
     udp_ports = (2350, 47624)
     tcp_ports = (2300, 47624)
 

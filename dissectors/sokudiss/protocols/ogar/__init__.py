@@ -26,6 +26,7 @@ def _is_frames_to_the_end(data: bytes, position: int) -> bool:
 class Ogar(Protocol):
     name = "ogar"
     title = "OgarII"
+    note_ids = ()
     tcp_ports = (443,)
 
     def suspects_stream(self, data: bytes) -> bool:

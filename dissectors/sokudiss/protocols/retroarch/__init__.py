@@ -13,6 +13,7 @@ _LOOK_AHEAD = 96
 class RetroArch(Protocol):
     name = "retroarch"
     title = "RetroArch"
+    note_ids = ()
     udp_ports = (PORT,)
     tcp_ports = TCP_PORTS
 

@@ -16,6 +16,7 @@ _START = re.compile(
 class RType(Protocol):
     name = "rtype"
     title = "R-Type"
+    note_ids = ("input_reading", "world_unknown", "trailer_inside")
     udp_ports = (USUAL_PORT,)
 
     def suspects_datagram(self, data: bytes) -> bool:

@@ -32,6 +32,7 @@ _AUTOPUNCH_LOOKUP_END = (10800).to_bytes(2)
 class Soku(Protocol):
     name = "soku"
     title = "Touhou 12.3"
+    note_ids = ("torn",)
     udp_ports = (10800,)
 
     def suspects_datagram(self, data: bytes) -> bool:

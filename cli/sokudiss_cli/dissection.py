@@ -3,9 +3,9 @@
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import IO
+from typing import IO, TYPE_CHECKING, Any
 
 from sokudiss.capture.file import STDIN
 from sokudiss.capture.taps import Clock, Tapped, first_frames
@@ -24,6 +24,9 @@ from sokudiss_cli.reading import explain_if_empty, on_interrupt, open_capture, w
 from sokudiss_cli.terminal import Output, OutputClosed, complain, noticing_closed_pipe
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
 
+if TYPE_CHECKING:
+    from sokudiss_cli.live_options import LiveOptions
+
 
 class Dissection:
     """One run of the main command. The constructor rejects bad flags before reading starts."""
@@ -36,12 +39,19 @@ class Dissection:
         self._flags, self._options, self._save_to = flags, options, save_to
         self._clock = Clock()
         self._output = Output(sys.stderr if save_to == STDIN else sys.stdout)
-        catalog = Catalog(self._clock)
+        self._catalog = catalog = Catalog(self._clock, can_annotate=True, has_events=flags.events)
         self._filter = None
         if display_filter and display_filter.strip():
             from sokudiss.filters.display_filter import DisplayFilter
 
             self._filter = DisplayFilter(display_filter, catalog)
+            for warning in self._filter.warnings:
+                complain(f"warning: {warning}")
+            if not flags.events and any(name.startswith("tcp.flags") for name in catalog.used):
+                complain(
+                    "this filter sees only segments that complete a message; "
+                    "--events adds SYN, FIN and RST, but never bare ACKs"
+                )
         self._printer = choose_printer(flags, catalog, self._clock, self._output, options.encoding)
         # As in tshark, -w prints nothing unless a view is asked for.
         implied = (display_filter is not None or flags.time) and not save_to
@@ -54,7 +64,7 @@ class Dissection:
             if self._save_to:
                 report = self._save(source, self._save_to, paths)
             elif self._is_listing:
-                report = self._list(Pipeline(source, self._options, analyse=False))
+                report = self._list(self._pipeline(source, analyse=False))
             else:
                 report = Pipeline(source, self._options).run()
         if not self._is_listing and not self._save_to:
@@ -65,26 +75,28 @@ class Dissection:
             explain_if_empty(report)
         warn(report)
 
-    def sniff(
-        self, interface: str, bpf: str | None, seconds: float | None, count: int | None
-    ) -> None:
+    def sniff(self, live: "LiveOptions") -> None:
         from sokudiss.capture.live import LiveCapture
+        from sokudiss.capture.ring import LiveFiles
         from sokudiss_cli.views.overview import finding_text, print_overview, verdict_block
 
         overview_output = Output(sys.stderr) if self._flags.is_for_scripts else self._output
         announced: deque[Finding | Incident] = deque()
         with ExitStack() as stack:
             saved = stack.enter_context(ExitStack())
-            capture = stack.enter_context(LiveCapture(interface, bpf, seconds, count))
+            capture = stack.enter_context(
+                LiveCapture(live.interfaces, duration=live.seconds, count=live.count_limit)
+            )
             source = Tapped(capture, self._clock.tap)
-            pipeline = Pipeline(
-                source, self._options, on_finding=announced.append, on_incident=announced.append
+            pipeline = self._pipeline(
+                source, on_finding=announced.append, on_incident=announced.append
             )
             if self._save_to:
-                file = saved.enter_context(self._open_for_saving(self._save_to, [], is_live=True))
-                capture.writer = PcapngWriter(file)
+                open_file = partial(self._open_for_saving, captures=[], is_live=True)
+                files = LiveFiles(self._save_to, open_file, live.file_limits, live.is_ring)
+                capture.writer = saved.enter_context(closing(files))
             stack.enter_context(on_interrupt(capture.stop))
-            complain(f"capturing on {interface}; Ctrl-C ends with the overview")
+            complain(f"capturing on {', '.join(live.interfaces)}; Ctrl-C ends with the overview")
             for messages in pipeline.batches():
                 self._printer.print(self._selected(messages), self._output)
                 while announced:
@@ -102,6 +114,10 @@ class Dissection:
             f"{capture.declared_drops:,} dropped by the kernel\n"
         )
         warn(pipeline.report())
+
+    def _pipeline(self, source: Tapped, **settings: Any) -> Pipeline:
+        annotate, events = self._catalog.needs_annotations, self._flags.events
+        return Pipeline(source, self._options, annotate=annotate, events=events, **settings)
 
     def _selected(self, messages: Iterable[Message]) -> Iterable[Message]:
         return self._filter.select(messages) if self._filter else messages
@@ -128,12 +144,12 @@ class Dissection:
 
     def _save(self, source: Tapped, path: str, captures: list[str]) -> Report:
         from sokudiss.capture.spool import FrameSpool
-        from sokudiss.saving import FrameChooser
+        from sokudiss.saving import FrameChooser, SavedFrames
 
         spool, chooser = FrameSpool(), FrameChooser()
         source = Tapped(source, spool.tap)
-        pipeline = Pipeline(source, self._options, analyse=False, network=chooser)
-        with self._open_for_saving(path, captures) as file:
+        pipeline = self._pipeline(source, analyse=False, network=chooser)
+        with closing(spool), self._open_for_saving(path, captures) as file:
             for messages in pipeline.batches():
                 chosen = chooser.choose(self._selected(chooser.watch(messages)))
                 # The file is still wanted when nobody reads the listing any more.
@@ -146,6 +162,11 @@ class Dissection:
                 writer.write_secrets(key_log)
             spool.choose(chooser.frames(whole_flows=self._filter is None))
             count = spool.save(writer)
+            # Whole flows are recognised again as they were this time.
+            if self._filter or self._options.decode_as:
+                saved = SavedFrames(spool, source.secrets)
+                if problem := saved.problem(chooser.counts, self._options):
+                    source.warnings.append(problem)
         if self._is_listing:
             self._printer.finish(self._output)
         elif path != STDIN:

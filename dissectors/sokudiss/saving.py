@@ -5,12 +5,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from sokudiss.capture.frame import RawFrame
-from sokudiss.dissection.message import Message
+from sokudiss.capture.spool import FrameSpool
+from sokudiss.dissection.message import EVENT_NAMES, Message
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.pipeline import Pipeline
+from sokudiss.protocols import registry
+from sokudiss.text import plural
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import FIN, RST, SYN, Path, Payload, Segment
 
 # Enough for each game's greeting, by which a saved connection is recognised again.
 _OPENING_MESSAGES = 3
+_MOST_RULES = 8
 
 
 class FrameChooser(NetworkDecoder):
@@ -23,6 +29,8 @@ class FrameChooser(NetworkDecoder):
         self._chosen = array("q")
         self._openings: dict[int, list[int]] = {}
         self._messages: Counter[int] = Counter()
+        self.counts: Counter[tuple[Path, str]] = Counter()
+        """The chosen messages, by direction and name."""
         self._last_chosen: dict[int, tuple[Path, int]] = {}
 
     def payloads(self, frames: Iterable[RawFrame]) -> Iterator[Payload]:
@@ -37,7 +45,8 @@ class FrameChooser(NetworkDecoder):
         """Note each connection's first messages. Call it before the filter."""
         for message in messages:
             flow = message.path.flow
-            if message.path.transport == "tcp" and self._messages[flow] < _OPENING_MESSAGES:
+            is_early = message.path.transport == "tcp" and self._messages[flow] < _OPENING_MESSAGES
+            if is_early and message.name not in EVENT_NAMES:
                 self._messages[flow] += 1
                 self._openings.setdefault(flow, []).extend(message.frames)
             yield message
@@ -45,6 +54,7 @@ class FrameChooser(NetworkDecoder):
     def choose(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
             self._chosen.extend(message.frames)
+            self.counts[message.path, message.name] += 1
             self._last_chosen[message.path.flow] = (message.path, message.frame)
             yield message
 
@@ -60,3 +70,61 @@ class FrameChooser(NetworkDecoder):
                 path, last = chosen
                 if whole_flows or flow < 0 or (path.needs_history and frame <= last):
                     yield frame
+
+
+class SavedFrames:
+    """What `-w` saved, as a source, to try whether the chosen messages can be read from it."""
+
+    is_live = False
+    declared_drops = 0
+
+    def __init__(self, spool: FrameSpool, secrets: list[bytes]) -> None:
+        self.warnings: list[str] = []
+        self.secrets = secrets
+        self._spool = spool
+
+    def batches(self) -> Iterator[list[RawFrame]]:
+        return self._spool.chosen()
+
+    def problem(self, chosen: Counter[tuple[Path, str]], options: Options) -> str | None:
+        if not (missing := self._missing(chosen, options._replace(decode_as=()))):
+            return None
+        rules = list(options.decode_as)
+        left = self._missing(chosen, options) if rules else missing
+        if left:
+            rules = list(dict.fromkeys([*rules, *(_decode_as(path) for path in left)]))
+            left = self._missing(chosen, options._replace(decode_as=rules))
+        advice = []
+        if left.total() < missing.total():
+            flags = [f"-d {rule}" for rule in rules[:_MOST_RULES]]
+            more = ", and so on" * (len(rules) > _MOST_RULES)
+            advice.append(f"read it with {' '.join(flags)}{more}")
+        if left:
+            flow = next(iter(left)).flow
+            advice.append(f'to keep what they depend on, save with -Y "game.flow == {flow}"')
+        lost = plural(missing.total(), "chosen message")
+        return f"by itself the saved file does not give back {lost}; {'; '.join(advice)}"
+
+    def _missing(self, chosen: Counter[tuple[Path, str]], options: Options) -> Counter[Path]:
+        found = Counter(
+            (message.path.key, message.protocol, message.name)
+            for message in Pipeline(self, options, analyse=False)
+        )
+        missing: Counter[Path] = Counter()
+        for (path, name), count in chosen.items():
+            # Connections that follow each other on the same ports share a key.
+            key = (path.key, path.protocol, name)
+            if name not in EVENT_NAMES and count > found[key]:
+                missing[path] += count - found[key]
+            found[key] = max(found[key] - count, 0)
+        return missing
+
+
+def _decode_as(path: Path) -> str:
+    """A rule for the port that is likeliest to be the server's."""
+    game = registry.named(path.protocol)
+    usual = game.udp_ports if path.transport == "udp" else game.tcp_ports
+    ports = (path.source.port, path.destination.port)
+    guess = min(ports, key=lambda port: (port not in usual, port))
+    port = guess if path.opened is None else ports[path.opened]
+    return f"{path.transport}.port=={port},{path.protocol}"

@@ -7,9 +7,9 @@ from sokudiss.text import printable
 from sokudiss_cli.browser.loader import Loader
 from sokudiss_cli.browser.rows import Rows
 from sokudiss_cli.browser.selection import Selection
+from sokudiss_cli.views.listing import WIDE
 from sokudiss_cli.views.wording import SEVERITY_STYLES
 
-_WIDE = 120
 _LONGEST_SUMMARY = 400
 
 
@@ -38,8 +38,7 @@ class MessageList(Rows):
     def row_text(self, row: int) -> Text:
         message = self._loader.store[self.selection.indices[row]]
         path, seconds = message.path, (message.time - self._loader.clock.start) / 1e9
-        # At 80 columns the addresses would leave no room for the summary.
-        if self.size.width >= _WIDE:
+        if self.size.width >= WIDE:
             ends = f"{path.source!s:>21} → {path.destination!s:<21} {path.protocol:<9}"
         else:
             ends = f"{path.source.port:>5}→{path.destination.port:<5}"

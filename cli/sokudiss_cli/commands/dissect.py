@@ -1,13 +1,13 @@
 """The main command, which is also the group that holds the others."""
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
 from sokudiss import __version__
+from sokudiss.errors import SokudissError
 from sokudiss.pipeline.options import Options
 from sokudiss.text import printable
 from sokudiss_cli import completers
@@ -25,6 +25,18 @@ Examples:
   sokudiss -i eth0 -f "udp port 10800" -w game.pcapng
   sokudiss check captures/                regression test in CI
 """
+_TSHARK_FLAGS = {
+    "-z": "`sokudiss stats FILE` counts flows and messages, and `sokudiss FILE` gives the findings",
+    "-q": "`sokudiss FILE` lists no messages, and `sokudiss stats FILE` has the statistics",
+    "-O": "-V shows only the game's tree; choose the game with -Y, as in -V -Y soku",
+    "-G": "`sokudiss fields` lists the fields",
+    "-R": "use -Y",
+    "-2": "one pass gives every field, game.reply_to too; filter with -Y",
+    "-F": "-w always writes pcapng, which `editcap -F pcap` converts",
+    "-o": "the only preferences are --keylog FILE, --encoding NAME and -d RULE",
+    "-p": "the interface is never put in promiscuous mode",
+    "-s": "whole packets are always captured",
+}
 
 
 class _FileOrCommand(click.Group):
@@ -34,7 +46,9 @@ class _FileOrCommand(click.Group):
         ctx.allow_interspersed_args = True
         try:
             rest = click.Command.parse_args(self, ctx, list(args))
-        except click.NoSuchOption:
+        except click.NoSuchOption as error:
+            if way := _TSHARK_FLAGS.get(error.option_name):
+                raise SokudissError(f"there is no {error.option_name}; {way}") from None
             self._refuse_late_command(args)
             raise
         if len(rest) > 1 and not ctx.resilient_parsing:
@@ -50,17 +64,6 @@ class _FileOrCommand(click.Group):
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, "file")]
-
-
-def _stop_conditions(conditions: Sequence[str]) -> dict[str, float]:
-    found = {}
-    for condition in conditions:
-        name, _, value = condition.partition(":")
-        if name not in ("duration", "packets"):
-            raise click.UsageError("-a takes duration:SECONDS or packets:COUNT.")
-        kind = click.IntRange(1) if name == "packets" else click.FloatRange(0, min_open=True)
-        found[name] = kind(value)
-    return found
 
 
 def _list_interfaces() -> None:
@@ -83,6 +86,7 @@ def _list_interfaces() -> None:
 @click.option("-P", "--list", "summary", is_flag=True, help="One line for each message.")
 @click.option("-V", "detail", is_flag=True, help="Each message's full field tree.")
 @click.option("-x", "with_bytes", is_flag=True, help="Add the bytes.")
+@click.option("--events", is_flag=True, help="List SYN, FIN, RST, resends, holes and ICMP too.")
 @click.option(
     "-Y",
     "display_filter",
@@ -131,10 +135,29 @@ def _list_interfaces() -> None:
 )
 @decoding_options
 @click.option(
-    "-i", "interface", metavar="INTERFACE", help="Capture live: a name or number from -D."
+    "-i",
+    "interfaces",
+    multiple=True,
+    metavar="INTERFACE",
+    help="Capture live: a name or number from -D. Repeat it for more.",
 )
-@click.option("-f", "bpf", metavar="BPF", help="Capture filter, such as 'udp port 10800'.")
-@click.option("-a", "autostop", multiple=True, metavar="duration:S", help="Stop after S seconds.")
+@click.option(
+    "-f", "bpf", multiple=True, metavar="BPF", help="Capture filter, such as 'udp port 10800'."
+)
+@click.option(
+    "-a",
+    "autostop",
+    multiple=True,
+    metavar="NAME:N",
+    help="Stop at duration:S, packets:N or filesize:KB.",
+)
+@click.option(
+    "-b",
+    "ring",
+    multiple=True,
+    metavar="NAME:N",
+    help="Start a new -w file at the same limits; files:N keeps the last N.",
+)
 @click.option("-D", "list_interfaces", is_flag=True, help="List the interfaces.")
 @click.version_option(__version__, "-v", "--version", message="%(prog)s %(version)s")
 @click.pass_context
@@ -156,13 +179,14 @@ def cli(context: click.Context, /, **given: Any) -> None:
     flags = ViewFlags(*(given[name] for name in ViewFlags._fields))
     options = Options(*(given[name] for name in Options._fields))
     dissection = Dissection(flags, options, given["display_filter"], given["save_to"])
-    if given["interface"] is None:
-        if given["bpf"] or given["autostop"]:
-            raise click.UsageError("-f and -a go with -i; for a file, use -Y and -c.")
+    if not given["interfaces"]:
+        if given["bpf"] or given["autostop"] or given["ring"]:
+            raise click.UsageError("-b, -f and -a go with -i; for a file, use -Y and -c.")
         dissection.read(capture_paths(given["read"], *context.args), given["count"])
     elif given["read"] or context.args:
         raise click.UsageError("Give a capture file or -i, not both; quote the filter after -f.")
     else:
-        stops = _stop_conditions(given["autostop"])
-        count = given["count"] or int(stops.get("packets", 0)) or None
-        dissection.sniff(given["interface"], given["bpf"], stops.get("duration"), count)
+        from sokudiss_cli.live_options import live_options
+
+        names = ("interfaces", "bpf", "autostop", "ring", "count", "save_to")
+        dissection.sniff(live_options(*(given[name] for name in names)))

@@ -7,6 +7,7 @@ import click
 
 from sokudiss.capture.taps import Clock
 from sokudiss.filters.catalog import Catalog
+from sokudiss.filters.field import FilterField
 from sokudiss_cli.terminal import Output
 from sokudiss_cli.views.printer import Printer, palette_for
 from sokudiss_cli.views.times import time_format
@@ -22,6 +23,7 @@ class ViewFlags(NamedTuple):
     fields: Sequence[str]
     settings: Sequence[str]
     time: str | None
+    events: bool = False
 
     @property
     def is_for_scripts(self) -> bool:
@@ -29,7 +31,17 @@ class ViewFlags(NamedTuple):
 
     @property
     def asks_for_messages(self) -> bool:
-        return self.summary or self.detail or self.with_bytes or bool(self.script or self.fields)
+        views = (self.summary, self.detail, self.with_bytes, self.script, self.fields, self.events)
+        return any(views)
+
+
+def _column(catalog: Catalog, text: str) -> FilterField:
+    name, bracket, rest = text.partition("[")
+    if not bracket or not rest.endswith("]"):
+        return catalog.named(text)
+    from sokudiss.filters.operands import SlicedField
+
+    return SlicedField(catalog.named(name), bracket + rest)
 
 
 def _script_printer(flags: ViewFlags, catalog: Catalog) -> Printer:
@@ -39,10 +51,12 @@ def _script_printer(flags: ViewFlags, catalog: Catalog) -> Printer:
     is_csv = flags.script == "csv"
     if flags.script == "fields" and not flags.fields:
         raise click.UsageError("-T fields needs at least one -e FIELD.")
-    fields = [catalog.named(name) for name in flags.fields or (DEFAULT_COLUMNS if is_csv else ())]
+    fields = [
+        _column(catalog, name) for name in flags.fields or (DEFAULT_COLUMNS if is_csv else ())
+    ]
     style = (CSV_STYLE if is_csv else Style()).changed(flags.settings)
     if flags.script in ("json", "jsonl"):
-        return JsonArray(fields) if flags.script == "json" else JsonLines(fields)
+        return (JsonArray if flags.script == "json" else JsonLines)(fields, flags.with_bytes)
     return Columns(fields, style, is_csv)
 
 
@@ -52,9 +66,10 @@ def choose_printer(
     if flags.is_for_scripts:
         return _script_printer(flags, catalog)
     time_of, palette = time_format(flags.time or "r", clock), palette_for(output)
-    from sokudiss_cli.views.listing import Listing
+    from sokudiss_cli.views.listing import Listing, TerminalListing
 
-    lines = Listing(time_of, palette, flags.with_bytes and not flags.detail)
+    listing = TerminalListing if output.isatty() else Listing
+    lines = listing(time_of, palette, flags.with_bytes and not flags.detail)
     if flags.detail:
         from sokudiss_cli.views.detail import Detail
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 DEFAULT_COLUMNS = (
     "frame.number", "frame.time_relative", "ip.src", "ip.dst", "ipv6.src", "ipv6.dst",
     "game.protocol", "game.message", "game.summary",
+    "udp.srcport", "udp.dstport", "tcp.srcport", "tcp.dstport",
 )  # fmt: skip
 _CHOICES = {"header": "yn", "bom": "yn", "quote": "dsn", "occurrence": "fla"}
 _SPELLED = {"/t": "\t", "/s": " "}

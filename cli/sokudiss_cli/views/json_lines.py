@@ -13,13 +13,23 @@ from sokudiss_cli.views.printer import Printer
 class JsonLines(Printer):
     """With fields chosen, an object maps each that is present to the list of its values."""
 
-    def __init__(self, fields: Sequence[FilterField]) -> None:
+    def __init__(self, fields: Sequence[FilterField], with_bytes: bool = False) -> None:
+        self._with_bytes = with_bytes
+        self._frame = 0
         self._names = [field.name for field in fields]
         self._getters = Getters(fields)
 
     def texts(self, messages: Iterable[Message]) -> Iterator[str]:
         describe = self._chosen if self._names else record
+        if self._with_bytes:
+            return (to_json(describe(m) | self._bytes(m)) + "\n" for m in messages)
         return (to_json(describe(message)) + "\n" for message in messages)
+
+    def _bytes(self, message: Message) -> dict[str, object]:
+        """As with -x alone, a frame comes with the first of its messages only."""
+        is_shown, self._frame = message.frame == self._frame, message.frame
+        frame = None if is_shown else message.payload.record.data.hex()
+        return {"frame_raw": frame, "message_raw": message.data.hex()}
 
     def _chosen(self, message: Message) -> dict[str, object]:
         return {

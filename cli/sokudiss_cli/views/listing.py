@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
+from unicodedata import east_asian_width
 
 from sokudiss.dissection.message import Message
 from sokudiss.protocols import registry
@@ -16,6 +19,10 @@ from sokudiss_cli.views.times import TimeFormat
 if TYPE_CHECKING:
     from sokudiss.layout import Layout
 
+WIDE = 120
+"""On a narrower terminal, addresses would leave no room for the summary."""
+_INDENT = " " * 8
+_ANSI_STYLE = re.compile(r"\x1b\[\d+m")
 _CACHED_PATHS = 4096
 _LONGEST_SUMMARY = 1000
 _Kind = tuple[str, Callable[[Any], str], bool]
@@ -59,12 +66,48 @@ class Listing(Printer):
 
         if len(self._kinds) >= _CACHED_PATHS:
             self._kinds.clear()
-        _, bold, game, *_, off = self._palette
-        # An arrow in ASCII: one wider character would slow down every line.
-        ends = f"{path.source} -> {path.destination}"
-        middle = f"{off} {ends} {game}{path.protocol}{off} {bold}{layout.message_name}{off} "
+        bold, off = self._palette.bold, self._palette.off
+        middle = f"{off} {self._ends(path)} {bold}{layout.message_name}{off} "
         # A plugin's dissector may add text that its layout does not declare.
         is_safe = registry.is_built_in(path.protocol) and holds_only_numbers(layout)
         kind = (middle, SUMMARIES[layout], not is_safe)
         self._kinds.setdefault(path, {})[layout] = kind
         return kind
+
+    def _ends(self, path: Path) -> str:
+        # An arrow in ASCII: one wider character would slow down every line.
+        game = f"{self._palette.game}{path.protocol}{self._palette.off}"
+        return f"{path.source} -> {path.destination} {game}"
+
+
+class TerminalListing(Listing):
+    """Fits the terminal: it breaks lines between words, and shows only ports if it is narrow."""
+
+    def __init__(self, time_of: TimeFormat, palette: Palette, with_bytes: bool = False) -> None:
+        super().__init__(time_of, palette, with_bytes)
+        self._width = shutil.get_terminal_size().columns
+
+    def texts(self, messages: Iterable[Message]) -> Iterator[str]:
+        for text in super().texts(messages):
+            line, _, dump = text.partition("\n")
+            yield text if _cells(line) <= self._width else f"{self._wrapped(line)}\n{dump}"
+
+    def _ends(self, path: Path) -> str:
+        if self._width >= WIDE:
+            return super()._ends(path)
+        return f"{path.source.port:>5}->{path.destination.port:<5}"
+
+    def _wrapped(self, line: str) -> str:
+        pieces, column = [], 0
+        for word in re.findall(r" *[^ ]+", line):
+            if column and column + _cells(word) > self._width:
+                word, column = _INDENT + word.lstrip(" "), 0
+                pieces.append("\n")
+            pieces.append(word)
+            column += _cells(word)
+        return "".join(pieces)
+
+
+def _cells(text: str) -> int:
+    text = _ANSI_STYLE.sub("", text)
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in text)

@@ -2,8 +2,10 @@
 
 import pickle
 from collections.abc import Iterable
+from itertools import count
 from tempfile import TemporaryFile
 
+from sokudiss.capture.frame import RawFrame
 from sokudiss.capture.taps import Batches
 from sokudiss.capture.writer import PcapngWriter
 
@@ -30,8 +32,18 @@ class FrameSpool:
 
     def save(self, writer: PcapngWriter) -> int:
         """Write the chosen frames in their original order, and return how many they are."""
-        with self._spool as spool:
-            spool.seek(0)
-            for _ in range(self._batches):
-                writer.write(frame for frame in pickle.load(spool) if self._chosen[frame[0]])
+        for frames in self.chosen():
+            writer.write(frames)
         return self._chosen.count(1)
+
+    def chosen(self) -> Batches:
+        """The chosen frames, numbered as in the saved file."""
+        numbers = count(1)
+        self._spool.seek(0)
+        for _ in range(self._batches):
+            frames: list[RawFrame] = pickle.load(self._spool)
+            if kept := [(next(numbers), *f[1:]) for f in frames if self._chosen[f[0]]]:
+                yield kept
+
+    def close(self) -> None:
+        self._spool.close()

@@ -55,6 +55,7 @@ def personal_texts(messages):
 
 
 @pytest.mark.parametrize("path", CAPTURES)
+@pytest.mark.sweep
 def test_the_copy_tells_the_same_story_without_names_or_addresses(path, tmp_path):
     copy, _ = anonymised(path, tmp_path)
     before, after = messages_of(path), messages_of(copy)

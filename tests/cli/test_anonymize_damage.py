@@ -68,6 +68,7 @@ def damage(frame, size, others, random):
 
 
 @pytest.mark.parametrize("path", CAPTURES, ids=lambda path: path.name)
+@pytest.mark.sweep
 def test_no_name_or_chat_survives_seeded_damage(path, tmp_path):
     frames = frames_of(path)[:_FRAMES]
     messages = messages_of(frames)

@@ -21,6 +21,7 @@ def test_the_labs_faults_are_named_from_every_machine(truth):
     assert verdicts == dict.fromkeys(reports, "right")
 
 
+@pytest.mark.sweep
 def test_the_shared_faults_draw_no_wrong_verdict():
     command = [sys.executable, shared("captures/faults/score.py"), "--", sys.executable]
     done = subprocess.run([*command, "-m", "sokudiss_cli"], capture_output=True, check=True)

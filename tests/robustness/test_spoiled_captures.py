@@ -46,6 +46,7 @@ def added(report, causes, ids):
 
 @pytest.mark.parametrize("spoil", SPOILERS, ids=lambda spoil: spoil.__name__)
 @pytest.mark.parametrize("name", CAPTURES)
+@pytest.mark.sweep
 def test_a_spoiled_capture_blames_nobody(name, spoil):
     frames, causes, ids = original(name)
     for seed in SEEDS:

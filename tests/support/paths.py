@@ -20,5 +20,6 @@ def shared(relative):
 def shared_files(pattern):
     """For parametrize: the matching files, or one skipped case that says why there are none."""
     skip = pytest.mark.skip(reason=f"../shared/{pattern} is not here")
-    found = [pytest.param(path, id=path.name) for path in sorted(SHARED.glob(pattern))]
+    paths = sorted(SHARED.glob(pattern))
+    found = [pytest.param(path, id=path.name, marks=pytest.mark.sweep) for path in paths]
     return found or [pytest.param(None, marks=skip)]

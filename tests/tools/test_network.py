@@ -42,6 +42,7 @@ def played(fault, game="soku", **options):
 
 @pytest.mark.parametrize("kind", CAUSES)
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.sweep
 def test_everything_decodes_and_the_counts_are_those_of_the_captures(game, kind):
     run = simulate(draw(list(CAUSES).index(kind), game, kind))
     for path, counts in run.truth["packets"].items():

@@ -18,6 +18,7 @@ def grades(scenario):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sweep
 def test_no_verdict_is_wrong_and_most_are_right(kind):
     first = 1000 + 3 * KINDS.index(kind)
     found = [

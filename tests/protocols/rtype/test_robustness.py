@@ -146,6 +146,7 @@ def mutated(message, random):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("share", [0.02, 0.3, 1])
+@pytest.mark.sweep
 def test_mutated_traffic_goes_through_everything(name, share, tmp_path, seed=0):
     random, recording = Random(f"{name}{share}{seed}"), Recording()
     for message in messages_of(sample_frames(name)):

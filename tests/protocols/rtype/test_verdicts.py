@@ -40,10 +40,12 @@ def verdicts(scenario, view):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
+@pytest.mark.sweep
 def test_no_verdict_is_wrong(scenario):
     assert "wrong" not in grades(scenario)
 
 
+@pytest.mark.sweep
 def test_most_verdicts_are_exact():
     every = [grade for scenario in SCENARIOS for grade in grades(scenario)]
     assert every.count("right") >= 0.85 * len(every)

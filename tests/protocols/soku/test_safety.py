@@ -83,6 +83,7 @@ def varied():
 
 @pytest.mark.parametrize("options", [{}, FORCED])
 @pytest.mark.parametrize("share", [0.02, 0.3, 1])
+@pytest.mark.sweep
 def test_damaged_payloads_and_times_break_nothing(varied, share, options, tmp_path):
     generator, frames = random.Random(share), []
     for number, frame in enumerate(varied, 1):

@@ -29,6 +29,7 @@ def grades(seed, game, kind):
 
 
 @pytest.mark.parametrize(("seed", "game", "kind"), CASES)
+@pytest.mark.sweep
 def test_no_verdict_is_wrong_and_one_end_finds_the_fault(seed, game, kind):
     assert "wrong" not in grades(seed, game, kind)
     assert {"right", "hedged"} & set(grades(seed, game, kind))
@@ -38,6 +39,7 @@ def test_the_start_of_a_slowdown_is_not_taken_for_missed_packets():
     assert grades(190, "soku", None) == ["right", "right"]
 
 
+@pytest.mark.sweep
 def test_most_verdicts_are_exact():
     every = [grade for case in CASES for grade in grades(*case)]
     assert every.count("right") >= 0.8 * len(every)

@@ -74,3 +74,9 @@ def test_the_samples_readme_lists_every_sample():
     assert [
         p.name for p in SAMPLES.glob("*.pcap") if p.name not in text_of(SAMPLES / "README.md")
     ] == []
+
+
+def test_the_readmes_verdict_is_what_sokudiss_says():
+    (block,) = re.findall(r"^\$ sokudiss (.*?)^```$", text_of(ROOT / "README.md"), re.S | re.M)
+    capture, *verdict = block.split()
+    assert sokudiss(ROOT / capture).out.split()[: len(verdict)] == verdict

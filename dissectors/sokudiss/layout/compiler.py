@@ -1,10 +1,12 @@
 """Turning a layout's `fields_desc` into a Python function, since Scapy is too slow per packet.
 
-A run of fixed fields becomes one struct unpack, conditions and lists of numbers are inlined, and
-any other field is read by its own `read`.
+A run of fixed fields becomes one struct unpack. Conditions, groups, lists and terminated text are
+inlined, and any other field is read by its own `read`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count, groupby
 from struct import Struct, error
 from typing import Any
 
@@ -12,115 +14,220 @@ from sokudiss.layout.binary import Bytes, IPv4
 from sokudiss.layout.conditions import Flag, IfMore, When
 from sokudiss.layout.field import LayoutError, Reading, WireField
 from sokudiss.layout.layout import Layout, members
-from sokudiss.layout.lists import ListOf
+from sokudiss.layout.lists import MAX_ITEMS, ListOf
 from sokudiss.layout.numbers import Masked, Number
+from sokudiss.layout.scapy_fields import Member
+from sokudiss.layout.strings import CodePage, EndedText
 
 Decoder = Callable[[bytes, int, Reading], tuple[dict[str, Any], int]]
 """Given data and a position, returns the fields and where they end."""
 DECODE_ERRORS = (LayoutError, error)
 """What a decoder raises on bad bytes. `trace` then tells which field and keeps those before."""
+# Python compiles no more than 20 loops within each other.
+_DEEPEST_INLINED = 12
 
 
-class _Compiler:
+class _Source:
+    """The text of one function, and the objects that it names."""
+
     def __init__(self) -> None:
-        self._lines: list[str] = []
-        self._constants: dict[str, Any] = {}
-        self._run: list[WireField] = []
-        self._indent = "    "
-        self._locals: dict[str, str] | None = {}
-        """Values stay in variables until something needs the dictionary, which is then made in
-        one step. None from there on."""
+        self.depth = 1
+        self._lines = ["def decode(data, position, reading):"]
+        self._constants: dict[str, Any] = {"LayoutError": LayoutError}
+        self._numbers = count()
 
-    def compile(self, layout: type[Layout]) -> Decoder:
-        for member in members(layout):
-            if isinstance(member, WireField):
-                self._field(member)
-            else:
-                self._optional(member)
-        self._need_fields()
-        self._emit("return fields, position")
-        source = "\n".join(["def decode(data, position, reading):", *self._lines])
-        exec(compile(source, f"<decoder of {layout.__name__}>", "exec"), self._constants)
+    def emit(self, line: str) -> None:
+        self._lines.append("    " * self.depth + line)
+
+    def fail_if(self, condition: str) -> None:
+        self.emit(f"if {condition}: raise LayoutError")
+
+    @contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        self.emit(f"{header}:")
+        self.depth += 1
+        yield
+        self.depth -= 1
+
+    def variable(self) -> str:
+        return f"v{next(self._numbers)}"
+
+    def constant(self, value: Any) -> str:
+        self._constants[name := self.variable()] = value
+        return name
+
+    def function(self, title: str) -> Decoder:
+        exec(compile("\n".join(self._lines), title, "exec"), self._constants)
         decode: Decoder = self._constants["decode"]
         return decode
 
-    def _emit(self, line: str) -> None:
-        self._lines.append(self._indent + line)
 
-    def _constant(self, value: Any) -> str:
-        name = f"c{len(self._constants)}"
-        self._constants[name] = value
-        return name
+class _Compiler:
+    """Writes the code for one layout's fields.
 
-    def _target(self, field: WireField) -> str:
-        if not field.listed:
-            return "_"
-        if self._locals is None:
-            return f"fields[{field.name!r}]"
-        return self._locals.setdefault(field.name, f"v{len(self._locals)}")
+    Values stay in variables until something needs the dictionary, which is then made in one step.
+    """
 
-    def _value(self, name: str) -> str:
-        return f"fields[{name!r}]" if self._locals is None else self._locals[name]
+    def __init__(self, source: _Source) -> None:
+        self._source, self._emit = source, source.emit
+        self._dictionary = ""
+        self._variables: dict[str, str] = {}
+        self._unstored: dict[str, str] = {}
 
-    def _need_fields(self) -> None:
-        self._end_run()
-        if self._locals is not None:
-            self._emit(f"fields = {{{', '.join(f'{k!r}: {v}' for k, v in self._locals.items())}}}")
-            self._locals = None
+    def layout(self, layout: type[Layout]) -> str:
+        """Return the variable that holds the fields."""
+        for _, grouped in groupby(members(layout), _condition_shared):
+            run = list(grouped)
+            if isinstance(run[0], WireField):
+                self._fields([field for field in run if isinstance(field, WireField)])
+            else:
+                self._optional(run[0], [m.fld for m in run if not isinstance(m, WireField)])
+        return self._stored()
 
-    def _optional(self, member: When | IfMore) -> None:
-        self._need_fields()
-        if isinstance(member, IfMore):
-            self._emit("if position < len(data):")
-        elif isinstance(member.condition, Flag):
-            self._emit(f"if fields.get({member.condition.field!r}, 0) & {member.condition.mask}:")
+    def _stored(self) -> str:
+        """Bring the dictionary up to date, and return its variable."""
+        unstored, self._unstored = self._unstored.items(), {}
+        if self._dictionary:
+            for name, variable in unstored:
+                self._emit(f"{self._dictionary}[{name!r}] = {variable}")
         else:
-            self._emit(f"if {self._constant(member.condition)}(fields):")
-        self._indent += "    "
-        self._field(member.fld)
-        self._end_run()
-        self._indent = self._indent[:-4]
-        if isinstance(member, When) and member.fld.kind == "list":
-            self._emit(f"else: fields[{member.name!r}] = []")
+            self._dictionary = self._source.variable()
+            self._emit(f"{self._dictionary} = {{{', '.join(f'{k!r}: {v}' for k, v in unstored)}}}")
+        return self._dictionary
 
-    def _field(self, field: WireField) -> None:
-        if _is_fixed(field):
-            if len({f.byte_order for f in (*self._run, field)} - {""}) > 1:
-                self._end_run()
-            self._run.append(field)
-            return
-        self._end_run()
-        if type(field) is Masked and not field.sign_bit:
-            whole = self._value(field.of)
-            self._emit(f"{self._target(field)} = ({whole} & {field.mask}) >> {field.shift}")
-        elif (
-            type(field) is ListOf
-            and field.unpackers is not None
-            and isinstance(field.count, int | str)
-        ):
-            count = field.count if isinstance(field.count, int) else self._value(field.count)
-            unpack = f"{self._constant(field.unpackers)}[{count}]"
-            self._emit(f"{self._target(field)} = [*{unpack}(data, position)]")
-            self._emit(f"position += {count} * {field.item.sz}")
+    def _earlier(self, name: str) -> str:
+        return self._variables.get(name) or f"{self._stored()}[{name!r}]"
+
+    def _optional(self, first: When | IfMore, fields: list[WireField]) -> None:
+        dictionary = self._stored()
+        if isinstance(first, IfMore):
+            test = "position < len(data)"
+        elif isinstance(flag := first.condition, Flag):
+            bits = self._variables.get(flag.field) or f"{dictionary}.get({flag.field!r}, 0)"
+            test = f"{bits} & {flag.mask}"
         else:
-            self._need_fields()
-            read = self._constant(field.read)
-            self._emit(f"{self._target(field)}, position = {read}(data, position, fields, reading)")
+            test = f"{self._source.constant(first.condition)}({dictionary})"
+        with self._source.block(f"if {test}"):
+            self._fields(fields)
+            self._stored()
+        lists = [f"{dictionary}[{field.name!r}] = []" for field in fields if field.kind == "list"]
+        if lists and isinstance(first, When):
+            self._emit(f"else: {'; '.join(lists)}")
+        for field in fields:
+            self._variables.pop(field.name, None)
 
-    def _end_run(self) -> None:
-        run, self._run = self._run, []
-        if not run:
-            return
+    def _fields(self, fields: list[WireField]) -> None:
+        for run in _runs(fields):
+            values = self._fixed(run) if _is_fixed(run[0]) else [self._value(run[0])]
+            for field, variable in zip(run, values, strict=True):
+                if field.listed:
+                    self._variables[field.name] = self._unstored[field.name] = variable
+
+    def _fixed(self, run: list[WireField]) -> list[str]:
+        source, values = self._source, [self._source.variable() for _ in run]
         order = max(field.byte_order for field in run) or "<"
         fused = Struct(order + "".join(field.struct_code or "" for field in run))
-        listed = [field for field in run if field.listed]
-        targets = ", ".join(map(self._target, listed))
-        self._emit(f"[{targets}] = {self._constant(fused.unpack_from)}(data, position)")
-        for field in listed:
+        listed = {value: field for value, field in zip(values, run, strict=True) if field.listed}
+        self._emit(f"[{', '.join(listed)}] = {source.constant(fused.unpack_from)}(data, position)")
+        for value, field in listed.items():
             if field.convert:
-                target = self._target(field)
-                self._emit(f"{target} = {self._constant(field.convert)}({target})")
+                self._emit(f"{value} = {source.constant(field.convert)}({value})")
         self._emit(f"position += {fused.size}")
+        return values
+
+    def _value(self, field: WireField) -> str:
+        """Read one field, and return the variable that holds it."""
+        source, may_nest = self._source, self._source.depth < _DEEPEST_INLINED
+        if _is_fixed(field) and field.listed:
+            return self._fixed([field])[0]
+        if field.sole_layout and may_nest:
+            return _Compiler(source).layout(field.sole_layout)
+        if type(field) is ListOf and may_nest and (items := self._list(field)):
+            return items
+        value = source.variable()
+        if type(field) is Masked and not field.sign_bit:
+            self._emit(f"{value} = ({self._earlier(field.of)} & {field.mask}) >> {field.shift}")
+        elif type(field) is EndedText and _has_one_reading(field):
+            self._emit(f"stop = data.find({field.terminator[0]}, position)")
+            source.fail_if("stop < 0")
+            codec = f"{field.encoding!r}, 'backslashreplace'"
+            self._emit(f"{value}, position = data[position:stop].decode({codec}), stop + 1")
+        else:
+            read, fields = source.constant(field.read), self._stored()
+            self._emit(f"{value}, position = {read}(data, position, {fields}, reading)")
+        return value
+
+    def _list(self, field: ListOf) -> str | None:
+        """None for the rarer kinds of list, which are left to their `read`."""
+        source, size = self._source, field.count
+        is_counted = bool(field.prefix) or isinstance(size, int | str)
+        if is_counted == bool(field.terminator) or callable(size):
+            return None
+        items = source.variable()
+        if is_counted:
+            if field.prefix:
+                size = self._value(field.prefix)
+            elif isinstance(size, str):
+                size = self._earlier(size)
+            source.fail_if(f"not 0 <= {size} <= {MAX_ITEMS}")
+            if field.unpackers is not None:
+                unpack = f"{source.constant(field.unpackers)}[{size}]"
+                self._emit(f"{items} = [*{unpack}(data, position)]")
+                self._emit(f"position += {size} * {field.item.sz}")
+                return items
+        is_plain = field.item.sole_layout or (_is_fixed(field.item) and field.item.listed)
+        if not is_plain or source.depth + 1 >= _DEEPEST_INLINED:
+            # The item may ask for the dictionary, which must not be made inside the loop.
+            self._stored()
+        self._emit(f"{items} = []")
+        until_terminator = f"while not data.startswith({field.terminator!r}, position)"
+        with source.block(f"for _ in range({size})" if is_counted else until_terminator):
+            if start := _may_be_empty(field.item) and source.variable():
+                self._emit(f"{start} = position")
+            self._emit(f"{items}.append({self._value(field.item)})")
+            if start:
+                source.fail_if(f"position == {start}")
+        if not is_counted:
+            source.fail_if(f"len({items}) > {MAX_ITEMS}")
+            self._emit(f"position += {len(field.terminator)}")
+        return items
+
+
+def _condition_shared(member: Member) -> object:
+    """Equal for neighbours that are present or absent together."""
+    if isinstance(member, WireField):
+        return None
+    is_flagged = isinstance(member, When) and isinstance(member.condition, Flag)
+    return member.condition if is_flagged else id(member)
+
+
+def _runs(fields: list[WireField]) -> list[list[WireField]]:
+    """Fixed fields of one byte order go together, and every other field stands alone."""
+    runs: list[list[WireField]] = []
+    for field in fields:
+        joined = [*runs[-1], field] if runs else []
+        if (
+            joined
+            and all(map(_is_fixed, joined))
+            and len({f.byte_order for f in joined} - {""}) < 2
+        ):
+            runs[-1] = joined
+        else:
+            runs.append([field])
+    return runs
+
+
+def _may_be_empty(field: Member) -> bool:
+    if not isinstance(field, WireField):
+        return True
+    if field.sole_layout:
+        return all(map(_may_be_empty, members(field.sole_layout)))
+    return not (_is_fixed(field) and Struct(f"<{field.struct_code}").size)
+
+
+def _has_one_reading(text: EndedText) -> bool:
+    is_overridable = isinstance(text.encoding, CodePage)
+    return len(text.terminator) == 1 and not (text.may_run_out or is_overridable)
 
 
 def _is_fixed(field: WireField) -> bool:
@@ -130,7 +237,9 @@ def _is_fixed(field: WireField) -> bool:
 
 class _Decoders(dict[type[Layout], Decoder]):
     def __missing__(self, layout: type[Layout]) -> Decoder:
-        self[layout] = _Compiler().compile(layout)
+        source = _Source()
+        source.emit(f"return {_Compiler(source).layout(layout)}, position")
+        self[layout] = source.function(f"<decoder of {layout.__name__}>")
         return self[layout]
 
 

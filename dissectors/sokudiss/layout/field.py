@@ -90,6 +90,8 @@ class WireField(Field[Any, Any]):
     byte_order = ""
     convert: Callable[[Any], Any] | None = None
     """Applied to what `struct_code` unpacks."""
+    sole_layout: Any = None
+    """Set if the field is just this layout, so that the compiler can read it in place."""
 
     def __init__(
         self,

@@ -84,6 +84,8 @@ class Group(_Nested):
         super().__init__(name, doc=doc)
         self.recursive = not isinstance(layout, type)
         self._layout: Any = layout
+        if type(self) is Group and not self.recursive:
+            self.sole_layout = layout
 
     def layouts(self) -> list[type[Layout]]:
         return [self.pick(b"", 0)]

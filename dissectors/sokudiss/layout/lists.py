@@ -10,7 +10,7 @@ from sokudiss.layout.field import LayoutError, Reading, Size, Span, Values, Wire
 from sokudiss.layout.numbers import Number
 from sokudiss.limits import limit
 
-_MAX_ITEMS = limit(65_536, "items", "Layouts", "One list in a message", "the message is malformed")
+MAX_ITEMS = limit(65_536, "items", "Layouts", "One list in a message", "the message is malformed")
 _SHOWN_ITEMS = 20
 _CACHED_COUNTS = 256
 
@@ -74,8 +74,8 @@ class ListOf(WireField):
                     return position + len(terminator)
             elif count is None and (position == len(data) or (more and not more(data, position))):
                 break
-            if taken == _MAX_ITEMS:
-                raise LayoutError(f"{self.name} has over the limit of {_MAX_ITEMS:,} items")
+            if taken == MAX_ITEMS:
+                raise LayoutError(f"{self.name} has over the limit of {MAX_ITEMS:,} items")
             end = step(position)
             # An item of no bytes would let a count from the wire make the list any length.
             if end == position:
@@ -86,22 +86,9 @@ class ListOf(WireField):
 
     def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
         items: list[Any] = []
-        read_item, terminator = self.item.read, self.terminator
-        if terminator and self.count is None and not self.prefix:
-            # The commonest long list, read without a call for each step. `_walk` words any error.
-            start = position
-            while len(items) < _MAX_ITEMS:
-                if data.startswith(terminator, position):
-                    return items, position + len(terminator)
-                item, end = read_item(data, position, fields, reading)
-                if end == position:
-                    break
-                items.append(item)
-                position = end
-            items, position = [], start
 
         def step(position: int) -> int:
-            item, end = read_item(data, position, fields, reading)
+            item, end = self.item.read(data, position, fields, reading)
             items.append(item)
             return end
 

@@ -146,7 +146,7 @@ def test_pings_that_are_late_while_tcp_is_not_are_drawn_if_a_finding_names_them(
     links = report_of(Game().join().play(120).recording).sessions[0].links
     link = next(link for link in links if link.vantage is not Vantage.RECEIVER)
     late = 900 * MILLISECOND
-    for second, wait in enumerate([20 * MILLISECOND] * 9 + [late]):
+    for second, wait in enumerate([40 * MILLISECOND] * 9 + [late]):
         link.round_trip(Mark(second, second * SECOND), wait)
     link.finish()
     lag = Findings().find(

@@ -10,6 +10,7 @@ from sokudiss.transport.path import Path
 
 TLS, VPN, WIREGUARD = "TLS", "VPN", "WireGuard"
 _BUSIEST = 5
+_SAME_CLOCK = 100 * MILLISECOND
 _SHORTEST_FOR_A_RATE = SECOND // 2
 _VPN_PORTS = {1194: "OpenVPN", 4500: "IPsec", 9993: "ZeroTier", 41641: "Tailscale"}
 _WELL_KNOWN = {("udp", 53): "DNS", ("udp", 5353): "DNS", ("udp", 443): "QUIC", ("tcp", 80): "HTTP"}
@@ -71,11 +72,12 @@ class CaptureStats:
         return nlargest(_BUSIEST, self._other_flows, key=lambda flow: flow[:4])
 
     def count_frames(self, frames: list[RawFrame], kept: list[RawFrame]) -> None:
-        """Times come from the frames kept, since the others may be by another machine's clock."""
+        """The time of a frame that was left out counts only if it is by the same clock."""
         if self.first_time is None:
             self.first_time = first_time(kept)
         if (last_time := first_time(reversed(kept))) is not None:
-            self.last_time = last_time
+            recorded = first_time(reversed(frames)) or last_time
+            self.last_time = recorded if 0 < recorded - last_time < _SAME_CLOCK else last_time
         self.frames += len(frames)
         self.last_frame = frames[-1][0]
 

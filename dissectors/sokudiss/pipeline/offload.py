@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from sokudiss.dissection.message import UNKNOWN, Message
+from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
 from sokudiss.transport.path import Payload
 
@@ -68,9 +68,11 @@ def _is_faulty(message: Message) -> bool:
 
 
 def _is_sound(dissector: DatagramDissector, part: Payload) -> bool:
+    from sokudiss.dissection.undecoded import Undecoded
+
     # Zeros are padding, though they fit many a layout.
     messages = list(dissector.datagram(part)) if any(part.data) else []
     return bool(messages) and not any(
-        _is_faulty(message) or any(note.id == UNKNOWN for note in message.notes)
+        _is_faulty(message) or message.is_unknown or message.layout is Undecoded
         for message in messages
     )

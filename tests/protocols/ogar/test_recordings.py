@@ -138,13 +138,14 @@ def test_a_snap_length_cuts_messages_but_loses_none():
     frames = frames_of(FFA)
     cut = [frame._replace(data=frame.data[:128]) for frame in frames]
     assert [m.name for m in messages_of(cut)] == [m.name for m in messages_of(frames)]
-    assert {f.id for f in report_of(cut).findings} == {"capture.truncated", "capture.hole"}
+    assert {f.id for f in report_of(cut).findings} == {"capture.truncated"}
 
 
 def test_packets_lost_by_the_capture_are_not_the_games_fault():
     generator = random.Random(1)
     frames = [f for f in frames_of(FFA) if f.number < 40 or generator.random() > 0.05]
-    assert {f.id for f in report_of(frames).findings} <= {"capture.truncated", "capture.hole"}
+    about_the_capture = {"capture.truncated", "capture.hole", "capture.dropped"}
+    assert {f.id for f in report_of(frames).findings} <= about_the_capture
 
 
 def test_events_and_chat_are_exported_once_for_all_clients():

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.captures import FOLDER, MOSTLY_OTHER, capture
+from benchmarks.captures import FAR_END, FOLDER, MOSTLY_OTHER, capture
 from benchmarks.timing import Command, cost_of, median_seconds, output_of, sokudiss, tshark
 
 _PACKETS, _MESSAGES = 200_000, 100_000
@@ -55,6 +55,16 @@ def memory(runs: int) -> Iterator[Row]:
     for title, view in (("Overview", []), ("`--list`", ["--list"])):
         costs = [cost_of(sokudiss(capture("soku", n), *view)) for n in (_PACKETS, 10 * _PACKETS)]
         yield title, *(f"{cost.megabytes:.0f} MB in {cost.seconds:.1f} s" for cost in costs)
+
+
+def compare(runs: int) -> Iterator[Row]:
+    yield "`compare`, two files of", "Peak memory", "Processor time", "One overview", "Multiple"
+    for size in (_PACKETS, 10 * _PACKETS):
+        near, far = capture("soku", size), capture(FAR_END, size)
+        cost, overview = cost_of(sokudiss("compare", near, far)), cost_of(sokudiss(near))
+        both, one = cost.processor_seconds, overview.processor_seconds
+        figures = f"{cost.megabytes:.0f} MB", f"{both:.1f} s", f"{one:.1f} s", f"{both / one:.1f}"
+        yield f"{size:,} packets", *figures
 
 
 def protocols(runs: int) -> Iterator[Row]:
@@ -123,7 +133,7 @@ def live(runs: int) -> Iterator[Row]:
 
 _SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
     section.__name__: section
-    for section in (touhou, start_up, memory, protocols, others, scaling, live)
+    for section in (touhou, start_up, memory, compare, protocols, others, scaling, live)
 }
 
 

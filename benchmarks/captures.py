@@ -7,12 +7,18 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from sokudiss.capture.file import CaptureFile
+from sokudiss.capture.frame import Frame
+from sokudiss.limits import MILLISECOND, SECOND
+from tools.synthetic import pcap_bytes
+
 FOLDER = Path(tempfile.gettempdir(), "sokudiss-benchmarks")
-MOSTLY_OTHER = "mostly_other"
+MOSTLY_OTHER, FAR_END = "mostly_other", "far_end"
+_SOURCE = slice(26, 30)
 
 
 def capture(kind: str, size: int) -> Path:
-    """`kind` is a protocol's name or MOSTLY_OTHER; `size` is about the number of messages."""
+    """`kind` is a protocol's name, MOSTLY_OTHER or FAR_END; `size` is roughly its messages."""
     path = FOLDER / f"{kind}_{size}.pcap"
     if not path.exists():
         FOLDER.mkdir(exist_ok=True)
@@ -21,7 +27,27 @@ def capture(kind: str, size: int) -> Path:
     return path
 
 
+def _make_far_end(size: int, path: Path) -> None:
+    """The Touhou capture as its other player would have it: 20 ms away, with 1% lost on the way
+    there, and a clock that is an hour ahead and gains 50 ppm."""
+    with CaptureFile(capture("soku", size)) as near:
+        frames = [Frame(*frame) for batch in near.batches() for frame in batch]
+    dice, start, home = random.Random(1), frames[0].time or 0, frames[0].data[_SOURCE]
+    far = []
+    for frame in frames:
+        is_inward, time = frame.data[_SOURCE] == home, frame.time or 0
+        if not is_inward or dice.random() >= 0.01:
+            time += 3600 * SECOND + (time - start) // 20_000
+            far.append(frame._replace(time=time + (20 if is_inward else -20) * MILLISECOND))
+    far.sort(key=lambda frame: frame.time or 0)
+    path.with_suffix(".part").write_bytes(pcap_bytes(far))
+    path.with_suffix(".part").rename(path)
+
+
 def _make(kind: str, size: int, path: Path) -> None:
+    if kind == FAR_END:
+        _make_far_end(size, path)
+        return
     game = "soku" if kind == MOSTLY_OTHER else kind
     recording = import_module(f"tools.games.{game}").load(
         size // 100 if kind == MOSTLY_OTHER else size

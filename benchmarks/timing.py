@@ -19,6 +19,7 @@ _NOBODY = 65534
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    processor_seconds: float
 
 
 def sokudiss(*arguments: str | Path) -> Command:
@@ -55,7 +56,9 @@ def cost_of(command: Command) -> Cost:
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
     kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Cost(time.perf_counter() - start, kilobytes * 1024 / 1e6)
+    return Cost(
+        time.perf_counter() - start, kilobytes * 1024 / 1e6, usage.ru_utime + usage.ru_stime
+    )
 
 
 def median_seconds(commands: Sequence[Command], runs: int) -> list[float]:

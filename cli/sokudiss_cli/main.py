@@ -11,6 +11,7 @@ from sokudiss.errors import SokudissError
 from sokudiss_cli.commands.anonymize import anonymize
 from sokudiss_cli.commands.browse import browse
 from sokudiss_cli.commands.check import check
+from sokudiss_cli.commands.compare import compare
 from sokudiss_cli.commands.completion import completion
 from sokudiss_cli.commands.diff import diff
 from sokudiss_cli.commands.dissect import cli
@@ -28,7 +29,18 @@ from sokudiss_cli.terminal import (
 BAD_INPUT, INTERRUPTED = 2, 130
 _ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")
 
-for command in (check, diff, report, stats, extract, browse, anonymize, fields, completion):
+for command in (
+    check,
+    diff,
+    report,
+    compare,
+    stats,
+    extract,
+    browse,
+    anonymize,
+    fields,
+    completion,
+):
     cli.add_command(command)
 
 

@@ -32,7 +32,7 @@ def finding_numbers(report: Report) -> dict[Finding, int]:
     return {finding: explained.get(finding) or next(further) for finding in report.findings}
 
 
-def markers(report: Report, session: int, place: Callable[[int], float]) -> list[Marker]:
+def markers(report: Report, session: int | None, place: Callable[[int], float]) -> list[Marker]:
     """Each takes the lowest row that has room, the worst first. `place` takes a time."""
     wanted = sorted(_wanted(report, session, place), key=lambda m: -SEVERITIES.index(m.severity))
     placed: list[Marker] = []
@@ -43,9 +43,9 @@ def markers(report: Report, session: int, place: Callable[[int], float]) -> list
     return placed
 
 
-def _wanted(report: Report, session: int, place: Callable[[int], float]) -> Iterator[Marker]:
+def _wanted(report: Report, session: int | None, place: Callable[[int], float]) -> Iterator[Marker]:
     for number, each in enumerate(shown_verdicts(report), 1):
-        if each.session == session:
+        if session in (None, each.session):
             start = place(each.start)
             width = round(place(each.end) - start, 2)
             yield Marker(number, f"verdict-{number}", each.severity, each.text, start, width)

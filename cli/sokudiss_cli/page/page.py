@@ -23,14 +23,15 @@ def _without_controls(value: Any) -> Any:
 
 
 def _section(session: Session, report: Report) -> dict[str, Any]:
-    plotter, (pairs, more) = Plotter(session, report), links.shown_pairs(session, report)
+    plotter = Plotter(report, session.start, session.end, session.number)
+    pairs, more = links.shown_pairs(session, report)
     charts = (*link_charts(pairs, report.findings), *report.overviews[session.number].charts)
     plots = [plot for chart in charts if (plot := plotter.plot(chart))]
     return {"session": session, "pairs": pairs, "more_pairs": more, "plots": plots}
 
 
 @cache
-def _template() -> Template:
+def template(name: str) -> Template:
     return Environment(
         loader=PackageLoader("sokudiss_cli.page", "."),
         autoescape=True,
@@ -38,13 +39,13 @@ def _template() -> Template:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-    ).get_template("page.html")
+    ).get_template(name)
 
 
 def render_page(report: Report, name: str) -> str:
     sessions = wording.shown_sessions(report)
     start = report.census.first_time
-    return _template().render(
+    return template("page.html").render(
         name=name,
         version=__version__,
         report=report,

@@ -7,7 +7,6 @@ from sokudiss.limits import SECOND
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.charts import Bars, Chart, Lanes, Lines, Map
 from sokudiss.sessions.series import Point
-from sokudiss.sessions.session import Session
 from sokudiss_cli.page.axes import Axis, axis, time_axis
 from sokudiss_cli.page.markers import markers
 from sokudiss_cli.views import wording
@@ -34,12 +33,11 @@ def _path(places: Sequence[Point]) -> str:
 class Plotter:
     """All of a session's plots share one time axis, with its verdicts and findings marked."""
 
-    def __init__(self, session: Session, report: Report) -> None:
+    def __init__(self, report: Report, start: int, end: int, session: int | None) -> None:
+        """With no session, the verdicts of all are marked."""
         self._report = report
-        self._time = time_axis(
-            *(wording.seconds_in(t, report) for t in (session.start, session.end))
-        )
-        self._marks = markers(report, session.number, self._when)
+        self._time = time_axis(*(wording.seconds_in(t, report) for t in (start, end)))
+        self._marks = markers(report, session, self._when)
 
     def plot(self, chart: Chart) -> Plot | None:
         """None if the chart has nothing to show."""

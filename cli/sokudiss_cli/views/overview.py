@@ -47,7 +47,7 @@ class _Hanging:
             yield Segment.line()
 
 
-class _Figures:
+class Figures:
     """A line that breaks between its figures rather than inside one."""
 
     def __init__(self, name: Text, figures: Sequence[Text]) -> None:
@@ -79,12 +79,12 @@ def _add_node(tree: Tree, node: Node, report: Report, widths: tuple[int, int], d
         _add_node(branch, child, report, widths, depth + 1)
 
 
-def _pair_line(pair: LinkPair) -> _Figures:
+def _pair_line(pair: LinkPair) -> Figures:
     figures = [_text((figure, "")) for figure in links.pair_figures(pair)]
     if pair.round_trip:
         spark = sparkline(pair.round_trip[0].series.peaks(), _LEAST_ROUND_TRIP_SCALE)
         figures[0] = _text((figures[0].plain, ""), (spark, "green"), separator=" ")
-    return _Figures(_text((links.pair_name(pair), "cyan")), figures)
+    return Figures(_text((links.pair_name(pair), "cyan")), figures)
 
 
 def _session_tree(session: Session, report: Report) -> Tree:
@@ -140,10 +140,11 @@ def verdict_block(
     return block
 
 
-def _opening(report: Report) -> Group:
+def verdicts_view(report: Report, first: str) -> Group:
+    """The verdicts, after the line `first` if there is one."""
     shown, origin = verdicts.shown_verdicts(report), wording.origin_of(report)
     width = max((len(wording.span(incident, origin)) for incident in shown), default=0)
-    first, last = verdicts.without_verdict(report), verdicts.more_verdicts(report)
+    last = verdicts.more_verdicts(report)
     return Group(
         *[Text(first, "bold")] * bool(first),
         *(verdict_block(each, origin, width, len(report.sessions) > 1) for each in shown),
@@ -179,7 +180,7 @@ def _nothing_recognised(report: Report) -> Tree:
         branch = tree.add(Text("Busiest flows", "bold"))
         for flow in flows:
             figures = [_text((figure, "")) for figure in wording.flow_figures(flow)]
-            branch.add(_Figures(_text((wording.flow_ends(flow), "cyan")), figures))
+            branch.add(Figures(_text((wording.flow_ends(flow), "cyan")), figures))
     if report.skipped:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in report.skipped.most_common(6))
         tree.add(_text(("Neither UDP nor TCP", "bold"), (kinds, "")))
@@ -191,7 +192,7 @@ def _nothing_recognised(report: Report) -> Tree:
 
 
 def print_overview(report: Report, console: Console) -> None:
-    if (opening := _opening(report)).renderables:
+    if (opening := verdicts_view(report, verdicts.without_verdict(report))).renderables:
         console.print(opening)
         console.print()
     for session in wording.shown_sessions(report):

@@ -33,7 +33,7 @@ _ADVICE = {
     Cause.MTU: "lower the MTU of the network adapter or VPN to 1280, or turn on MSS clamping in "
     "the router.",
 }
-_DECIDE = "Capture on both machines at once: each capture shows whether its own game kept sending."
+_DECIDE = "Capture on both machines at once, and give both files to `sokudiss compare`."
 
 
 def text(evidence: Evidence) -> str:

@@ -1,0 +1,32 @@
+"""The page of a comparison: loss and delay each way, on one time axis."""
+
+from sokudiss import __version__
+from sokudiss.comparison.comparison import Comparison
+from sokudiss.sessions.charts import Lines
+from sokudiss_cli.page.link_charts import named_apart
+from sokudiss_cli.page.page import template
+from sokudiss_cli.page.plots import Plotter
+from sokudiss_cli.views import comparison_wording as words
+from sokudiss_cli.views import verdicts, wording
+
+
+def render_comparison(result: Comparison) -> str:
+    report = result.report._replace(findings=[])
+    ways = [(words.path_name(result, way), way) for way in words.shown_paths(result)]
+    losses = named_apart((name, way.loss_series().means(100)) for name, way in ways)
+    delays = named_apart((name, words.delay_points(way)) for name, way in ways)
+    times = [round(time) for points in losses.values() for time, _ in points]
+    plotter = Plotter(report, min(times), max(times), session=None)
+    charts = Lines("Loss", "%", losses), Lines("Worst one-way delay", "ms", delays)
+    return template("comparison.html").render(
+        name=" and ".join(map(words.file_name, result.ends)),
+        version=__version__,
+        result=result,
+        report=report,
+        origin=wording.origin_of(report),
+        with_session=False,
+        plots=[plot for chart in charts if (plot := plotter.plot(chart))],
+        verdicts=verdicts,
+        wording=wording,
+        words=words,
+    )

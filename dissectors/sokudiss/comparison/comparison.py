@@ -1,0 +1,123 @@
+"""Comparing captures of one game, and the result."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import IO, Any, NamedTuple
+
+from sokudiss.capture.file import STDIN, CaptureFile
+from sokudiss.capture.frame import Source
+from sokudiss.comparison.alignment import align
+from sokudiss.comparison.crossing import Crossing, End
+from sokudiss.comparison.judgement import Judgement, Label
+from sokudiss.comparison.trace import Trace
+from sokudiss.errors import CaptureError
+from sokudiss.pipeline.options import Options
+from sokudiss.pipeline.report import Report
+from sokudiss.sessions.round_trips import milliseconds
+
+Opener = Callable[[str], AbstractContextManager[Source]]
+_QUANTILES = {"min": 0, "median": 0.5, "p95": 0.95, "worst": 1}
+
+
+class Comparison(NamedTuple):
+    ends: list[End]
+    host: End
+    """Times and frame numbers are those of its file."""
+    paths: dict[Crossing, Label]
+    """The two directions of each flow follow each other. The game's flows are first."""
+    report: Report
+    """Of the host's file, with the incidents that both ends decided."""
+    is_same_clock: bool
+
+    def clock_offset(self, end: End) -> int:
+        """How far that file's clock is ahead of the first's, when the two begin to overlap."""
+        return _lead(end) - _lead(self.ends[0])
+
+    def clock_drift(self, end: End) -> float:
+        """In parts per million, against the first file's clock."""
+        drifts = [sum(clock.drift for clock in each.clocks) for each in (end, self.ends[0])]
+        return round(1e6 * (drifts[0] - drifts[1]), 1) + 0.0
+
+    @property
+    def warnings(self) -> list[str]:
+        read = (warning for end in self.ends for warning in end.trace.warnings)
+        return list(dict.fromkeys([*read, *self.report.warnings]))
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `sokudiss compare --json` prints."""
+        return {
+            "captures": [
+                {
+                    "file": end.trace.name,
+                    "clock_offset_ms": milliseconds(self.clock_offset(end)),
+                    "clock_drift_ppm": self.clock_drift(end),
+                }
+                for end in self.ends
+            ],
+            "same_clock": self.is_same_clock,
+            "times_from": self.host.file,
+            "paths": [_path(*each) for each in self.paths.items()],
+            "incidents": self.report.as_dict()["incidents"],
+            "warnings": self.warnings,
+        }
+
+
+def compare_files(
+    files: Sequence[str],
+    options: Options,
+    is_same_clock: bool = False,
+    open_capture: Opener = CaptureFile,
+) -> Comparison:
+    for file in files:
+        if file == STDIN or (
+            os.path.exists(file) and not os.path.isfile(file) and not os.path.isdir(file)
+        ):
+            raise CaptureError(f"cannot compare {file!r}, as a pipe cannot be read twice; save it")
+    with tempfile.TemporaryFile() as spool:
+        traces = list(_traces(files, open_capture, spool, None))
+        # What the snap length cut off in one file must not count in the other.
+        if cuts := [each.shortest_cut for each in traces if each.shortest_cut is not None]:
+            traces = list(_traces(files, open_capture, spool, min(cuts)))
+        alignment = align(traces, is_same_clock)
+    judgement = Judgement(alignment, is_same_clock)
+    with open_capture(files[alignment.host.file]) as capture:
+        report = judgement.run(capture, options)
+    paths = {way: label for way, label in judgement.labels.items() if way.sent}
+    return Comparison(alignment.ends, alignment.host, paths, report, is_same_clock)
+
+
+def _traces(
+    files: Sequence[str], open_capture: Opener, spool: IO[bytes], prefix: int | None
+) -> Iterator[Trace]:
+    for file in files:
+        with open_capture(file) as capture:
+            trace = Trace(file, capture, spool, prefix)
+        if trace.clock.is_coarse:
+            raise CaptureError(f"the times in {file} are too coarse to compare; capture it again")
+        yield trace
+
+
+def _lead(end: End) -> int:
+    return sum(clock.offset for clock in end.clocks)
+
+
+def _path(way: Crossing, label: Label) -> dict[str, Any]:
+    delays = {name: milliseconds(way.delay(share)) for name, share in _QUANTILES.items()}
+    return {
+        "sent_in": way.sender.file,
+        "received_in": way.receiver.file,
+        "protocol": label.protocol,
+        "transport": way.paths[0].transport,
+        "from": label.from_peer.identity(),
+        "to": label.to_peer.identity(),
+        "source": str(way.paths[0].source),
+        "destination": str(way.paths[1].destination),
+        "sent": way.sent,
+        "lost": way.lost,
+        "doubled": way.doubled,
+        "reordered": way.reordered,
+        "uncaptured": way.missed,
+        "delay_ms": delays if way.paired else None,
+    }

@@ -1,0 +1,291 @@
+"""What became of the packets of one direction, between the sender's capture and the receiver's."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, compress, pairwise
+from operator import lt
+from typing import NamedTuple
+
+from sokudiss.comparison.clocks import ClockMap
+from sokudiss.comparison.matching import CLOCK_ERROR, DOUBLED, MAX_DELAY, UNSENT, origins_of
+from sokudiss.comparison.segments import ByteMatcher, Remainder
+from sokudiss.comparison.trace import SIZE_MASK, Packets, Trace
+from sokudiss.limits import MILLISECOND, SECOND, limit
+from sokudiss.sessions.moment import Mark, Span
+from sokudiss.sessions.round_trips import RoundTrips, keep
+from sokudiss.sessions.series import Series
+from sokudiss.transport.path import Path
+
+_WINDOW = limit(
+    20_000, "packets", "Comparing", "Packets of a flow on their way", "the slowest count as lost"
+)
+_RESOLUTION = MILLISECOND // 10
+_SHORTEST_PAUSE, _HELD_UP = 250 * MILLISECOND, 500 * MILLISECOND
+
+
+class End(NamedTuple):
+    """One capture, with the maps that take its times to the host's clock."""
+
+    file: int
+    """Its place among the files."""
+    trace: Trace
+    clocks: tuple[ClockMap, ...]
+
+    def convert(self, times: list[int]) -> list[int]:
+        for clock in self.clocks:
+            times = clock.convert(times)
+        return times
+
+    def time(self, own_time: int) -> int:
+        return self.convert([own_time])[0]
+
+    @property
+    def span(self) -> list[int]:
+        """The times of its first packet and its last."""
+        return self.convert([self.trace.first_time, self.trace.last_time])
+
+    def packets(self, path: Path) -> Iterator[Packets]:
+        seen = self.trace.sightings.get(path)
+        for chunk in seen.chunks() if seen else ():
+            yield chunk._replace(times=self.convert(chunk.times))
+
+
+@dataclass(eq=False)
+class Pause(Span):
+    """The sender's own capture shows that it sent no data."""
+
+    sent_before: int
+    """In the two seconds before."""
+    is_over: bool = True
+
+
+class Absences:
+    """Packets that only the sender's capture has. They are columns, as there may be a million."""
+
+    def __init__(self) -> None:
+        self.times, self.sizes = array("q"), array("i")
+        self.received = array("q")
+        """How many of the packets sent before it arrived."""
+        self.is_certain = array("b")
+        """TCP had to send it again, so it is not just missing from a capture."""
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def add(self, time: int, size: int, received: int, is_certain: bool) -> None:
+        self.times.append(time)
+        self.sizes.append(size)
+        self.received.append(received)
+        self.is_certain.append(is_certain)
+
+    def remove(self, indexes: range | set[int]) -> None:
+        for column in (self.times, self.sizes, self.received, self.is_certain):
+            column[:] = array(
+                column.typecode, (v for i, v in enumerate(column) if i not in indexes)
+            )
+
+
+class Crossing:
+    """Times are on the host's clock, and are those of sending. Marks have no frame number yet."""
+
+    reverse: "Crossing"
+
+    def __init__(self, sender: End, receiver: End, paths: tuple[Path, Path], delay: int) -> None:
+        """`paths` are the direction as each capture has it. `delay` is a first guess."""
+        self.sender, self.receiver, self.paths = sender, receiver, paths
+        self.paired = self.doubled = self.reordered = self.largest_received = 0
+        self.missed_by_receiver = 0
+        self.missed_by_sender = array("q")
+        """When each of them arrived."""
+        self.losses = Absences()
+        self.delays = RoundTrips()
+        """One-way, and of each second only the least, the median and the worst."""
+        self.delay_series, self.received_series = Series(), Series()
+        self.hold_ups: list[Span] = []
+        """From the sending to the arrival of packets that took far longer than the fastest."""
+        self.pauses: list[Pause] = []
+        self.first_time = self.last_time = 0
+        """Of the packets that arrived."""
+        self.latest_delay = self._least_delay = delay
+        self._histogram: Counter[int] = Counter()
+        self._recent_data: list[int] = []
+        self._measure()
+
+    @property
+    def lost(self) -> int:
+        return len(self.losses)
+
+    @property
+    def missed(self) -> int:
+        return self.missed_by_receiver + len(self.missed_by_sender)
+
+    @property
+    def sent(self) -> int:
+        return self.paired + self.lost + self.missed
+
+    def delay(self, share: float) -> int:
+        """A quantile, to a tenth of a millisecond."""
+        steps = sorted(self._histogram)
+        totals = list(accumulate(self._histogram[step] for step in steps))
+        return steps[bisect_left(totals, share * totals[-1])] * _RESOLUTION if steps else 0
+
+    def loss_series(self) -> Series:
+        """Its means are the share that was lost."""
+        series = Series(self.received_series.width)
+        for time, count in self.received_series.rates(per=series.width):
+            series.add(int(time), 0, count)
+        for lost_at in self.losses.times:
+            series.add(lost_at, 1)
+        return series
+
+    def _measure(self) -> None:
+        """A window at a time. Its last part is only looked at, and is settled with the next."""
+        sources = self.sender.packets(self.paths[0]), self.receiver.packets(self.paths[1])
+        sent, arrived = Packets([], [], []), Packets([], [], [])
+        while True:
+            ends = [*_fill(sent, sources[0]), *_fill(arrived, sources[1])]
+            if not ends:
+                self._settle(sent, arrived, None)
+                break
+            start, end = min(sent.times[:1] + arrived.times[:1]), min(ends)
+            # Equal times, or times that run back, must not keep the window from moving on.
+            cut = max(end - MAX_DELAY, (start + end) // 2, start)
+            self._settle(sent, arrived, (cut, max(cut, end)))
+        self.delays.flush()
+        if self._recent_data:
+            self._note_pause(self._recent_data, self.sender.span[1], False)
+
+    def _settle(
+        self, all_sent: Packets, all_arrived: Packets, bounds: tuple[int, int] | None
+    ) -> None:
+        """Count what was sent up to the first bound, and take it and its arrivals off the lists."""
+        sent, arrived = all_sent, all_arrived
+        count, due = len(sent.times), len(arrived.times)
+        if bounds:
+            sent, arrived = (_until(packets, bounds[1]) for packets in (sent, arrived))
+            count, due = (_count_until(packets, bounds[0]) for packets in (sent, arrived))
+        origins = origins_of(sent, arrived, self.latest_delay)
+        delays: list[int | None] = [None] * len(sent.times)
+        for origin, time in zip(origins, arrived.times, strict=True):
+            if origin >= 0:
+                delays[origin] = time - sent.times[origin]
+        in_order = [origin for origin in origins if 0 <= origin < count]
+        self.reordered += sum(map(lt, in_order, accumulate(in_order, max)))
+        self._count_sent(sent, arrived, origins, delays, count)
+        self._count_strangers(arrived.times[:due], origins)
+        self._note_pauses(sent, count)
+        is_kept = [o >= count or (o < 0 and place >= due) for place, o in enumerate(origins)]
+        for column in all_arrived:
+            column[: len(origins)] = compress(column, is_kept)
+        for column in all_sent:
+            del column[:count]
+
+    def _count_sent(
+        self,
+        sent: Packets,
+        arrived: Packets,
+        origins: list[int],
+        delays: list[int | None],
+        count: int,
+    ) -> None:
+        unpaired = [index for index, delay in enumerate(delays) if delay is None]
+        matcher, remainders = ByteMatcher(sent, arrived), dict[int, Remainder]()
+        if unpaired and self.paths[0].transport == "tcp":
+            strangers = [place for place, origin in enumerate(origins) if origin == UNSENT]
+            remainders, found = matcher.pair(unpaired, strangers, self.latest_delay)
+            for place, origin in found.items():
+                origins[place] = origin
+        replies = self.sender.trace.sightings.get(self.paths[0].reverse)
+        acknowledged, done = replies.acknowledged if replies else None, 0
+        for index in unpaired[: bisect_left(unpaired, count)]:
+            self.paired, done = self.paired + index - done, index + 1
+            time, size = sent.times[index], sent.extents[index] & SIZE_MASK
+            if not (rest := remainders.get(index)):
+                self.losses.add(time, size, self.paired, is_certain=False)
+                continue
+            self.paired, delays[index] = self.paired + len(rest.pieces), rest.delay
+            if rest.absent and matcher.was_delivered(index, rest.absent[0], acknowledged):
+                self.missed_by_receiver += rest.absent_packets * self._is_covered(time)
+                continue
+            for _ in range(rest.absent_packets):
+                self.losses.add(time, size, self.paired, is_certain=True)
+        self.paired += count - done
+        has_arrived = [delay is not None for delay in delays[:count]]
+        sizes = (extent & SIZE_MASK for extent in set(compress(sent.extents, has_arrived)))
+        self.largest_received = max(self.largest_received, max(sizes, default=0))
+        known = [delay for delay in delays[:count] if delay is not None]
+        self._count_delays(list(compress(sent.times, has_arrived)), known)
+
+    def _is_covered(self, time: int) -> bool:
+        first, last = self.receiver.span
+        return first <= time + self.latest_delay <= last
+
+    def _count_strangers(self, times: list[int], origins: list[int]) -> None:
+        first, last = self.sender.span
+        self.doubled += origins[: len(times)].count(DOUBLED)
+        has_begun = False
+        for time, origin in zip(times, origins, strict=False) if UNSENT in origins else ():
+            has_begun = has_begun or origin >= 0 or time > first + SECOND
+            if origin == UNSENT and has_begun and time - self.latest_delay < last - CLOCK_ERROR:
+                self.missed_by_sender.append(time)
+
+    def _count_delays(self, times: list[int], delays: list[int]) -> None:
+        if not times:
+            return
+        self.first_time, self.last_time = self.first_time or times[0], times[-1]
+        self.latest_delay = delays[-1]
+        half = _RESOLUTION // 2
+        self._histogram.update([(delay + half) // _RESOLUTION for delay in delays])
+        start = 0
+        while start < len(times):
+            time = times[start]
+            end = bisect_left(times, time - time % SECOND + SECOND, start + 1)
+            second = sorted(delays[start:end])
+            least, middle, worst = second[0], second[len(second) // 2], second[-1]
+            for at, delay in ((time, least), (time, middle), (times[end - 1], worst)):
+                self.delays.add(Mark(0, at), max(delay, 0))
+            self.delay_series.add(time, sum(second), len(second), worst)
+            self.received_series.add(time, len(second))
+            if worst > self._least_delay + _HELD_UP:
+                at = times[delays.index(worst, start)]
+                keep(self.hold_ups, Span(Mark(0, at), Mark(0, at + worst)))
+            start = end
+
+    def _note_pauses(self, sent: Packets, count: int) -> None:
+        """Bare ACKs come from the system, which goes on while a program stands still."""
+        times = sent.times[:count]
+        if self.paths[0].transport == "tcp":
+            times = list(compress(times, (extent & SIZE_MASK for extent in sent.extents)))
+        known, times = max(len(self._recent_data), 1), self._recent_data + times
+        for index, (before, after) in enumerate(pairwise(times[known - 1 :]), known):
+            if after - before >= _SHORTEST_PAUSE:
+                self._note_pause(times[max(index - 100, 0) : index], after, True)
+        self._recent_data = times[-100:]
+
+    def _note_pause(self, before: list[int], end: int, is_over: bool) -> None:
+        recent = len(before) - bisect_left(before, before[-1] - 2 * SECOND)
+        keep(self.pauses, Pause(Mark(0, before[-1]), Mark(0, end), recent, is_over))
+
+
+def _fill(packets: Packets, source: Iterator[Packets]) -> list[int]:
+    """Read on until the window is full, and return the time at which it ends. Nothing if the
+    packets ran out first."""
+    while len(packets.times) < _WINDOW:
+        if not (chunk := next(source, None)):
+            return []
+        for column, more in zip(packets, chunk, strict=True):
+            column += more
+    return [packets.times[_WINDOW - 1]]
+
+
+def _count_until(packets: Packets, time: int) -> int:
+    is_first_due = bool(packets.times) and packets.times[0] <= time
+    return max(bisect_right(packets.times, time), is_first_due)
+
+
+def _until(packets: Packets, time: int) -> Packets:
+    count = _count_until(packets, time)
+    return Packets(*(column[:count] for column in packets))

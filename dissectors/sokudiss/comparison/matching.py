@@ -1,0 +1,119 @@
+"""Pairing each packet that arrived with the one that was sent. All times are on one clock."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from sokudiss.comparison.trace import Packets
+from sokudiss.limits import MILLISECOND, SECOND, limit
+
+MAX_DELAY = limit(20 * SECOND, "ns", "Comparing", "One-way delay", "the packet counts as lost")
+CLOCK_ERROR = 20 * MILLISECOND
+UNSENT, DOUBLED = -1, -2
+
+
+def is_possible(delay: int) -> bool:
+    return -CLOCK_ERROR <= delay <= MAX_DELAY
+
+
+def origins_of(sent: Packets, arrived: Packets, usual_delay: int) -> list[int]:
+    """For each arrival: its index in `sent`, or UNSENT, or DOUBLED.
+
+    Packets that occur once pair up at sight, and fix the places of the equal ones between them.
+    """
+    repeated = _repeated(sent.fingerprints) | _repeated(arrived.fingerprints)
+    index_of = dict(zip(sent.fingerprints, range(len(sent.times)), strict=True))
+    for key in repeated:
+        index_of.pop(key, None)
+    find, times, earliest = index_of.get, sent.times, -CLOCK_ERROR
+    origins = [
+        index
+        if (index := find(key, UNSENT)) >= 0 and earliest <= time - times[index] <= MAX_DELAY
+        else UNSENT
+        for time, key in zip(arrived.times, arrived.fingerprints, strict=True)
+    ]
+    if repeated:
+        copies: defaultdict[int, list[int]] = defaultdict(list)
+        for index, key in enumerate(sent.fingerprints):
+            if key in repeated:
+                copies[key].append(index)
+        _pair_in_order(sent, arrived, origins, copies, usual_delay)
+        _pair_the_rest(sent, arrived, origins, copies, usual_delay)
+    return origins
+
+
+def _repeated(keys: list[int]) -> set[int]:
+    if len(set(keys)) == len(keys):
+        return set()
+    return {key for key, count in Counter(keys).items() if count > 1}
+
+
+def _pair_in_order(
+    sent: Packets, arrived: Packets, origins: list[int], copies: dict[int, list[int]], usual: int
+) -> None:
+    """Between two packets that are paired already, equal ones are taken to keep their order."""
+    taken: set[int] = set()
+    for before, after in list(_unpaired_stretches(origins)):
+        ends = [place for place in (before, after) if 0 <= place < len(origins)]
+        delay = min((arrived.times[end] - sent.times[origins[end]] for end in ends), default=usual)
+        low = origins[before] if before >= 0 else -1
+        high = origins[after] if after < len(origins) else len(sent.times)
+        places_of: defaultdict[int, list[int]] = defaultdict(list)
+        for place in range(before + 1, after):
+            places_of[arrived.fingerprints[place]].append(place)
+        for key, places in places_of.items():
+            equal = copies.get(key, [])
+            between = equal[bisect_right(equal, low) : bisect_left(equal, high)]
+            free = [index for index in between if index not in taken]
+            due = [sent.times[index] + delay for index in free]
+            for which, place in _aligned(due, [arrived.times[place] for place in places]):
+                if is_possible(arrived.times[places[place]] - sent.times[free[which]]):
+                    origins[places[place]] = free[which]
+                    taken.add(free[which])
+
+
+def _unpaired_stretches(origins: list[int]) -> Iterator[tuple[int, int]]:
+    """The places just before and after each."""
+    before = -1
+    for place, origin in enumerate([*origins, 0]):
+        if origin >= 0:
+            if place > before + 1:
+                yield before, place
+            before = place
+
+
+def _aligned(first: Sequence[int], second: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Each of the shorter list of times with the nearest of the longer, keeping their order."""
+    if len(first) < len(second):
+        yield from ((one, other) for other, one in _aligned(second, first))
+        return
+    low = 0
+    for place, time in enumerate(second):
+        index = _nearest(first, time, low, len(first) - len(second) + place)
+        yield index, place
+        low = index + 1
+
+
+def _nearest(times: Sequence[int], time: int, low: int, high: int) -> int:
+    index = bisect_left(times, time, low, high)
+    return index - 1 if index > low and time - times[index - 1] < times[index] - time else index
+
+
+def _pair_the_rest(
+    sent: Packets, arrived: Packets, origins: list[int], copies: dict[int, list[int]], usual: int
+) -> None:
+    """These came out of order, or twice."""
+    taken = set(origins)
+    free = {key: [i for i in indexes if i not in taken] for key, indexes in copies.items()}
+    time_of = sent.times.__getitem__
+    for place, key in enumerate(arrived.fingerprints):
+        if origins[place] != UNSENT or key not in copies:
+            continue
+        time, spare = arrived.times[place], free[key]
+        at = bisect_left(spare, time - usual, key=time_of)
+        near = [i for i in spare[max(at - 1, 0) : at + 1] if is_possible(time - time_of(i))]
+        if near:
+            origins[place] = min(near, key=lambda index: abs(time - usual - time_of(index)))
+            spare.remove(origins[place])
+        elif len(copies[key]) == 1 and is_possible(time - time_of(copies[key][0])):
+            origins[place] = DOUBLED

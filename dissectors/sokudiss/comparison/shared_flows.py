@@ -1,0 +1,132 @@
+"""Which flows two captures share, and which of the two machines sent each direction.
+
+Addresses and ports are no guide, since NAT may rewrite them all. Content and timing decide.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from statistics import median
+from typing import NamedTuple
+
+from sokudiss.comparison.clocks import Anchor, round_trips
+from sokudiss.comparison.trace import SIZE_BITS, SIZE_MASK, Packets, Sightings, Trace
+from sokudiss.limits import limit
+from sokudiss.transport.path import Path
+
+_MAX_PATHS = limit(
+    256, "directions", "Comparing", "Flows looked for in the other files", "the busiest are"
+)
+_MAX_SAMPLE = 2048
+_FEWEST_DATAGRAMS = 3
+_Sample = dict[int, int]
+"""The time of each fingerprint."""
+
+
+class SharedFlow(NamedTuple):
+    files: tuple[int, int]
+    paths: tuple[Path, Path]
+    """The direction from the first file's machine to the second's, as each file has it."""
+    outward: list[Anchor]
+    inward: list[Anchor]
+
+    def reversed(self) -> "SharedFlow":
+        inward, outward = (
+            sorted(Anchor(time + lead, -lead) for time, lead in anchors)
+            for anchors in (self.outward, self.inward)
+        )
+        paths = self.paths[1].reverse, self.paths[0].reverse
+        return SharedFlow((self.files[1], self.files[0]), paths, outward, inward)
+
+    def turned(self) -> "SharedFlow":
+        """With the two directions exchanged."""
+        paths = self.paths[0].reverse, self.paths[1].reverse
+        return SharedFlow(self.files, paths, self.inward, self.outward)
+
+
+def shared_flows(traces: Sequence[Trace]) -> list[SharedFlow]:
+    """A host may send the same bytes to every client, so each flow takes only its best match."""
+    samples = [_samples(trace) for trace in traces]
+    candidates = [
+        flow
+        for first, second in combinations(range(len(traces)), 2)
+        for flow in _candidates((first, second), samples[first], samples[second])
+    ]
+    candidates.sort(key=lambda flow: -(len(flow.outward) + 1) * (len(flow.inward) + 1))
+    taken: set[tuple[int, int]] = set()
+    between_machines: defaultdict[object, list[SharedFlow]] = defaultdict(list)
+    for flow in candidates:
+        ends = {(file, path.flow) for file, path in zip(flow.files, flow.paths, strict=True)}
+        if taken.isdisjoint(ends):
+            taken |= ends
+            source, destination = flow.paths[0].source, flow.paths[0].destination
+            # On loopback, only the ports tell the two programs apart.
+            is_local = source.address == destination.address
+            pair = frozenset((source, destination) if is_local else (source[0], destination[0]))
+            between_machines[flow.files, pair].append(
+                flow if source < destination else flow.turned()
+            )
+    return [flow for flows in between_machines.values() for flow in _oriented(flows)]
+
+
+def pooled(flows: Sequence[SharedFlow]) -> tuple[list[Anchor], list[Anchor]]:
+    outward = sorted(anchor for flow in flows for anchor in flow.outward)
+    return outward, sorted(anchor for flow in flows for anchor in flow.inward)
+
+
+def _oriented(flows: list[SharedFlow]) -> list[SharedFlow]:
+    """Only one way round gives a round trip above zero. Captures of one place give none."""
+    outward, inward = pooled(flows)
+    if not outward or not inward or not (trip := median(round_trips(outward, inward))):
+        return []
+    return flows if trip > 0 else [flow.turned() for flow in flows]
+
+
+def _candidates(
+    files: tuple[int, int], firsts: dict[Path, _Sample], seconds: dict[Path, _Sample]
+) -> Iterator[SharedFlow]:
+    holders: defaultdict[int, list[Path]] = defaultdict(list)
+    for path, sample in seconds.items():
+        for fingerprint in sample:
+            holders[fingerprint].append(path)
+
+    def anchors(first: Path, second: Path) -> list[Anchor]:
+        here, there = firsts.get(first, {}), seconds.get(second, {})
+        return sorted(Anchor(here[key], there[key] - here[key]) for key in here.keys() & there)
+
+    for path, sample in firsts.items():
+        votes = Counter(other for key in sample for other in holders.get(key, ()))
+        for other, _ in votes.most_common(4):
+            outward, inward = anchors(path, other), anchors(path.reverse, other.reverse)
+            if path.transport == "tcp" or len(outward) + len(inward) >= _FEWEST_DATAGRAMS:
+                yield SharedFlow(files, (path, other), outward, inward)
+
+
+def _samples(trace: Trace) -> dict[Path, _Sample]:
+    busiest = sorted(trace.sightings.values(), key=lambda seen: -seen.count)[:_MAX_PATHS]
+    return {seen.path: _sample(seen) for seen in busiest}
+
+
+def _sample(seen: Sightings) -> _Sample:
+    """Packets that occur once. They are chosen by fingerprint, so each file picks the same."""
+    mask = (1 << (seen.count // _MAX_SAMPLE).bit_length()) - 1
+    times: _Sample = {}
+    repeated = set()
+    for chunk in seen.chunks():
+        keys = _by_last_byte(chunk) if seen.path.transport == "tcp" else chunk.fingerprints
+        for time, key in zip(chunk.times, keys, strict=True):
+            if not key & mask:
+                if key in times:
+                    repeated.add(key)
+                times[key] = time
+    return {key: time for key, time in times.items() if key not in repeated}
+
+
+def _by_last_byte(segments: Packets) -> list[int]:
+    """Offload cuts a write in other places, but not its end. The tuple spreads the bits."""
+    return [
+        hash((((extent >> SIZE_BITS) + size) & 0xFFFF_FFFF,))
+        if (size := extent & SIZE_MASK)
+        else key
+        for key, extent in zip(segments.fingerprints, segments.extents, strict=True)
+    ]

@@ -1,0 +1,146 @@
+"""One capture, reduced to the time and fingerprint of each packet and kept in a temporary file."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import IO, NamedTuple
+from zlib import crc32
+
+from sokudiss.capture.frame import Source
+from sokudiss.errors import CaptureError
+from sokudiss.limits import limit
+from sokudiss.sessions.moment import Mark
+from sokudiss.transport.clock import ClockMonitor
+from sokudiss.transport.duplicates.filter import DuplicateFilter
+from sokudiss.transport.network import NetworkDecoder
+from sokudiss.transport.path import ACK, FIN, RST, SYN, IcmpError, Path, Payload, Segment
+
+_MAX_FLOWS = limit(20_000, "flows", "Comparing", "Flows of one file", "the smallest are left out")
+_MAX_FRAME_TIMES = limit(
+    65_536, "frames", "Comparing", "Frames whose time is kept", "a verdict names a nearby frame"
+)
+_BUFFERED_FRAMES = 50_000
+_COLUMNS = 3
+SIZE_BITS = 24
+SIZE_MASK = (1 << SIZE_BITS) - 1
+
+
+class Packets(NamedTuple):
+    """Columns of equal length, in order of time."""
+
+    times: list[int]
+    fingerprints: list[int]
+    """Made of what no router changes: not of addresses, ports, checksums or IP ids."""
+    extents: list[int]
+    """The payload's size and, above SIZE_BITS, TCP's sequence number."""
+
+
+class Sightings:
+    """The packets of one direction of a flow, as one capture saw them."""
+
+    def __init__(self, path: Path, spool: IO[bytes]) -> None:
+        self.path = path
+        self.count = self.first_time = self.last_time = 0
+        self.acknowledged: int | None = None
+        """TCP: the latest acknowledgement number."""
+        self.port_closed_at: int | None = None
+        self.unwritten: list[int] = []
+        self._spool = spool
+        self._chunks: list[tuple[int, int]] = []
+
+    def write(self) -> None:
+        if values := self.unwritten:
+            self.first_time = self.first_time if self.count else values[0]
+            self.last_time = values[-_COLUMNS]
+            self.count += len(values) // _COLUMNS
+            self._chunks.append((self._spool.seek(0, 2), self._spool.write(array("q", values))))
+            self.unwritten = []
+
+    def chunks(self) -> Iterator[Packets]:
+        for position, size in self._chunks:
+            self._spool.seek(position)
+            values = array("q", self._spool.read(size))
+            yield Packets(*(values[column::_COLUMNS].tolist() for column in range(_COLUMNS)))
+
+
+class Trace:
+    def __init__(self, name: str, source: Source, spool: IO[bytes], prefix: int | None) -> None:
+        """With `prefix`, only so many bytes of a datagram go into its fingerprint."""
+        self.name = name
+        self.sightings: dict[Path, Sightings] = {}
+        self.first_time = self.last_time = 0
+        self.shortest_cut: int | None = None
+        """The fewest bytes that the snap length left of a datagram."""
+        self.clock = ClockMonitor()
+        self.clock.may_reorder = True
+        self._spool, self._prefix = spool, prefix
+        self._frame_times: list[int] = []
+        self._frames: list[int] = []
+        self._stride = 1
+        network = NetworkDecoder()
+        try:
+            self._read(source, network)
+        except OverflowError:
+            raise CaptureError(f"{name} has times that are centuries off") from None
+        self.transfers = network.transfers.of_other_programs()
+        self.declared_drops, self.warnings = source.declared_drops, source.warnings
+
+    def mark(self, time: int) -> Mark:
+        """That time, with the frame that was recorded next."""
+        index = min(bisect_left(self._frame_times, time), len(self._frames) - 1)
+        return Mark(self._frames[index], time)
+
+    def _read(self, source: Source, network: NetworkDecoder) -> None:
+        buffered = 0
+        for _, frames in DuplicateFilter(is_live=False).sift(source.batches()):
+            if not frames:
+                continue
+            if payloads := list(self.clock.mend(frames, network.payloads(frames))):
+                self._note_times(payloads)
+                self._add(payloads)
+            if (buffered := buffered + len(frames)) > _BUFFERED_FRAMES:
+                buffered = 0
+                self._write(network)
+        self._write(network)
+
+    def _add(self, payloads: Iterable[Payload]) -> None:
+        sightings, prefix = self.sightings, self._prefix
+        for payload in payloads:
+            path, data = payload.path, payload.data
+            seen = sightings.get(path) or sightings.setdefault(path, Sightings(path, self._spool))
+            size = len(data) + payload.missing
+            if type(payload) is Payload:
+                if payload.missing:
+                    self.shortest_cut = min(len(data), self.shortest_cut or size)
+                seen.unwritten += payload.time, crc32(data[:prefix], size), size
+            elif type(payload) is Segment:
+                flags, sequence = payload.flags & (SYN | FIN | RST | ACK), payload.sequence
+                # Routers rewrite the options of a SYN. Later ones tell a resend from the original.
+                options = 0 if flags & SYN or prefix is not None else crc32(payload.options)
+                if len(payload.options) % 4 or (payload.missing and not data):
+                    self.shortest_cut = self.shortest_cut or 0
+                key = hash((sequence, payload.acknowledgement, flags, size, options))
+                seen.unwritten += payload.time, key, sequence << SIZE_BITS | size & SIZE_MASK
+                if flags & ACK:
+                    seen.acknowledged = payload.acknowledgement
+            elif isinstance(payload, IcmpError) and payload.port_closed:
+                seen.port_closed_at = payload.time
+
+    def _note_times(self, payloads: list[Payload]) -> None:
+        self.first_time = self.first_time if self._frames else payloads[0].time
+        self.last_time = max(self.last_time, payloads[-1].time)
+        self._frame_times += [payload.time for payload in payloads[:: self._stride]]
+        self._frames += [payload.raw[0] for payload in payloads[:: self._stride]]
+        if len(self._frames) > _MAX_FRAME_TIMES:
+            del self._frames[1::2], self._frame_times[1::2]
+            self._stride *= 2
+
+    def _write(self, network: NetworkDecoder) -> None:
+        for seen in self.sightings.values():
+            seen.write()
+        if len(network.flows) > _MAX_FLOWS:
+            flows = sorted(network.flows, key=lambda path: path.packets + path.reverse.packets)
+            for path in flows[: -_MAX_FLOWS // 2]:
+                network.flows.remove(path)
+                self.sightings.pop(path, None)
+                self.sightings.pop(path.reverse, None)

@@ -1,0 +1,259 @@
+"""`sokudiss compare` on real recordings, on synthetic games and on flows built packet by packet."""
+
+import json
+import re
+from functools import cache
+from random import Random
+
+import pytest
+
+from sokudiss.limits import SECOND
+from sokudiss.transport.path import ACK
+from tests.comparison.disguises import retimed, saved, scrambled, without_ids
+from tests.support.command import refusal, sokudiss
+from tests.support.paths import ROOT, shared_files
+from tests.support.segments import snapped
+from tests.support.verdicts import judge
+from tools.games.scenario import Scenario, simulate
+from tools.network.faults import Fault
+from tools.synthetic import Recording
+
+RECORDINGS = ROOT / "tests/diagnosis/recordings"
+# Each machine knows itself by a private address, and the other by its router's.
+HANA, HANA_OUTSIDE = ("192.168.1.2", 7000), ("192.0.2.1", 17000)
+CARL, CARL_OUTSIDE = ("192.168.1.2", 5000), ("198.51.100.2", 20123)
+DELAY = 0.02
+
+
+def compared(*arguments):
+    ran = sokudiss("compare", *arguments, "--json")
+    assert (ran.status, ran.err) == (0, "")
+    return json.loads(ran.out)
+
+
+def by_files(result, key):
+    return {(path["sent_in"], path["received_in"]): path[key] for path in result["paths"]}
+
+
+def causes(result):
+    return [incident["causes"] for incident in result["incidents"]]
+
+
+def unknown_game(seconds=20, rate=50, arrivals=lambda number, time: [time + DELAY], text=str):
+    """Hana's capture and Carl's. `arrivals` says when each of Carl's datagrams reaches her."""
+    hana, carl = Recording(), Recording()
+    for number in range(seconds * rate):
+        time, up, down = 1 + number / rate, f"up {text(number)}", f"down {number}"
+        carl.udp(CARL, HANA_OUTSIDE, up.encode(), time)
+        for arrival in arrivals(number, time):
+            hana.udp(CARL_OUTSIDE, HANA, up.encode(), arrival)
+        hana.udp(HANA, CARL_OUTSIDE, down.encode(), time + 0.025)
+        carl.udp(HANA_OUTSIDE, CARL, down.encode(), time + 0.025 + DELAY)
+    return hana.frames(), carl.frames()
+
+
+def losing(numbers):
+    return lambda number, time: [] if number in numbers else [time + DELAY]
+
+
+@cache
+def played(game, fault, clients=1):
+    return simulate(Scenario(game, fault, clients=clients, seconds=16))
+
+
+def outside(frames, start, end):
+    origin = frames[0].time
+    return [frame for frame in frames if not start <= (frame.time - origin) / SECOND < end]
+
+
+@pytest.mark.parametrize("truth_file", shared_files("captures/faults/*.truth.json"))
+def test_real_games_lose_what_the_router_dropped(truth_file):
+    truth = json.loads(truth_file.read_text())
+    views, files = list(truth["files"]), [truth_file.with_name(f) for f in truth["files"].values()]
+    if truth["expected"]["cause"] == "unreachable":
+        assert "nothing in common" in refusal("compare", *files)
+        return
+    result = compared(*files, "--same-clock")
+    for path in result["paths"]:
+        name = f"{views[path['sent_in']]}->{views[path['received_in']]}"
+        counted = truth["from_separate_parser"][name]
+        assert path["lost"] == counted["dropped_per_nft"]
+        # The truth's median of that game includes its upload.
+        if truth["expected"]["cause"] != "congestion":
+            assert path["delay_ms"]["median"] == pytest.approx(
+                counted["one_way_ms"]["median"], abs=2
+            )
+    assert judge(result, truth, "host") == "right"
+
+
+@pytest.mark.parametrize(
+    "name", ["lab_cut", "lab_mtu_1280", "lab_spike_up_500", "lab_two_carl_loss_up_12"]
+)
+def test_recordings_get_the_true_verdict_in_any_order(name):
+    truth = json.loads((RECORDINGS / f"{name}.truth.json").read_text())
+    files = [RECORDINGS / file for file in truth["files"].values()]
+    result = compared(*reversed(files))
+    assert causes(result) == [[truth["expected"]["cause"]]]
+    assert judge(result, truth, "host") == "right"
+    assert result["times_from"] == len(files) - 1
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+@pytest.mark.parametrize(
+    ("game", "fault", "clients"),
+    [
+        ("soku", Fault("frozen", "client", start=7, length=2), 1),
+        ("soku", Fault("outage", "client", start=7, length=2), 1),
+        ("soku", Fault("delay", "client", "up", 0.4, 6, 5), 1),
+        ("aoe2", Fault("loss", "client2", "up", 0.2, 5, 10), 2),
+    ],
+)
+def test_both_ends_of_a_udp_game_leave_one_cause(tmp_path, game, fault, clients, is_known):
+    run = played(game, fault, clients)
+    views, captures = list(run.captures), [each.frames() for each in run.captures.values()]
+    if not is_known:
+        captures = [
+            without_ids(scrambled(retimed(frames, 7200 * index, 80 * index)))
+            for index, frames in enumerate(captures)
+        ]
+    result = compared(*saved(tmp_path, *captures))
+    for name, tally in run.truth["packets"].items():
+        files = [views.index(view) for view in name.split("->")]
+        paths = [p for p in result["paths"] if [p["sent_in"], p["received_in"]] == files]
+        # Without IP ids, equal datagrams that arrive together look like one recorded twice.
+        assert 0 <= sum(path["lost"] for path in paths) - tally["dropped"] <= (0 if is_known else 1)
+    [incident] = result["incidents"]
+    assert incident["causes"] == [run.truth["expected"]["cause"]]
+    address = run.truth["addresses"][fault.at]
+    if run.truth["expected"]["culprit"]:
+        assert [peer["address"] for peer in incident["suspects"]] == [address]
+    if fault.direction:
+        assert incident["direction"]["from"]["address"] == address
+
+
+def test_clocks_hours_apart_that_drift_behind_two_nats(tmp_path):
+    hana, carl = unknown_game(100, 10, losing({100, 500, 501}))
+    result = compared(*saved(tmp_path, without_ids(hana), retimed(carl, -18_000, 300)))
+    assert result["captures"][1]["clock_offset_ms"] == pytest.approx(-18_000_000, abs=0.5)
+    assert result["captures"][1]["clock_drift_ppm"] == pytest.approx(300, abs=2)
+    assert by_files(result, "lost") == {(1, 0): 3, (0, 1): 0}
+    for path in result["paths"]:
+        assert (path["protocol"], path["sent"]) == (None, 1000)
+        assert list(path["delay_ms"].values()) == pytest.approx([20] * 4, abs=0.2)
+
+
+@pytest.mark.parametrize("step", [0.7, 3600])
+def test_a_clock_that_jumps_is_no_delay(tmp_path, step):
+    hana, carl = unknown_game()
+    result = compared(*saved(tmp_path, hana, carl[:900] + retimed(carl[900:], step)))
+    assert (causes(result), set(by_files(result, "lost").values())) == ([], {0})
+    assert all(path["delay_ms"]["p95"] < 21 for path in result["paths"])
+
+
+def test_only_the_time_that_both_files_cover_counts(tmp_path):
+    hana, carl = unknown_game(arrivals=losing({10, 500, 990}))
+    result = compared(*saved(tmp_path, outside(hana, 0, 5), outside(carl, 15, 99)))
+    assert by_files(result, "lost") == {(1, 0): 1, (0, 1): 0}
+    assert list(by_files(result, "sent").values()) == pytest.approx([500, 500], abs=3)
+    assert (causes(result), set(by_files(result, "uncaptured").values())) == ([], {0})
+
+
+def test_equal_datagrams_over_many_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr("sokudiss.comparison.crossing._WINDOW", 200)
+    lost = set(Random(1).sample(range(50, 950), 60))
+    captures = unknown_game(arrivals=losing(lost), text=lambda n: n if n % 25 == 0 else "again")
+    result = compared(*saved(tmp_path, *map(without_ids, captures)))
+    assert by_files(result, "lost") == {(1, 0): 60, (0, 1): 0}
+    assert by_files(result, "delay_ms")[1, 0]["worst"] == 20
+    assert by_files(result, "sent")[1, 0] == 1000
+
+
+def test_doubled_and_reordered(tmp_path):
+    def arrivals(number, time):
+        return {100: [time + DELAY, time + 0.1], 200: [time + 0.07]}.get(number, [time + DELAY])
+
+    path = {
+        p["sent_in"]: p for p in compared(*saved(tmp_path, *unknown_game(5, 50, arrivals)))["paths"]
+    }[1]
+    assert (path["sent"], path["lost"], path["doubled"], path["reordered"]) == (250, 0, 1, 1)
+
+
+@pytest.mark.parametrize("file", [0, 1])
+@pytest.mark.parametrize("spoil", ["stretch", "share"])
+def test_what_a_capture_missed_is_not_lost(tmp_path, file, spoil):
+    captures, dice = list(unknown_game()), Random(2)
+    whole = captures[file]
+    thinned = [*whole[:9], *(f for f in whole[9:-9] if dice.random() > 0.05), *whole[-9:]]
+    captures[file] = outside(whole, 8, 11) if spoil == "stretch" else thinned
+    result = compared(*saved(tmp_path, *captures))
+    assert (causes(result), set(by_files(result, "lost").values())) == ([], {0})
+    assert sum(by_files(result, "uncaptured").values()) == len(whole) - len(captures[file])
+
+
+def test_a_snap_length_in_one_file(tmp_path):
+    hana, carl = unknown_game(5, arrivals=losing({100}), text=lambda number: f"{number:<90}")
+    result = compared(*saved(tmp_path, snapped(hana, 64), carl))
+    assert by_files(result, "lost") == {(1, 0): 1, (0, 1): 0}
+
+
+@pytest.mark.parametrize("is_resent", [True, False])
+def test_tcp_that_offload_cuts_differently(tmp_path, is_resent):
+    """Carl's capture has each write whole. Hana's has it in two parts, and once lacks a segment."""
+    hana, carl = Recording(), Recording()
+
+    def arrive(sequence, segments, time):
+        hana.tcp(CARL_OUTSIDE, HANA, sequence % 2**32, 1, ACK, bytes(1400 * segments), time + DELAY)
+
+    for number in range(40):
+        time, sequence = 1 + number / 5, 2**32 - 50_000 + 4200 * number
+        carl.tcp(CARL, HANA_OUTSIDE, sequence % 2**32, 1, ACK, bytes(4200), time)
+        if number != 20:
+            arrive(sequence, 1, time)
+        arrive(sequence + 1400, 2, time)
+        if number == 20 and is_resent:
+            carl.tcp(CARL, HANA_OUTSIDE, sequence % 2**32, 1, ACK, bytes(1400), time + 0.05)
+            arrive(sequence, 1, time + 0.05)
+        end = (sequence + 4200) % 2**32
+        hana.tcp(HANA, CARL_OUTSIDE, 1, end, at=time + 0.1)
+        carl.tcp(HANA_OUTSIDE, CARL, 1, end, at=time + 0.1 + DELAY)
+    result = compared(*saved(tmp_path, hana.frames(), retimed(carl.frames(), 5)))
+    assert by_files(result, "lost") == {(1, 0): int(is_resent), (0, 1): 0}
+    assert by_files(result, "uncaptured") == {(1, 0): int(not is_resent), (0, 1): 0}
+    assert by_files(result, "delay_ms")[1, 0]["worst"] == 20
+
+
+def test_captures_with_nothing_in_common(tmp_path):
+    host = RECORDINGS / "lab_cut.host.pcap.gz"
+    assert "nothing in common" in refusal(
+        "compare", host, RECORDINGS / "lab_mtu_1280.client.pcap.gz"
+    )
+    assert "nothing in common" in refusal("compare", host, host)
+    runs = [played("soku", Fault()), simulate(Scenario("soku", seed=1, seconds=16))]
+    files = saved(tmp_path, runs[0].captures["host"].frames(), runs[1].captures["client"].frames())
+    assert "nothing in common" in refusal("compare", *files)
+
+
+def test_refusals(tmp_path):
+    hana, carl = unknown_game(2)
+    files = saved(tmp_path, hana, retimed(carl, 5))
+    assert "two or more" in refusal("compare", files[0])
+    assert "read twice" in refusal("compare", files[0], "-")
+    assert "cannot open" in refusal("compare", files[0], tmp_path / "none.pcap")
+    assert "5.0 s apart" in refusal("compare", *files, "--same-clock")
+    before = files[1].read_bytes()
+    refusal("compare", *files, "-o", files[1])
+    assert files[1].read_bytes() == before
+
+
+def test_text_and_page(tmp_path):
+    files = saved(tmp_path, *unknown_game(arrivals=losing(set(range(200, 700, 10)))))
+    text = sokudiss("compare", *files).out
+    assert text.startswith("Verdict")
+    assert sokudiss("compare", *files, "-o", tmp_path / "out.html").status == 0
+    page = (tmp_path / "out.html").read_text()
+    for view in (text, page):
+        assert "1,000 sent · 50 lost (5.0%) · delay 20 ms" in view
+        assert "equally fast" in view
+    assert page.count('<path class="line') == 4
+    loss_axis, delay_axis = re.findall(r'<div class="x">.*', page)
+    assert loss_axis == delay_axis

@@ -105,6 +105,7 @@ def test_recordings_get_the_true_verdict_in_any_order(name):
         ("soku", Fault("frozen", "client", start=7, length=2), 1),
         ("soku", Fault("outage", "client", start=7, length=2), 1),
         ("soku", Fault("delay", "client", "up", 0.4, 6, 5), 1),
+        ("soku", Fault("jitter", "client", "up", 0.3, 5, 8), 1),
         ("aoe2", Fault("loss", "client2", "up", 0.2, 5, 10), 2),
     ],
 )
@@ -120,8 +121,7 @@ def test_both_ends_of_a_udp_game_leave_one_cause(tmp_path, game, fault, clients,
     for name, tally in run.truth["packets"].items():
         files = [views.index(view) for view in name.split("->")]
         paths = [p for p in result["paths"] if [p["sent_in"], p["received_in"]] == files]
-        # Without IP ids, equal datagrams that arrive together look like one recorded twice.
-        assert 0 <= sum(path["lost"] for path in paths) - tally["dropped"] <= (0 if is_known else 1)
+        assert sum(path["lost"] for path in paths) == tally["dropped"]
     [incident] = result["incidents"]
     assert incident["causes"] == [run.truth["expected"]["cause"]]
     address = run.truth["addresses"][fault.at]
@@ -188,6 +188,14 @@ def test_what_a_capture_missed_is_not_lost(tmp_path, file, spoil):
     result = compared(*saved(tmp_path, *captures))
     assert (causes(result), set(by_files(result, "lost").values())) == ([], {0})
     assert sum(by_files(result, "uncaptured").values()) == len(whole) - len(captures[file])
+
+
+def test_a_capture_that_has_every_packet_twice(tmp_path):
+    hana, carl = unknown_game(5, arrivals=losing({100}))
+    twice = [frame._replace(time=frame.time + late) for frame in carl for late in (0, 2000)]
+    result = compared(*saved(tmp_path, hana, twice))
+    assert by_files(result, "lost") == {(1, 0): 1, (0, 1): 0}
+    assert set(by_files(result, "doubled").values()) == {0}
 
 
 def test_a_snap_length_in_one_file(tmp_path):

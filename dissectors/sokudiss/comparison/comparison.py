@@ -92,8 +92,12 @@ def _traces(
     files: Sequence[str], open_capture: Opener, spool: IO[bytes], prefix: int | None
 ) -> Iterator[Trace]:
     for file in files:
-        with open_capture(file) as capture:
-            trace = Trace(file, capture, spool, prefix)
+        # Sifting comes second, as it can take equal datagrams that arrive together for one.
+        for sift in (False, True):
+            with open_capture(file) as capture:
+                trace = Trace(file, capture, spool, prefix, sift)
+            if not any(seen.looks_doubled for seen in trace.sightings.values()):
+                break
         if trace.clock.is_coarse:
             raise CaptureError(f"the times in {file} are too coarse to compare; capture it again")
         yield trace

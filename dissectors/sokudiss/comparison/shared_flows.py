@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sokudiss.comparison.clocks import Anchor, round_trips
 from sokudiss.comparison.trace import SIZE_BITS, SIZE_MASK, Packets, Sightings, Trace
 from sokudiss.limits import limit
+from sokudiss.transport.duplicates.records import ONE_MACHINE
 from sokudiss.transport.path import Path
 
 _MAX_PATHS = limit(
@@ -116,9 +117,9 @@ def _sample(seen: Sightings) -> _Sample:
         keys = _by_last_byte(chunk) if seen.path.transport == "tcp" else chunk.fingerprints
         for time, key in zip(chunk.times, keys, strict=True):
             if not key & mask:
-                if key in times:
+                # A game may send each datagram several times at once, to get it through.
+                if time - times.setdefault(key, time) > ONE_MACHINE:
                     repeated.add(key)
-                times[key] = time
     return {key: time for key, time in times.items() if key not in repeated}
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 from zlib import crc32
 
-from sokudiss.capture.frame import Source
+from sokudiss.capture.frame import RawFrame, Source
 from sokudiss.errors import CaptureError
 from sokudiss.limits import limit
 from sokudiss.sessions.moment import Mark
 from sokudiss.transport.clock import ClockMonitor
 from sokudiss.transport.duplicates.filter import DuplicateFilter
+from sokudiss.transport.duplicates.records import ONE_MACHINE
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import ACK, FIN, RST, SYN, IcmpError, Path, Payload, Segment
 
@@ -20,7 +21,7 @@ _MAX_FRAME_TIMES = limit(
     65_536, "frames", "Comparing", "Frames whose time is kept", "a verdict names a nearby frame"
 )
 _BUFFERED_FRAMES = 50_000
-_COLUMNS = 3
+_COLUMNS, _PROBE = 3, 1000
 SIZE_BITS = 24
 SIZE_MASK = (1 << SIZE_BITS) - 1
 
@@ -56,6 +57,15 @@ class Sightings:
             self._chunks.append((self._spool.seek(0, 2), self._spool.write(array("q", values))))
             self.unwritten = []
 
+    @property
+    def looks_doubled(self) -> bool:
+        """Most of its first packets come in pairs, as from a capture on two interfaces."""
+        first, latest, twins = next(self.chunks(), Packets([], [], [])), dict[int, int](), 0
+        for time, key in zip(first.times[:_PROBE], first.fingerprints, strict=False):
+            twins += key in latest and time - latest[key] <= ONE_MACHINE
+            latest[key] = time
+        return twins > max(0.45 * min(len(first.times), _PROBE), 2)
+
     def chunks(self) -> Iterator[Packets]:
         for position, size in self._chunks:
             self._spool.seek(position)
@@ -64,8 +74,13 @@ class Sightings:
 
 
 class Trace:
-    def __init__(self, name: str, source: Source, spool: IO[bytes], prefix: int | None) -> None:
-        """With `prefix`, only so many bytes of a datagram go into its fingerprint."""
+    def __init__(
+        self, name: str, source: Source, spool: IO[bytes], prefix: int | None, sift: bool
+    ) -> None:
+        """With `prefix`, only so many bytes of a datagram go into its fingerprint.
+
+        With `sift`, second records of a packet are left out.
+        """
         self.name = name
         self.sightings: dict[Path, Sightings] = {}
         self.first_time = self.last_time = 0
@@ -78,8 +93,11 @@ class Trace:
         self._frames: list[int] = []
         self._stride = 1
         network = NetworkDecoder()
+        batches = source.batches()
+        if sift:
+            batches = (kept for _, kept in DuplicateFilter(is_live=False).sift(batches))
         try:
-            self._read(source, network)
+            self._read(batches, network)
         except OverflowError:
             raise CaptureError(f"{name} has times that are centuries off") from None
         self.transfers = network.transfers.of_other_programs()
@@ -90,11 +108,9 @@ class Trace:
         index = min(bisect_left(self._frame_times, time), len(self._frames) - 1)
         return Mark(self._frames[index], time)
 
-    def _read(self, source: Source, network: NetworkDecoder) -> None:
+    def _read(self, batches: Iterable[list[RawFrame]], network: NetworkDecoder) -> None:
         buffered = 0
-        for _, frames in DuplicateFilter(is_live=False).sift(source.batches()):
-            if not frames:
-                continue
+        for frames in filter(None, batches):
             if payloads := list(self.clock.mend(frames, network.payloads(frames))):
                 self._note_times(payloads)
                 self._add(payloads)

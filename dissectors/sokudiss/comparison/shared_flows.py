@@ -116,10 +116,9 @@ def _sample(seen: Sightings) -> _Sample:
     for chunk in seen.chunks():
         keys = _by_last_byte(chunk) if seen.path.transport == "tcp" else chunk.fingerprints
         for time, key in zip(chunk.times, keys, strict=True):
-            if not key & mask:
-                # A game may send each datagram several times at once, to get it through.
-                if time - times.setdefault(key, time) > ONE_MACHINE:
-                    repeated.add(key)
+            # A game may send each datagram several times at once, to get it through.
+            if not key & mask and time - times.setdefault(key, time) > ONE_MACHINE:
+                repeated.add(key)
     return {key: time for key, time in times.items() if key not in repeated}
 
 

@@ -58,15 +58,18 @@ def read(
     keylog: _Path | None = None,
 ) -> Iterator[Message]:
     """Yield the game messages of a capture. A file that is cut off ends with a warning."""
-    clock, chosen = Clock(), None
+    clock, chosen, annotate = Clock(), None, False
     if filter and filter.strip():
         from sokudiss.filters.catalog import Catalog
         from sokudiss.filters.display_filter import DisplayFilter
 
-        chosen = DisplayFilter(filter, Catalog(clock))
+        catalog = Catalog(clock, can_annotate=True)
+        chosen, annotate = DisplayFilter(filter, catalog), catalog.needs_annotations
+        for warning in chosen.warnings:
+            warnings.warn(warning, stacklevel=2)
     with _open(path) as capture:
         options = Options(decode_as, encoding, keylog)
-        pipeline = Pipeline(Tapped(capture, clock.tap), options, analyse=False)
+        pipeline = Pipeline(Tapped(capture, clock.tap), options, analyse=False, annotate=annotate)
         yield from chosen.select(pipeline) if chosen else pipeline
     for warning in pipeline.report().warnings:
         warnings.warn(warning, stacklevel=2)

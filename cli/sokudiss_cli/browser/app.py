@@ -162,7 +162,7 @@ class Browser(App[None]):
         self._wanted_index = self.messages.index
         self.messages.select(Selection(self.loader, test))
         self.messages.focus()
-        self._say("")
+        self._say("; ".join(getattr(test, "warnings", ())))
 
     def action_filter_on_field(self) -> None:
         row = self.fields.row

@@ -51,7 +51,10 @@ def stats(
     from sokudiss_cli.views.stats import render
 
     clock, text = Clock(), (display_filter or "").strip()
-    is_chosen = DisplayFilter(text, Catalog(clock)) if text else None
+    catalog = Catalog(clock, can_annotate=True)
+    is_chosen = DisplayFilter(text, catalog) if text else None
+    for warning in is_chosen.warnings if is_chosen else ():
+        complain(f"warning: {warning}")
     counts, samples = Counts(), Samples(only_unknown=not text)
 
     def receive(message: Message) -> None:
@@ -62,7 +65,8 @@ def stats(
 
     with open_capture(capture_paths(read, *files)) as capture:
         source, tap = Tapped(capture, clock.tap), UnclaimedTap(receive)
-        pipeline = Pipeline(source, Options(**decoding), analyse=False, network=tap)
+        options, annotate = Options(**decoding), catalog.needs_annotations
+        pipeline = Pipeline(source, options, analyse=False, network=tap, annotate=annotate)
         for message in pipeline:
             receive(message)
     tables, study = counts.as_dict(), samples.study() if of_bytes else None

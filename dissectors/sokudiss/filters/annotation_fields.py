@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any, get_args
 
+from sokudiss.dissection.message import Message, original_of
 from sokudiss.filters.domains import Names
 from sokudiss.filters.field import FilterField, Getter
 from sokudiss.sessions.peers import Role
 
 
 def _read(slot: str, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Getter:
-    def values(message: object) -> list[Any]:
-        value = getattr(getattr(message, slot, None), name, None)
+    def values(message: Message) -> list[Any]:
+        # A session times the game's own reading of a message that a plugin takes over.
+        found = getattr(message, slot, None) or getattr(original_of(message), slot, None)
+        value = getattr(found, name, None)
         return [] if value is None else [convert(value)]
 
     return values

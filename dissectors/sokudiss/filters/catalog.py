@@ -1,7 +1,6 @@
 """Every field by name. A protocol is loaded only when one of its fields is asked for."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher, get_close_matches
 
 from sokudiss.capture.taps import Clock
 from sokudiss.dissection.message import EVENT_NAMES, NOTE_IDS
@@ -19,6 +18,10 @@ _WIRESHARKS = {
     "tcp.analysis.retransmission": "game.message == TCP_RESEND, with --events",
     "tcp.analysis.lost_segment": "game.message == TCP_HOLE, with --events",
     "tcp.analysis.ack_rtt": "game.round_trip",
+    "tcp.analysis": "game.message in {TCP_RESEND, TCP_HOLE}, with --events",
+    "data": "udp.payload or tcp.payload",
+    "frame.time_delta_displayed": "game.gap",
+    "_ws.expert": "game.note",
     "icmp": "game.message == ICMP_ERROR, with --events",
     "frame.protocols": "game.protocol",
     "_ws.col.Info": "game.summary",
@@ -36,15 +39,11 @@ class Catalog:
         self.common["game.protocol"].domain = Names("protocol", _protocol_names)
         self.common["game.message"].domain = Names("message", self._message_names)
         self.common["game.note"].domain = Names("note", _note_ids)
-        self.used: set[str] = set()
-        """The common fields that have been asked for."""
+        self.needs_annotations = False
+        self.has_events = has_events
         self._can_annotate = can_annotate
         self._event_names = EVENT_NAMES if has_events else ()
         self._games: dict[str, dict[str, FilterField]] = {}
-
-    @property
-    def needs_annotations(self) -> bool:
-        return not self.used.isdisjoint(self._annotations)
 
     def __iter__(self) -> Iterator[FilterField]:
         yield from self.common.values()
@@ -62,7 +61,7 @@ class Catalog:
         if name in self.common:
             if name in self._annotations and not self._can_annotate:
                 raise FilterError(f"{name} is not worked out here; use it with `sokudiss FILE -Y`")
-            self.used.add(name)
+            self.needs_annotations |= name in self._annotations
             return self.common[name]
         prefix = name.partition(".")[0]
         protocol = registry.find(prefix) if prefix.isidentifier() and prefix.islower() else None
@@ -77,6 +76,8 @@ class Catalog:
 
     def refuse_mistyped(self, word: str) -> None:
         """For a bare word with a dot, which is either text, such as game.nes, or a mistake."""
+        from difflib import SequenceMatcher
+
         prefix, _, rest = word.partition(".")
         nearest = self.nearest(word) or ""
         halves = zip((prefix, rest), nearest.partition(".")[::2], strict=True)
@@ -97,8 +98,11 @@ class Catalog:
         return {name: doc for name, doc in found.items() if name.startswith(start)}
 
     def nearest(self, name: str) -> str | None:
-        if name in _WIRESHARKS:
-            return _WIRESHARKS[name]
+        from difflib import get_close_matches
+
+        for known, ours in _WIRESHARKS.items():
+            if f"{name}.".startswith(f"{known}."):
+                return ours
         names = [field.name for field in self]
         prefix, _, last = name.rpartition(".")
         nested = [n for n in names if n.startswith(prefix) and n.endswith(f".{last}")]

@@ -13,16 +13,22 @@ from typing import TYPE_CHECKING, Any
 from sokudiss.dissection.message import Message
 from sokudiss.filters import operands, relations
 from sokudiss.filters.catalog import Catalog
-from sokudiss.filters.domains import Bounds, Names
+from sokudiss.filters.domains import Bits, Mistake, Names, spellings
 from sokudiss.filters.field import FilterError, Operand, absent
 from sokudiss.filters.literals import Literal, Range, literal_of, meanings, ordered
 from sokudiss.filters.relations import Test
+from sokudiss.filters.scopes import conflicts
 from sokudiss.filters.syntax import parse
 
 if TYPE_CHECKING:
     from sokudiss.layout import Layout
 
 _UNEQUAL = ("!=", "!==")
+_BACKSPACE = re.compile(r'"(\\.|[^\\])*?\\b')
+_UNSEEN_FLAGS = (
+    "a filter on TCP flags sees only segments that complete a message; "
+    "`sokudiss FILE --events` adds SYN, FIN and RST, but never bare ACKs"
+)
 _EXPECTED = {
     "integer": "a number",
     "float": "a number",
@@ -43,8 +49,8 @@ class DisplayFilter:
         checker = _Compiler(catalog, None)
         if checker.test(self._tree) is _never:
             raise FilterError(checker.fatal_mistake)
-        self.warnings = list(dict.fromkeys(checker.mistakes))
-        """Mistakes in parts of a filter that can match all the same."""
+        self.warnings = list(dict.fromkeys(checker.mistakes or conflicts(self._tree, catalog)))
+        """Why it, or a part of it, may match less than was meant."""
 
     def __call__(self, message: Message) -> bool:
         return (self._tests.get(message.layout) or self._compile(message.layout))(message)
@@ -83,7 +89,10 @@ class _Compiler:
         return test
 
     def _presence(self, node: Any) -> Test:
-        values = self._field(self._operand(node)).values
+        field = self._field(self._operand(node))
+        values = field.values
+        if isinstance(field.domain, Bits) and not field.domain.mask:
+            self.mistakes.append("the mask leaves none of the field's bits")
         if node.data == "arithmetic":
             return lambda m: any(any(v) if isinstance(v, bytes) else v for v in values(m))
         return lambda message: bool(values(message))
@@ -106,11 +115,13 @@ class _Compiler:
             if isinstance(right, Operand):
                 raise FilterError("matches needs a regular expression in quotation marks")
             test = relations.matching(field, right)
+            if _BACKSPACE.match(right_node.children[0]):
+                self.mistakes.append(r"in quotation marks \b is a backspace; write \\b")
             return test if self._can_pass(field, relation, right) else _never
         if isinstance(right, Operand):
             if not self._layout and _types(field).isdisjoint(_types(right)):
-                self._note("the two fields hold different kinds of value", relation)
-                if relation not in _UNEQUAL:
+                mistake = Mistake("the two fields hold different kinds of value")
+                if not self._tolerates(mistake, relation):
                     return _never
             return relations.related_fields(field, relation, right)
         constants = self._meanings(right, field)
@@ -129,32 +140,25 @@ class _Compiler:
             if len(ends) == 1:
                 constants += ends[0]
             elif all(ends):
-                constants.append(Range(_end(ends[0][0], 0, field), _end(ends[1][0], 1, field)))
+                span = Range(_end(ends[0][0], 0, field), _end(ends[1][0], 1, field))
+                constants.append(span)
+                if not self._layout and _is_backwards(span):
+                    self.mistakes.append(f"the range {'..'.join(element.children)} runs backwards")
         return relations.related(field, relation, constants) if can_pass else _never
 
     def _can_pass(self, field: Operand, relation: str, literal: Literal) -> bool:
         """Whether any value that the field can have passes. Notes a literal that is none."""
-        domain, text = field.domain, literal.text
-        if self._layout or not domain:
+        if self._layout or not field.domain:
             return True
-        if isinstance(domain, Bounds):
-            numbers = meanings(literal, field)
-            if any(map(domain.include, numbers)):
-                return True
-            compare = relations.ORDERINGS.get(relation)
-            if compare and any(compare(end, n) for end in domain for n in numbers):
-                return True
-        elif relation in relations.ORDERINGS or domain.include(
-            lambda name: _passes(name, relation, text)
-        ):
-            return True
-        self._note(domain.complaint(text), relation)
-        return relation in _UNEQUAL
+        mistake = field.domain.mistake(relation, literal.text, meanings(literal, field))
+        return not mistake or self._tolerates(mistake, relation)
 
-    def _note(self, mistake: str, relation: str) -> None:
-        self.mistakes.append(mistake)
-        if relation not in _UNEQUAL:
-            self.fatal_mistake = mistake
+    def _tolerates(self, mistake: Mistake, relation: str) -> bool:
+        self.mistakes.append(mistake.text)
+        if not mistake.is_refused or relation in _UNEQUAL:
+            return True
+        self.fatal_mistake = mistake.text
+        return False
 
     def _exclusion(self, node: Any, members: Any) -> Test:
         return _combined("negated", [self._membership(node, members)])
@@ -162,6 +166,8 @@ class _Compiler:
     def _operand(self, node: Any) -> Operand | Literal:
         first = node.children[0]
         if node.data == "word" and (known := self._catalog.find(str(first))):
+            if first.startswith("tcp.flags") and not self._catalog.has_events:
+                self.mistakes.append(_UNSEEN_FLAGS)
             return known.bind(self._layout)
         if node.data in ("word", "literal"):
             return literal_of(str(first))
@@ -174,9 +180,12 @@ class _Compiler:
             right if isinstance(left, Literal) and isinstance(right, Operand) else self._field(left)
         )
         symbol = node.children[1].children[0]
-        return operands.calculated(
+        result = operands.calculated(
             self._constant(left, field), symbol, self._constant(right, field)
         )
+        if symbol in ("&", "bitwise_and") and isinstance(right, Literal) and not self._layout:
+            return result._replace(domain=Bits.under(meanings(right, field), field.domain))
+        return result
 
     def _field(self, operand: Operand | Literal) -> Operand:
         if isinstance(operand, Operand):
@@ -203,16 +212,13 @@ class _Compiler:
             if not found:
                 raise FilterError(_complaint(literal, field))
         if isinstance(field.domain, Names):
-            # Message names are in upper case, and ids in lower.
-            return list(dict.fromkeys([*found, text.upper(), text.lower()]))
+            return list(dict.fromkeys([*found, *spellings(text)]))
         return found
 
 
-def _passes(name: str, relation: str, text: str) -> bool:
-    if relation == "matches":
-        return bool(re.search(text, name, re.I))
-    spellings = (text, text.upper(), text.lower())
-    return any(s in name for s in spellings) if relation == "contains" else name in spellings
+def _is_backwards(span: Range) -> bool:
+    (kind, low), (other_kind, high) = span
+    return bool(kind == other_kind and low == low and high == high and low > high)
 
 
 def _types(field: Operand) -> set[str]:

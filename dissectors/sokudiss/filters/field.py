@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError
-from sokudiss.filters.domains import Domain
 
 if TYPE_CHECKING:
+    from sokudiss.filters.domains import Domain
     from sokudiss.layout import Layout, WireField
 
 Getter = Callable[[Message], Sequence[Any]]

@@ -7,18 +7,22 @@ from typing import Any
 from sokudiss.capture.taps import Clock
 from sokudiss.dissection.message import MALFORMED, Message
 from sokudiss.filters.dates import Date
-from sokudiss.filters.domains import Bounds
+from sokudiss.filters.domains import Bounds, Family
 from sokudiss.filters.field import FilterField, Getter, Operand
 from sokudiss.transport import ip
 from sokudiss.transport.outer_layers import retrace
 from sokudiss.transport.path import Path
 
 _TCP_FLAGS = {"fin": 0x01, "syn": 0x02, "reset": 0x04, "push": 0x08, "ack": 0x10}
-_BITS = {
-    "srcport": 16, "dstport": 16, "port": 16, "id": 16, "ttl": 8, "proto": 8, "hlim": 8,
-    "seq_raw": 32, "ack_raw": 32, "flags": 12, **dict.fromkeys(_TCP_FLAGS, 1),
+_BYTE, _SHORT, _LONG = (Bounds.of_bits(bits) for bits in (8, 16, 32))
+_BOUNDS = {
+    "srcport": _SHORT, "dstport": _SHORT, "port": _SHORT, "id": _SHORT,
+    "ttl": _BYTE, "proto": _BYTE, "hlim": _BYTE, "seq_raw": _LONG, "ack_raw": _LONG,
+    "flags": Bounds.of_bits(12), **dict.fromkeys(_TCP_FLAGS, Bounds.of_bits(1)),
+    "number": Bounds(1), "flow": Bounds(1),
+    "len": Bounds(0), "cap_len": Bounds(0), "length": Bounds(0),
 }  # fmt: skip
-"""By the last part of a header field's name."""
+"""By the last part of a field's name."""
 
 
 def _layer_of(path: Path) -> str:
@@ -174,7 +178,8 @@ def frame_fields(clock: Clock) -> dict[str, FilterField]:
     fields = [FilterField(*entry) for entry in _frame(clock)]
     fields.insert(6, _Gap(clock))
     for name, kind, doc, values in _layers():
-        bits = _BITS.get(name.rpartition(".")[2])
-        values = _within(name.partition(".")[0], values)
-        fields.append(FilterField(name, kind, doc, values, Bounds.of_bits(bits) if bits else None))
+        fields.append(FilterField(name, kind, doc, _within(name.partition(".")[0], values)))
+    for field in fields:
+        layer, _, last = field.name.rpartition(".")
+        field.domain = Family(layer) if "address" in field.kinds else _BOUNDS.get(last)
     return {field.name: field for field in fields}

@@ -1,7 +1,6 @@
 """A protocol's filter fields, from its layouts."""
 
 from collections.abc import Iterator, Sequence
-from struct import calcsize
 from typing import Any
 
 from sokudiss.dissection.message import Message
@@ -11,6 +10,8 @@ from sokudiss.filters.domains import Bounds, Names
 from sokudiss.filters.field import FilterField, Getter, Operand, absent
 from sokudiss.layout import Choice, Group, Layout, ListOf, OneOf, WireField
 from sokudiss.layout.layout import members, named_fields
+from sokudiss.layout.lists import is_plain_number
+from sokudiss.layout.numbers import Masked, Number
 
 
 def _flattened(value: Any) -> Sequence[Any]:
@@ -41,12 +42,14 @@ class GameField(FilterField):
     def __init__(self, name: str, first: WireField) -> None:
         super().__init__(name, first.kind, first.doc, _getter(name.split(".")[1:]))
         self._definitions: dict[type[Layout], list[WireField]] = {}
+        self._is_generated = False
 
     @property
     def messages(self) -> list[str]:
         return sorted({layout.message_name for layout in self._definitions})
 
-    def add(self, layout: type[Layout], definition: WireField, doc: str) -> None:
+    def add(self, layout: type[Layout], definition: WireField, doc: str, is_read: bool) -> None:
+        self._is_generated |= not is_read
         self._definitions.setdefault(layout, []).append(definition)
         self.kinds.add(definition.kind)
         self.doc = self.doc or doc
@@ -64,16 +67,20 @@ class GameField(FilterField):
         return Operand(self._values, frozenset(d.kind for d in found), found, number_at, bounds)
 
     def _bounds(self) -> Bounds | None:
-        """Known only for plain integers on the wire: what a dissector works out can be larger."""
-        ends: list[int] = []
-        for layout, definitions in self._definitions.items():
-            on_wire = [getattr(member, "fld", member) for member in members(layout)]
-            for field in definitions:
-                code = getattr(field, "code", None)
-                if field.kind != "integer" or not code or all(field is not f for f in on_wire):
-                    return None
-                ends += Bounds.of_bits(8 * calcsize(f"<{code}"), code.islower())
+        """Known only for integers on the wire: what a dissector works out can be larger."""
+        each = [_bounds_of(d) for some in self._definitions.values() for d in some]
+        if self._is_generated or not all(each):
+            return None
+        ends = [end for bounds in each if bounds for end in bounds]
         return Bounds(min(ends), max(ends))
+
+
+def _bounds_of(field: WireField) -> Bounds | None:
+    if isinstance(field, Masked):
+        return Bounds.of_bits((field.mask >> field.shift).bit_length(), bool(field.sign_bit))
+    if isinstance(field, Number) and field.kind == "integer" and is_plain_number(field):
+        return Bounds.of_bits(8 * field.struct.size, field.format[1].islower())
+    return None
 
 
 def _forms(field: WireField) -> Iterator[WireField]:
@@ -88,15 +95,17 @@ def _forms(field: WireField) -> Iterator[WireField]:
 
 
 def _walk(
-    layout: type[Layout], prefix: str, ancestors: tuple[type[Layout], ...]
-) -> Iterator[tuple[str, WireField, str]]:
+    layout: type[Layout], prefix: str, ancestors: tuple[type[Layout], ...], on_wire: bool = True
+) -> Iterator[tuple[str, WireField, str, bool]]:
+    read = [getattr(member, "fld", member) for member in members(layout)]
     for name, field in named_fields(layout).items():
+        is_read = on_wire and any(field is each for each in read)
         for form in _forms(field) if field.listed else ():
-            yield f"{prefix}.{name}", form, field.doc or form.doc
+            yield f"{prefix}.{name}", form, field.doc or form.doc, is_read
             for inner in form.layouts() if isinstance(form, Group | OneOf) else ():
                 # A layout that holds itself would give names without end.
                 if inner not in ancestors:
-                    yield from _walk(inner, f"{prefix}.{name}", (*ancestors, inner))
+                    yield from _walk(inner, f"{prefix}.{name}", (*ancestors, inner), is_read)
 
 
 def message_names(protocol: Protocol) -> list[str]:
@@ -116,10 +125,12 @@ def game_fields(protocol: Protocol, event_names: Sequence[str] = ()) -> dict[str
     names = Names(f"{game} message", lambda: [*message_names(protocol), *event_names])
     found: dict[str, GameField] = {}
     for layout in protocol.parts.layouts:
-        for path, definition, doc in _walk(layout, game, ()) if layout.message_name else ():
+        for path, definition, doc, is_read in (
+            _walk(layout, game, ()) if layout.message_name else ()
+        ):
             if path not in found:
                 found[path] = GameField(path, definition)
-            found[path].add(layout, definition, doc)
+            found[path].add(layout, definition, doc, is_read)
     return {
         game: FilterField(game, "bytes", f"A message of {protocol.title}", data),
         f"{game}.message": FilterField(

@@ -45,7 +45,7 @@ def literal_of(token: str) -> Literal:
     if token[0] == "'":
         return Literal(str(ord(_ESCAPE.sub(_escaped, token[1:-1])[0]) & 0xFF), False)
     if token[-1] != '"':
-        return Literal(token, False)
+        return Literal(str(token), False)
     return Literal(token[2:-1] if token[0] != '"' else _ESCAPE.sub(_escaped, token[1:-1]), True)
 
 

@@ -7,6 +7,7 @@ from itertools import islice, product
 from typing import Any
 
 from sokudiss.dissection.message import Message
+from sokudiss.filters.domains import Bounds, Case, Names, Size
 from sokudiss.filters.field import FilterError, FilterField, Operand
 from sokudiss.filters.literals import encoded, packed
 from sokudiss.limits import limit
@@ -86,27 +87,38 @@ def sliced(operand: Operand, brackets: str) -> Operand:
         pieces = ([cut(data) for cut in cutters] for data in whole(message))
         return [b"".join(filter(None, parts)) for parts in pieces if None not in parts]
 
-    return Operand(values, _BYTES)
+    # A slice has a fixed size if it cuts as much from data of two lengths.
+    short, long = ([len(cut(bytes(n)) or b"") for cut in cutters] for n in (2048, 2049))
+    return Operand(
+        values, _BYTES, domain=Size(sum(short)) if short == long and all(short) else None
+    )
 
 
 def called(function: str, operand: Operand) -> Operand:
     values = operand.values
     if function == "count":
         # As in tshark, an absent field has no count, not a count of 0.
-        return Operand(lambda m: (count,) if (count := len(values(m))) else (), _INTEGER)
+        return Operand(
+            lambda m: (count,) if (count := len(values(m))) else (), _INTEGER, domain=Bounds(1)
+        )
     if function == "len":
         return _length(operand)
     if function in ("lower", "upper"):
         if "text" not in operand.kinds:
             raise FilterError(f"{function}() needs text")
         change = getattr(str, function)
-        return Operand(lambda m: [change(v) for v in values(m) if isinstance(v, str)], _TEXT)
+        domain = operand.domain if isinstance(operand.domain, Names) else Case(function)
+        return Operand(
+            lambda m: [change(v) for v in values(m) if isinstance(v, str)], _TEXT, domain=domain
+        )
     raise FilterError(f"there is no function {function}(); use len, count, lower or upper")
 
 
 def _length(operand: Operand) -> Operand:
     whole = as_bytes(operand, "len()").values
-    return Operand(lambda message: [len(value) for value in whole(message)], _INTEGER)
+    return Operand(
+        lambda message: [len(value) for value in whole(message)], _INTEGER, domain=Bounds(0)
+    )
 
 
 def calculated(left: Operand, symbol: str, right: Operand) -> Operand:

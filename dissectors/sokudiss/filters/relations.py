@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sokudiss.dissection.message import Message
+from sokudiss.filters.domains import Labels
 from sokudiss.filters.field import FilterError, Operand
 from sokudiss.filters.literals import Literal, Range, encoded, ordered
 
@@ -88,7 +89,11 @@ def _texts(operand: Operand) -> Operand:
         return [*labels, *(value for value in found if isinstance(value, str | bytes))]
 
     if labelled:
-        return Operand(texts, operand.kinds | {"text"})
+        is_plain = all(
+            d.labels and not (d.flags or vars(d).get("unit")) for d in operand.definitions
+        )
+        labels = [label for d in labelled for label in d.labels.values()]
+        return Operand(texts, operand.kinds | {"text"}, domain=Labels(labels) if is_plain else None)
     return Operand(texts, operand.kinds, domain=operand.domain)
 
 

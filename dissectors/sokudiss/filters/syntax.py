@@ -70,6 +70,7 @@ def _complaint(text: str, error: UnexpectedInput) -> str:
     found = str(token) if token is not None else text[error.pos_in_stream or 0]
     hints = {
         "=": "; compare with ==",
+        "port": "; that is a capture filter, and here it is udp.port == 10800",
         '"': "; close the quotation marks",
         "'": "; put text in double quotation marks",
         "“": "; use plain quotation marks",

@@ -17,7 +17,8 @@ class Assertions:
 
     def __init__(self, required: Sequence[str], forbidden: Sequence[str]) -> None:
         self._clock = Clock()
-        self._catalog = Catalog(self._clock)
+        self._catalog = Catalog(self._clock, can_annotate=True)
+        self.warnings: list[str] = []
         self._unmet = {text: self._filter("--require", text) for text in required}
         self._forbidden = {text: self._filter("--forbid", text) for text in forbidden}
         self._counts: Counter[str] = Counter()
@@ -27,9 +28,15 @@ class Assertions:
         if not text.strip():
             raise SokudissError(f"{flag} needs a filter, but was given empty text")
         try:
-            return DisplayFilter(text, self._catalog)
+            compiled = DisplayFilter(text, self._catalog)
         except SokudissError as error:
             raise SokudissError(f"{flag}: {error}") from None
+        self.warnings += [f"{flag}: {warning}" for warning in compiled.warnings]
+        return compiled
+
+    @property
+    def need_annotations(self) -> bool:
+        return self._catalog.needs_annotations
 
     def tapped(self, capture: Source) -> Source:
         """Read this in place of the capture, so that filters on times work."""

@@ -89,6 +89,7 @@ def check_capture(capture: Path, options: Options, request: Request) -> Result:
     """Raises for a bad filter. Anything wrong with the files goes into the result."""
     result = Result(capture)
     assertions = Assertions(request.required, request.forbidden)
+    result.warnings += assertions.warnings
     try:
         _Check(result, options, request, assertions).run()
     except (SokudissError, OSError) as error:
@@ -158,7 +159,8 @@ class _Check:
     def _analyse(self, *listeners: Listener) -> Report:
         with CaptureFile(self._result.capture) as capture:
             source = self._assertions.tapped(capture)
-            return analyse(source, self._options, [self._assertions.add, *listeners])
+            annotate = self._assertions.need_annotations
+            return analyse(source, self._options, [self._assertions.add, *listeners], annotate)
 
     def _check_messages(self) -> Report:
         with CaptureFile(self._result.capture) as capture:
@@ -183,7 +185,8 @@ class _Check:
                 self._assertions.tapped(capture),
                 [self._count, self._assertions.add],
             )
-            run = read_run(result.capture, source, self._options, listeners)
+            annotate = self._assertions.need_annotations
+            run = read_run(result.capture, source, self._options, listeners, annotate)
         result.warnings += run.warnings
         if self._request.update:
             with self._rewriting() as file:

@@ -23,9 +23,11 @@ class Run(NamedTuple):
     """Besides the report's."""
 
 
-def analyse(capture: Source, options: Options, listeners: Sequence[Listener]) -> Report:
+def analyse(
+    capture: Source, options: Options, listeners: Sequence[Listener], annotate: bool = False
+) -> Report:
     """As `Pipeline.run`, but each listener sees every message."""
-    pipeline = Pipeline(capture, options)
+    pipeline = Pipeline(capture, options, annotate=annotate)
     pipeline.clock.may_reorder = True
     for message in pipeline:
         for listener in listeners:
@@ -34,9 +36,13 @@ def analyse(capture: Source, options: Options, listeners: Sequence[Listener]) ->
 
 
 def read_run(
-    name: object, capture: Source, options: Options, listeners: Sequence[Listener] = ()
+    name: object,
+    capture: Source,
+    options: Options,
+    listeners: Sequence[Listener] = (),
+    annotate: bool = False,
 ) -> Run:
     transcript = Transcript(name)
-    report = analyse(capture, options, [transcript.add, *listeners])
+    report = analyse(capture, options, [transcript.add, *listeners], annotate)
     roles = Roles(report.sessions)
     return Run(transcript.conversation(roles), roles, report, transcript.warnings(report))

@@ -1,0 +1,87 @@
+"""Noticing tests that no one message can pass together, as in `soku && retroarch`."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+from sokudiss.filters.catalog import Catalog
+from sokudiss.filters.literals import literal_of
+from sokudiss.filters.relations import canonical
+
+Scope = dict[str, set[str]]
+"""For each respect in which a message is only one thing, what it may be. Absent is anything."""
+_LAYERS = {"udp": "transport", "tcp": "transport", "ip": "network", "ipv6": "network"}
+_RESPECTS = {"game.protocol": "game", "game.message": "message"}
+
+
+def conflicts(tree: Any, catalog: Catalog) -> list[str]:
+    found: list[str] = []
+
+    def together(one: Scope, other: Scope) -> Scope:
+        shared = {respect: one[respect] & other[respect] for respect in one if respect in other}
+        for respect, left in shared.items():
+            if not left and one[respect] and other[respect]:
+                sides = (_listed(scope[respect]) for scope in (one, other))
+                found.append("no message is both {} and {}, as the filter asks".format(*sides))
+                return one | other | {respect: set()}
+        return one | other | shared
+
+    def scope_of(node: Any) -> Scope:
+        if not hasattr(node, "data"):
+            return {}
+        if node.data == "word":
+            return _of_field(node.children[0], catalog)
+        scopes = [scope_of(child) for child in _fields_in(node)]
+        if node.data in ("negated", "exclusion"):
+            return {}
+        combine: Callable[[Scope, Scope], Scope] = (
+            _either if node.data in ("either", "one_of") else together
+        )
+        return reduce(combine, scopes or [{}]) | _of_names(node)
+
+    scope_of(tree)
+    return found
+
+
+def _fields_in(node: Any) -> list[Any]:
+    """Beside a relation, a bare word such as soku may be text."""
+    if node.data != "comparison":
+        return list(node.children)
+    return [c for c in node.children if c.data != "word" or "." in c.children[0]]
+
+
+def _either(one: Scope, other: Scope) -> Scope:
+    return {respect: one[respect] | other[respect] for respect in one if respect in other}
+
+
+def _of_field(name: str, catalog: Catalog) -> Scope:
+    prefix, field = name.partition(".")[0], catalog.find(name)
+    if field and prefix in _LAYERS:
+        return {_LAYERS[prefix]: {prefix}}
+    if not field or name in catalog.common:
+        return {}
+    messages = {message.upper() for message in getattr(field, "messages", ())}
+    return {"game": {prefix}} | ({"message": messages} if messages else {})
+
+
+def _of_names(node: Any) -> Scope:
+    """What `soku.message == HELLO` or `game.protocol in {soku}` narrows down."""
+    if node.data not in ("comparison", "membership") or node.children[0].data != "word":
+        return {}
+    name, last = node.children[0].children[0], node.children[-1]
+    respect = _RESPECTS.get(name, "message" if name.partition(".")[2] == "message" else None)
+    if node.data == "membership":
+        elements = last.children
+    elif canonical(node.children[1].children[0]) == "==" and last.data in ("word", "literal"):
+        elements = [last]
+    else:
+        return {}
+    if not respect or any(len(e.children) > 1 or "." in e.children[0] for e in elements):
+        return {}
+    texts = (literal_of(element.children[0]).text for element in elements)
+    return {respect: {text.upper() if respect == "message" else text.lower() for text in texts}}
+
+
+def _listed(names: Iterable[str]) -> str:
+    first, *rest = sorted(names)
+    return " or ".join([first, *rest[:2]]) + (f" or {len(rest) - 2} more" if rest[2:] else "")

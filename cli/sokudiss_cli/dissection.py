@@ -13,7 +13,6 @@ from sokudiss.capture.writer import PcapngWriter
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError
-from sokudiss.filters.catalog import Catalog
 from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
@@ -25,6 +24,7 @@ from sokudiss_cli.terminal import Output, OutputClosed, complain, noticing_close
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
 
 if TYPE_CHECKING:
+    from sokudiss.filters.catalog import Catalog
     from sokudiss_cli.live_options import LiveOptions
 
 
@@ -39,20 +39,17 @@ class Dissection:
         self._flags, self._options, self._save_to = flags, options, save_to
         self._clock = Clock()
         self._output = Output(sys.stderr if save_to == STDIN else sys.stdout)
-        self._catalog = catalog = Catalog(self._clock, can_annotate=True, has_events=flags.events)
+        self._fields: Catalog | None = None
         self._filter = None
         if display_filter and display_filter.strip():
             from sokudiss.filters.display_filter import DisplayFilter
 
-            self._filter = DisplayFilter(display_filter, catalog)
+            self._filter = DisplayFilter(display_filter, self._catalog())
             for warning in self._filter.warnings:
                 complain(f"warning: {warning}")
-            if not flags.events and any(name.startswith("tcp.flags") for name in catalog.used):
-                complain(
-                    "this filter sees only segments that complete a message; "
-                    "--events adds SYN, FIN and RST, but never bare ACKs"
-                )
-        self._printer = choose_printer(flags, catalog, self._clock, self._output, options.encoding)
+        self._printer = choose_printer(
+            flags, self._catalog, self._clock, self._output, options.encoding
+        )
         # As in tshark, -w prints nothing unless a view is asked for.
         implied = (display_filter is not None or flags.time) and not save_to
         self._is_listing = bool(flags.asks_for_messages or implied)
@@ -115,8 +112,16 @@ class Dissection:
         )
         warn(pipeline.report())
 
+    def _catalog(self) -> "Catalog":
+        """Made on demand, since most runs name no field."""
+        from sokudiss.filters.catalog import Catalog
+
+        if self._fields is None:
+            self._fields = Catalog(self._clock, can_annotate=True, has_events=self._flags.events)
+        return self._fields
+
     def _pipeline(self, source: Tapped, **settings: Any) -> Pipeline:
-        annotate, events = self._catalog.needs_annotations, self._flags.events
+        annotate, events = bool(self._fields and self._fields.needs_annotations), self._flags.events
         return Pipeline(source, self._options, annotate=annotate, events=events, **settings)
 
     def _selected(self, messages: Iterable[Message]) -> Iterable[Message]:

@@ -49,6 +49,8 @@ def live_options(
         raise click.UsageError("-b and -a filesize: need -w FILE.")
     if ring and limits.keys() == {"files"}:
         raise click.UsageError("-b files: needs -b filesize:, duration: or packets: as well.")
+    if len(set(interfaces)) < len(interfaces):
+        raise click.UsageError("Give each interface once; join its capture filters with `or`.")
     if len(filters) == len(interfaces):
         chosen: dict[str, str | None] = dict(zip(interfaces, filters, strict=True))
     elif len(filters) <= 1 or len(interfaces) == 1:

@@ -187,3 +187,47 @@ def test_the_saved_file_declares_what_the_kernel_dropped(tmp_path):
         kept = sum(map(len, capture.batches()))
     assert kept < sent <= kept + capture.declared_drops
     assert f"{capture.declared_drops:,} dropped by the kernel" in out
+
+
+def test_ring_files_read_as_one_capture(tmp_path):
+    flags = (
+        "-w",
+        tmp_path / "ring.pcapng",
+        "-b",
+        "packets:10",
+        "-b",
+        "files:2",
+        "-a",
+        "packets:35",
+    )
+    with bound() as host, bound() as client, sniffer(host, *flags, "-e", "udp.payload") as process:
+        play(host, client, 20)
+        seen = process.stdout.read().split()
+        assert (len(seen), process.wait()) == (35, 0)
+    assert sokudiss(*tmp_path.iterdir(), "-e", "udp.payload").lines == seen[20:]
+
+
+def test_stopping_by_file_size(tmp_path):
+    saved = tmp_path / "live.pcapng"
+    with bound() as host, bound() as client, sniffer(host, "-w", saved, "-a", "filesize:2") as run:
+        play(host, client, 50)
+        overview = run.stdout.read()
+    assert f"{len(frames_of(saved))} packets captured" in overview
+    assert 2000 <= saved.stat().st_size < 2400
+
+
+def test_two_interfaces_are_merged_by_time():
+    name = loopback()
+    number = next(line.partition(".")[0] for line in sokudiss("-D").lines if f". {name}" in line)
+    with bound() as host, bound() as client:
+        # Loopback under its number stands in for a second interface, and sees only the answers.
+        first, second = (f"udp dst port {own.getsockname()[1]}" for own in (host, client))
+        command = [*COMMAND, "-i", name, "-f", first, "-i", number.strip(), "-f", second]
+        flags = ["-c", "24", "-a", "duration:60", "-e", "game.message"]
+        with subprocess.Popen(
+            [*command, *flags], stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+        ) as process:
+            assert "capturing on" in process.stderr.readline()
+            play(host, client, 10)
+            seen = process.communicate()[0].split()
+    assert seen == [message.name for message in messages_of(touhou.joined())]

@@ -34,6 +34,13 @@ _TSHARK_FLAGS = {
     "-2": "one pass gives every field, game.reply_to too; filter with -Y",
     "-F": "-w always writes pcapng, which `editcap -F pcap` converts",
     "-o": "the only preferences are --keylog FILE, --encoding NAME and -d RULE",
+    "-X": "--plugin FILE.py adds a message or a game",
+    "-N": "names are never looked up; game.sender has a player's own",
+    "-j": "choose fields with -e",
+    "-J": "choose fields with -e",
+    "-Q": "only warnings and errors go to standard error",
+    "--color": "a terminal gets colour by itself",
+    "--export-objects": "`sokudiss extract FILE -o FOLDER` saves replays, states and chat",
     "-p": "the interface is never put in promiscuous mode",
     "-s": "whole packets are always captured",
 }

@@ -1,18 +1,22 @@
 """Which view the flags ask for."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from sokudiss.capture.taps import Clock
-from sokudiss.filters.catalog import Catalog
-from sokudiss.filters.field import FilterField
 from sokudiss_cli.terminal import Output
 from sokudiss_cli.views.printer import Printer, palette_for
 from sokudiss_cli.views.times import time_format
 
 FORMATS = ("jsonl", "json", "fields", "csv", "text")
+
+if TYPE_CHECKING:
+    from sokudiss.filters.catalog import Catalog
+    from sokudiss.filters.field import FilterField
 
 
 class ViewFlags(NamedTuple):
@@ -44,7 +48,7 @@ def _column(catalog: Catalog, text: str) -> FilterField:
     return SlicedField(catalog.named(name), bracket + rest)
 
 
-def _script_printer(flags: ViewFlags, catalog: Catalog) -> Printer:
+def _script_printer(flags: ViewFlags, catalog: Callable[[], Catalog]) -> Printer:
     from sokudiss_cli.views.columns import CSV_STYLE, DEFAULT_COLUMNS, Columns, Style
     from sokudiss_cli.views.json_lines import JsonArray, JsonLines
 
@@ -52,7 +56,7 @@ def _script_printer(flags: ViewFlags, catalog: Catalog) -> Printer:
     if flags.script == "fields" and not flags.fields:
         raise click.UsageError("-T fields needs at least one -e FIELD.")
     fields = [
-        _column(catalog, name) for name in flags.fields or (DEFAULT_COLUMNS if is_csv else ())
+        _column(catalog(), name) for name in flags.fields or (DEFAULT_COLUMNS if is_csv else ())
     ]
     style = (CSV_STYLE if is_csv else Style()).changed(flags.settings)
     if flags.script in ("json", "jsonl"):
@@ -61,7 +65,11 @@ def _script_printer(flags: ViewFlags, catalog: Catalog) -> Printer:
 
 
 def choose_printer(
-    flags: ViewFlags, catalog: Catalog, clock: Clock, output: Output, code_page: str | None
+    flags: ViewFlags,
+    catalog: Callable[[], Catalog],
+    clock: Clock,
+    output: Output,
+    code_page: str | None,
 ) -> Printer:
     if flags.is_for_scripts:
         return _script_printer(flags, catalog)

@@ -82,5 +82,6 @@ class LiveFiles:
         self._opened, self._earlier_drops = time.monotonic(), self._drops
         self._size = self._packets = 0
         if len(self._kept) > self._limits.files:
-            with suppress(FileNotFoundError):
+            # Windows cannot delete a file that is being read, which must not end the capture.
+            with suppress(OSError):
                 os.remove(self._kept.popleft())

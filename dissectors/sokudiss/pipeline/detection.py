@@ -50,6 +50,9 @@ class Detector:
         protocol = self._endpoints.get(path.destination) or self._endpoints.get(path.source)
         return protocol if protocol and _dissector_type(protocol, path) else None
 
+    def spoken_at(self, endpoint: Endpoint) -> Protocol | None:
+        return self._endpoints.get(endpoint)
+
     def suspects(self, protocols: Iterable[Protocol], path: Path, data: bytes) -> list[Protocol]:
         found = []
         is_udp = path.transport == "udp"

@@ -15,6 +15,7 @@ from sokudiss.pipeline.stream_reader import StreamReader
 from sokudiss.pipeline.tcp_conversation import TcpConversation
 from sokudiss.protocols import registry
 from sokudiss.sessions.trackers import BoundedDict
+from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import (
     ACK,
     FIN,
@@ -40,6 +41,7 @@ _LAYOUTS: dict[str, Any] = {
     for name in EVENT_NAMES
 }
 _FLAG_EVENTS = {SYN: "TCP_SYN", FIN: "TCP_FIN", RST: "TCP_RST"}
+_FIRST_USER_PORT, _NEARBY_PORTS = 1024, 10
 _AFTER_DATA = ("TCP_FIN", "TCP_RST")
 _FAILED_TO_OPEN = (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED)
 
@@ -70,9 +72,15 @@ class EventLog:
         self.add("ICMP_ERROR", error, reason=reason, reporter=error.reporter)
 
     def failed_to_open(self, path: Path) -> None:
-        """No content will show whose it was, so here a port decides."""
-        usual = (game for game in registry.every_protocol() if uses_usual_port(game, path))
-        if game := self._detector.forced(path) or self._detector.related(path) or next(usual, None):
+        """No content will show whose it was, so a port decides: a game's, or one mistyped."""
+        detector, (address, port) = self._detector, path.destination
+        games = [detector.forced(path), detector.related(path)]
+        # Port 443 is mostly HTTPS.
+        if port >= _FIRST_USER_PORT:
+            games += [game for game in registry.every_protocol() if uses_usual_port(game, path)]
+            nearby = range(port - _NEARBY_PORTS, port + _NEARBY_PORTS + 1)
+            games += [detector.spoken_at(Endpoint(address, other)) for other in nearby]
+        if game := next(filter(None, games), None):
             self._failed[path.flow] = game.name
             self.release(path)
 

@@ -3,6 +3,7 @@ import errno
 import json
 import signal
 import subprocess
+import sys
 from io import StringIO
 
 import pytest
@@ -12,6 +13,7 @@ from tests.support import touhou
 from tests.support.command import COMMAND, in_subprocess, needs_tshark, refusal, sokudiss, tshark
 from tests.support.paths import SAMPLES, shared
 from tests.support.reading import frames_of
+from tools.synthetic import Recording
 
 EVERY_VIEW = [
     [],
@@ -191,6 +193,18 @@ def test_what_is_saved_can_be_read_again(tmp_path, name, wanted):
     options = ["--keylog", SAMPLES / "ogar_tls13.keylog", "-Y", wanted, "-e", "game.summary"]
     first = sokudiss(SAMPLES / f"{name}.pcap", *options, "-w", tmp_path / "out.pcapng")
     assert sokudiss(tmp_path / "out.pcapng", *options).lines == first.lines != []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="libpcap comes with Npcap")
+@pytest.mark.parametrize("command", ["-w", "anonymize"])
+def test_libpcap_opens_a_saved_file_that_has_no_frames(command, tmp_path):
+    cypcap, out = pytest.importorskip("cypcap"), tmp_path / "out.pcapng"
+    foreign = Recording()
+    foreign.udp(("192.0.2.7", 7), ("192.0.2.8", 8), b"no game")
+    source = foreign.save(tmp_path / "in.pcap")
+    sokudiss(*([source, "-w", out] if command == "-w" else [command, source, "-o", out]))
+    with cypcap.open_offline(str(out)) as saved:
+        assert list(saved) == frames_of(out) == []
 
 
 def test_saving_without_a_filter_keeps_the_diagnoses(tmp_path):

@@ -95,6 +95,7 @@ class Anonymiser:
         # A finding about silence needs the copy to last as long as the original did.
         if self._evidence and self._end > last_time:
             writer.write([rebuilder.blank(self._end)])
+        writer.finish()
         replaced = {kind.value: count for kind, count in self._scrubber.replaced.items()}
         replaced["stream bytes that could not be decoded"] = rebuilder.blanked
         return Outcome(rebuilder.count, replaced, self._dropped)

@@ -34,6 +34,7 @@ class FrameSpool:
         """Write the chosen frames in their original order, and return how many they are."""
         for frames in self.chosen():
             writer.write(frames)
+        writer.finish()
         return self._chosen.count(1)
 
     def chosen(self) -> Batches:

@@ -8,6 +8,7 @@ from sokudiss.capture import pcapng
 from sokudiss.capture.frame import RawFrame
 
 _NANOSECOND_RESOLUTION = pack("<HHB3x4x", pcapng.OPTION_RESOLUTION, 1, 9)
+_ETHERNET = 1
 _LATEST_TIME = (1 << 64) - 1
 
 
@@ -46,6 +47,11 @@ class PcapngWriter:
         # As dumpcap does, since Wireshark shows this counter and not isb_osdrop.
         options = pack("<HHQ4x", pcapng.ISB_IFDROP, 8, total)
         self._put(_block(pcapng.STATISTICS, header + options))
+
+    def finish(self) -> None:
+        """libpcap refuses a file without an interface, even one that has no frames."""
+        if not self._interfaces:
+            self._put(self._describe_interface(_ETHERNET))
 
     def _describe_interface(self, link_type: int) -> bytes:
         self._interfaces[link_type] = len(self._interfaces)

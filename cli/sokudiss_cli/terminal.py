@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from io import TextIOWrapper
 from typing import IO, TYPE_CHECKING, cast
 
 from sokudiss.text import printable
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
 
 # Redirected output is not wrapped, so that a line can be searched for.
 _UNWRAPPED = 2000
+# The fonts of Windows' classic console have only the half block and the full one.
+_CLASSIC_BARS = str.maketrans("▁▂▃▅▆", "___▄█")
 
 
 class OutputClosed(Exception):
@@ -38,8 +39,12 @@ def noticing_closed_pipe() -> Iterator[None]:
 class Output:
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
+        self._is_classic_console = (
+            sys.platform == "win32" and stream.isatty() and not os.environ.get("WT_SESSION")
+        )
         self.encoding = "utf-8"
-        if isinstance(stream, TextIOWrapper):
+        # Not a test of its type: on Windows, importing Scapy has colorama wrap the stream.
+        if hasattr(stream, "reconfigure") and hasattr(stream, "encoding"):
             self.encoding = stream.encoding if stream.isatty() else "utf-8"
             # This flushes, which fails again if an earlier write did.
             with noticing_closed_pipe():
@@ -47,7 +52,7 @@ class Output:
 
     def write(self, text: str) -> None:
         with noticing_closed_pipe():
-            self._stream.write(text)
+            self._stream.write(text.translate(_CLASSIC_BARS) if self._is_classic_console else text)
             self._stream.flush()
 
     def flush(self) -> None:

@@ -46,7 +46,8 @@ def in_subprocess(*arguments, input=b"", **environment):
         env=os.environ | environment,
         timeout=120,
     )
-    return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
+    out, err = (text.decode().replace(os.linesep, "\n") for text in (done.stdout, done.stderr))
+    return Ran(done.returncode, out, err)
 
 
 def refusal(*arguments):

@@ -76,8 +76,9 @@ class _FileOrCommand(click.Group):
 def _list_interfaces() -> None:
     from sokudiss.capture.interfaces import interfaces
 
-    for number, (name, description, addresses) in enumerate(interfaces(), 1):
-        parts = [f"{number}. {name}", description and f"({description})", *addresses]
+    for number, interface in enumerate(interfaces(), 1):
+        labels = "; ".join(interface.labels)
+        parts = [f"{number}. {interface.name}", labels and f"({labels})", *interface.addresses]
         Output(sys.stdout).write(printable(" ".join(filter(None, parts))) + "\n")
 
 
@@ -149,7 +150,7 @@ def _list_interfaces() -> None:
     help="Capture live: a name or number from -D. Repeat it for more.",
 )
 @click.option(
-    "-f", "bpf", multiple=True, metavar="BPF", help="Capture filter, such as 'udp port 10800'."
+    "-f", "bpf", multiple=True, metavar="BPF", help='Capture filter, such as "udp port 10800".'
 )
 @click.option(
     "-a",

@@ -6,6 +6,7 @@ import warnings
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from sokudiss.capture import npcap
 from sokudiss.errors import CaptureError
 from sokudiss.limits import KIB, MIB, limit
 
@@ -29,8 +30,17 @@ class Interface(NamedTuple):
     description: str
     addresses: list[str]
 
+    @property
+    def labels(self) -> list[str]:
+        """What people call it: its friendly name on Windows, and its description."""
+        return list(filter(None, (npcap.friendly_name(self.name), self.description)))
+
 
 def _cypcap() -> ModuleType:
+    if npcap.is_outdated():
+        raise CaptureError(
+            "the packet capture library is too old, as WinPcap is; install Npcap from npcap.com"
+        )
     try:
         import cypcap
     except ModuleNotFoundError:
@@ -65,9 +75,12 @@ def interfaces() -> list[Interface]:
 
 
 def _device_name(wanted: str) -> str:
-    """As in tshark, an interface may go by its number in the list, or by its description."""
-    for number, interface in enumerate(interfaces(), 1):
-        if wanted in (interface.name, str(number), interface.description):
+    """As in tshark, an interface may go by its number in the list, or by a label, in any case."""
+    found = interfaces()
+    if any(interface.name == wanted for interface in found):
+        return wanted
+    for number, interface in enumerate(found, 1):
+        if wanted.casefold() in map(str.casefold, (interface.name, str(number), *interface.labels)):
             return interface.name
     raise CaptureError(f"there is no interface {wanted!r}; `sokudiss -D` lists them")
 
@@ -96,6 +109,6 @@ def open_interface(wanted: str, capture_filter: str | None) -> Any:
         handle.close()
         raise CaptureError(
             f"the capture filter {capture_filter!r} is wrong ({getattr(error, 'msg', error)}); "
-            "-f takes BPF, such as 'udp port 10800', and -Y takes display filters"
+            '-f takes BPF, such as "udp port 10800", and -Y takes display filters'
         ) from None
     return handle

@@ -19,6 +19,7 @@ from sokudiss_cli.commands.extract import extract
 from sokudiss_cli.commands.fields import fields
 from sokudiss_cli.commands.report import report
 from sokudiss_cli.commands.stats import stats
+from sokudiss_cli.commands.wireshark import wireshark
 from sokudiss_cli.terminal import (
     OutputClosed,
     complain,
@@ -37,6 +38,7 @@ for command in (
     stats,
     extract,
     browse,
+    wireshark,
     anonymize,
     fields,
     completion,

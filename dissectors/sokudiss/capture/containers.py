@@ -45,6 +45,8 @@ class ContainerReader:
             raise Unsupported(f"is packed over {_MAX_NESTING} layers deep; unpack it first")
         while head := chunks.peek(SIGNATURE_SIZE):
             kind = format_of(head)
+            if len(self._contents.formats) <= _MAX_NESTING:
+                self._contents.formats.append(kind)
             if kind in CODECS:
                 yield from self._read(unpacked(chunks, self._guard), depth + 1)
             elif kind == "zip":

@@ -25,6 +25,7 @@ class CaptureFile:
         self.name = "standard input" if self.path == STDIN else self.path
         self._contents = Contents()
         self.warnings, self.secrets = self._contents.warnings, self._contents.secrets
+        self.formats = self._contents.formats
         self._file = self._open()
         self.is_live = self.size is None
 

@@ -1,0 +1,1 @@
+"""Showing in Wireshark what sokudiss decoded."""

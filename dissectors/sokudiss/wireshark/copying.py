@@ -1,0 +1,47 @@
+"""A pcapng copy, for input that Wireshark cannot open or would number differently."""
+
+import os
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from typing import IO
+
+from sokudiss.capture.file import STDIN, CaptureFile
+from sokudiss.capture.frame import Source
+from sokudiss.capture.taps import Batches, Tapped
+from sokudiss.capture.writer import PcapngWriter
+
+# Whether Wireshark reads Zstandard and LZ4 depends on how it was built.
+_OPENED = (["pcap"], ["pcapng"], ["gzip", "pcap"], ["gzip", "pcapng"])
+
+
+def why_copy(paths: Sequence[str]) -> str | None:
+    """What the input is, if Wireshark needs a copy of it."""
+    if len(paths) > 1:
+        return "several files as one"
+    if paths[0] == STDIN or (os.path.exists(paths[0]) and _is_stream(paths[0])):
+        return "a pipe that sokudiss has read"
+    with CaptureFile(paths[0]) as capture:
+        # Only its end shows that no other file was joined to it.
+        deque(capture.batches(), maxlen=0)
+    return None if capture.formats in _OPENED else f"{capture.name} as it is"
+
+
+def _is_stream(path: str) -> bool:
+    return not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def copied(source: Source, file: IO[bytes]) -> Source:
+    """The same frames, written to `file` as they are read, and numbered as they stand there."""
+    return Tapped(source, partial(_copy, source, PcapngWriter(file)))
+
+
+def _copy(source: Source, writer: PcapngWriter, batches: Batches) -> Batches:
+    count = secrets = 0
+    for frames in batches:
+        for key_log in source.secrets[secrets:]:
+            writer.write_secrets(key_log)
+            secrets += 1
+        writer.write(frames)
+        yield [(number, *frame[1:]) for number, frame in enumerate(frames, count + 1)]
+        count += len(frames)

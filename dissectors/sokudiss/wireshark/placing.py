@@ -1,0 +1,45 @@
+"""Finding where in its frame a message lies."""
+
+from sokudiss.capture.frame import RawFrame
+from sokudiss.dissection.message import Message
+
+_UDP_HEADER, _TCP_HEADER = 8, 20
+_PPP_WITH_DIRECTION = 204
+
+
+def as_wireshark_has(frame: RawFrame) -> bytes:
+    """It takes the byte for PPP's direction as no part of the frame."""
+    return frame[2][1:] if frame[4] == _PPP_WITH_DIRECTION else frame[2]
+
+
+class Placer:
+    """Takes a frame's messages in order, so that equal ones each get their own place."""
+
+    def __init__(self) -> None:
+        self._frame = self._cursor = 0
+
+    def offset_of(self, message: Message) -> int | None:
+        """None if the frame does not hold its bytes as they are: split, masked or encrypted."""
+        payload = message.payload
+        number, frame = payload.frame, as_wireshark_has(payload.raw)
+        if message.path.encrypted or payload.earlier or message.pieces:
+            return None
+        if number != self._frame:
+            self._frame, self._cursor = number, _start_of_data(frame, message)
+        if (start := frame.find(payload.data, self._cursor)) < 0:
+            return None
+        self._cursor = start + len(payload.data)
+        # Framing comes before what it frames.
+        offset = frame.rfind(message.data, start, self._cursor)
+        return offset if offset >= 0 else None
+
+
+def _start_of_data(frame: bytes, message: Message) -> int:
+    key = message.path.key
+    addresses = frame.find(key[:-4])
+    ports = frame.find(key[-4:], addresses + len(key) - 4)
+    if min(addresses, ports) < 0:
+        return len(frame)
+    if message.path.transport == "udp":
+        return ports + _UDP_HEADER
+    return ports + max(_TCP_HEADER, int.from_bytes(frame[ports + 12 : ports + 13]) >> 4 << 2)

@@ -1,0 +1,129 @@
+"""Messages, findings and verdicts as rows for the script."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
+from typing import Any, NamedTuple
+
+from sokudiss.diagnosis.incident import Incident
+from sokudiss.dissection.field_tree import Row, field_tree
+from sokudiss.dissection.message import MALFORMED, Message
+from sokudiss.filters.field import FilterField
+from sokudiss.protocols import registry
+from sokudiss.sessions.findings import Finding
+from sokudiss.wireshark.fields import Declaration, FieldTable
+from sokudiss.wireshark.placing import Placer
+
+OWN_FIELDS = (
+    Declaration("sokudiss.finding", "string", "The id of a finding that cites this frame"),
+    Declaration("sokudiss.verdict", "string", "A cause in a verdict that starts or ends here"),
+    Declaration("sokudiss.completed_in", "frame", "The frame that completes this one's message"),
+)
+# Wireshark cuts a row at 240 bytes, and wraps none.
+_LINE = 100
+_FRAME, _SPARE = 0, 1 << 16
+
+
+class Item(NamedTuple):
+    """A row, with its columns in the script's order."""
+
+    depth: int
+    field: int = 0
+    source: int = _FRAME
+    start: int = 0
+    size: int = 0
+    role: str = ""
+    """Empty, "hidden", "source" for a tab of bytes, or an expert's group and severity."""
+    value: str = ""
+    text: str = ""
+
+
+class Trees:
+    def __init__(
+        self, table: FieldTable, common: Sequence[FilterField], code_page: str | None
+    ) -> None:
+        self._fields, self._typed = table.by_name, table.typed
+        self._common = [(field.name, field.bind(None).values) for field in common]
+        self._code_page = code_page
+        self._placer = Placer()
+
+    def of_message(self, message: Message) -> Iterator[Item]:
+        game, data, offset = message.protocol, message.data, self._placer.offset_of(message)
+        sources = [data, *(part.data for part in message.parts)]
+        # A row's source n is the script's n + 1, unless it is the message and lies in the frame.
+        place = (1, 0) if offset is None else (_FRAME, offset)
+        if offset is None and data:
+            yield _tab(1, _title_of_bytes(message), data)
+        for number, part in enumerate(message.parts, 2):
+            if part.data:
+                yield _tab(number, part.title, part.data)
+        title = f"{registry.named(game).title}, {message.name}"
+        yield Item(0, self._fields[game][0], *place, len(data), text=title)
+        yield from self._hidden(f"{game}.message", message.name)
+        rows = field_tree(message, self._code_page)
+        for row, after in zip(rows, [*rows[1:], None], strict=False):
+            field, value = self._typed(row.field, row.value)
+            is_elsewhere = isinstance(row.value, bytes) and (
+                sources[row.source][row.start : row.end] != row.value
+            )
+            source, base = (row.source + 1, 0) if row.source else place
+            start, size = base + row.start, row.end - row.start
+            field = 0 if is_elsewhere else field
+            yield Item(row.depth + 1, field, source, start, size, "", value, row.text)
+            if is_elsewhere or (isinstance(row.value, list | dict) and _is_leaf(row, after)):
+                yield from self._hidden(row.field, row.value, is_shown=True)
+        for name, values in self._common:
+            for each in values(message):
+                yield from self._hidden(name, each)
+        for note in message.notes:
+            group = "malformed" if note.id == MALFORMED else "note"
+            yield Item(1, role=f"{group}.{note.severity}", text=f"{note.id}: {note.text}")
+
+    def of_piece(self, message: Message) -> Iterator[Item]:
+        text = f"[Part of {message.name}, completed in frame {message.frame}]"
+        field, value = self._typed("sokudiss.completed_in", message.frame)
+        yield Item(0, field, value=value, text=text)
+
+    def of_finding(self, finding: Finding) -> Iterator[Item]:
+        return self._judgement("finding", [finding.id], finding)
+
+    def of_verdict(self, incident: Incident) -> Iterator[Item]:
+        return self._judgement("verdict", [cause.value for cause in incident.causes], incident)
+
+    def _judgement(self, kind: str, names: list[str], said: Finding | Incident) -> Iterator[Item]:
+        title = f"{kind.capitalize()}: {' or '.join(names)}"
+        yield Item(0, self._fields["sokudiss"][0], text=title)
+        yield from self._hidden(f"sokudiss.{kind}", names)
+        advice = wrap(f"Try: {said.advice}", _LINE) if said.advice else []
+        yield from (Item(1, text=line) for line in wrap(said.text, _LINE) + advice)
+        yield Item(1, role=f"{kind}.{said.severity}", text=f"{title}: {said.text}")
+
+    def _hidden(self, name: str, value: Any, is_shown: bool = False) -> Iterator[Item]:
+        """For filters: a value, or all within it, that has no row of its own."""
+        if isinstance(value, list):
+            for each in value:
+                yield from self._hidden(name, each)
+            return
+        field, text = self._typed(name, value)
+        if field and isinstance(value, bytes):
+            # Wireshark takes the value of such a field from its range.
+            yield from [_tab(_SPARE, name, value)] if value else []
+            yield Item(1, field, _SPARE, 0, len(value), "hidden")
+        elif field and not (is_shown and isinstance(value, dict)):
+            yield Item(1, field, role="hidden", value=text)
+        for key, inner in value.items() if isinstance(value, dict) else ():
+            yield from self._hidden(f"{name}.{key}", inner)
+
+
+def _is_leaf(row: Row, after: Row | None) -> bool:
+    return not (after and after.depth > row.depth and after.field)
+
+
+def _tab(number: int, title: str, data: bytes) -> Item:
+    return Item(0, source=number, role="source", value=data.hex(), text=title)
+
+
+def _title_of_bytes(message: Message) -> str:
+    if message.path.encrypted:
+        return f"Decrypted {message.name}"
+    is_split = message.payload.earlier or message.pieces
+    return f"Reassembled {message.name}" if is_split else message.name

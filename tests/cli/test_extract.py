@@ -1,4 +1,8 @@
 import csv
+import os
+from contextlib import suppress
+
+import pytest
 
 from sokudiss.extraction import Extraction
 from tests.support import touhou
@@ -15,14 +19,18 @@ def test_it_lists_what_it_wrote(tmp_path):
     assert {path.suffix for path in written} == {".csv", ".state", ".srm"}
 
 
-def test_a_file_in_the_way_stops_everything_unless_forced(tmp_path):
+@pytest.mark.parametrize("link", [os.link, os.symlink], ids=["hard", "symbolic"])
+def test_a_file_in_the_way_stops_everything_unless_forced(link, tmp_path):
     folder, outside = tmp_path / "out", tmp_path / "outside"
     sokudiss("extract", SAMPLE, "-o", folder)
     *others, last = sorted(folder.iterdir())
     for path in (*others, last):
         path.unlink()
     outside.write_text("mine")
-    last.symlink_to(outside)
+    with suppress(OSError):
+        link(outside, last)
+    if not last.exists():
+        pytest.skip("Windows makes symbolic links only with a privilege, and Wine not at all")
     assert "--force" in refusal("extract", SAMPLE, "-o", folder)
     assert list(folder.iterdir()) == [last]
     assert sokudiss("extract", SAMPLE, "-o", folder, "--force").status == 0

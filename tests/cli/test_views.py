@@ -1,7 +1,6 @@
 import csv
 import errno
 import json
-import signal
 import subprocess
 import sys
 from io import StringIO
@@ -10,7 +9,16 @@ import pytest
 
 from sokudiss_cli.terminal import Output, OutputClosed
 from tests.support import touhou
-from tests.support.command import COMMAND, in_subprocess, needs_tshark, refusal, sokudiss, tshark
+from tests.support.command import (
+    COMMAND,
+    OWN_CONSOLE,
+    in_subprocess,
+    needs_tshark,
+    press_ctrl_c,
+    refusal,
+    sokudiss,
+    tshark,
+)
 from tests.support.paths import SAMPLES, shared
 from tests.support.reading import frames_of
 from tools.synthetic import Recording
@@ -171,13 +179,15 @@ def test_a_pipe_that_stays_open_holds_nothing_back_and_ends_cleanly(tmp_path, en
     recording.udp(touhou.HOST, touhou.CLIENT, b"\x0b", at=0.5)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(
-        [*COMMAND, "-", "-P", "-c", "26" if ending == "count" else "99"], **pipes
+        [*COMMAND, "-", "-P", "-c", "26" if ending == "count" else "99"],
+        creationflags=OWN_CONSOLE,
+        **pipes,
     ) as process:
         process.stdin.write(recording.save(tmp_path / "a.pcap").read_bytes())
         process.stdin.flush()
         assert b"QUIT" in [process.stdout.readline() for _ in range(25)][-1]
         if ending == "interrupt":
-            process.send_signal(signal.SIGINT)
+            press_ctrl_c(process)
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -15,6 +16,16 @@ from sokudiss_cli.main import run
 
 COMMAND = [sys.executable, "-m", "sokudiss_cli"]
 needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
+OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+"""The `creationflags` of a process that gets Ctrl-C, which Windows sends to a whole console."""
+_CTRL_C = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1]))
+kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 class Ran(NamedTuple):
@@ -48,6 +59,13 @@ def in_subprocess(*arguments, input=b"", **environment):
     )
     out, err = (text.decode().replace(os.linesep, "\n") for text in (done.stdout, done.stderr))
     return Ran(done.returncode, out, err)
+
+
+def press_ctrl_c(process):
+    if sys.platform == "win32":
+        subprocess.run([sys.executable, "-c", _CTRL_C, str(process.pid)], check=True)
+    else:
+        process.send_signal(signal.SIGINT)
 
 
 def refusal(*arguments):

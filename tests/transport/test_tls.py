@@ -58,7 +58,7 @@ def converse(certificate, keylog):
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER),
         )
         client.check_hostname, client.verify_mode = False, ssl.CERT_NONE
-        client.keylog_filename = keylog
+        client.keylog_filename = str(keylog)
         server.load_cert_chain(certificate)
         if suite:
             client.maximum_version = ssl.TLSVersion.TLSv1_2

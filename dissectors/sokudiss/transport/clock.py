@@ -1,6 +1,5 @@
 """Faults of the capture's clock, and times for the analysis that are free of them."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from itertools import groupby, pairwise
@@ -11,7 +10,9 @@ from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.transport.path import Path, Payload
 
-_MAX_FAULTS = limit(1000, "faults", "Capture", "Faults of the clock kept", "the rest are counted")
+_MAX_FAULTS = limit(
+    1000, "faults", "Capture", "Faults of the clock kept", "the rest are only mended"
+)
 # Processor cores and interfaces can disagree by this much with nothing wrong.
 _JITTER = 20 * MILLISECOND
 # No capture tool holds packets back for longer before it writes them.
@@ -47,7 +48,6 @@ class _Run(NamedTuple):
 class ClockMonitor:
     def __init__(self) -> None:
         self.faults: list[ClockFault] = []
-        self.counts: Counter[ClockFaultKind] = Counter()
         self.offset = 0
         """What is being added to recorded times, to undo the steps back so far."""
         self.has_mended = False
@@ -153,7 +153,6 @@ class ClockMonitor:
         self._keep(ClockFault(kind, payload.frame, time, size))
 
     def _keep(self, fault: ClockFault) -> None:
-        self.counts[fault.kind] += 1
         if len(self.faults) < _MAX_FAULTS:
             self.faults.append(fault)
 

@@ -15,7 +15,7 @@ from sokudiss.pipeline.unknown_messages import UnknownMessages
 from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
-from sokudiss.sessions.session import sessions_in
+from sokudiss.sessions.session import pair_new_links, sessions_in
 from sokudiss.sessions.sides import SideFinder
 from sokudiss.transport.clock import ClockMonitor
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, SnapLengthHole
@@ -81,6 +81,7 @@ class AnalysisRunner:
 
     def tick(self, now: int) -> None:
         self._admission.tick(now)
+        pair_new_links(self.context)
         for game, action in self.context.timers.due(now):
             self._guarded(game, action)
 

@@ -11,14 +11,17 @@ from sokudiss.limits import SECOND
 from sokudiss.pipeline.faults import Faults
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.findings import Finding, Findings
+from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark
-from sokudiss.sessions.session import sessions_in, settle_peers
+from sokudiss.sessions.session import number_peers, sessions_in, settle_peers
 from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.transfers import Transfers
 
 _LIVE_INTERVAL = 2 * SECOND
 # The evidence that decides a cause, such as a D-SACK, comes a moment after the trouble.
 _SETTLED, _LASTING = 2 * SECOND, 6 * SECOND
+# A draft passes over whatever has been quiet for longer, such as a server's former clients.
+_RECENT = 120 * SECOND
 _MAX_ANNOUNCED = 4096
 
 
@@ -67,8 +70,10 @@ class Verdicts:
         if abs(now.time - self._drafted) < _LIVE_INTERVAL:
             return
         self._drafted = now.time
-        for incident in self._diagnose(now, Findings(), health)[0]:
-            if now.time - incident.end >= _SETTLED or now.time - incident.start >= _LASTING:
+        for incident in self._diagnose(now, Findings(), health, now.time - _RECENT)[0]:
+            age, length = now.time - incident.end, now.time - incident.start
+            # Older ones were told while all their evidence was still recent.
+            if age < _RECENT // 2 and (age >= _SETTLED or length >= _LASTING):
                 for finding in incident.findings:
                     self._announcer.finding(finding)
                 self._announcer.incident(incident)
@@ -85,11 +90,13 @@ class Verdicts:
         return sorted(incidents, key=lambda each: (-SEVERITIES.index(each.severity), each.start))
 
     def _diagnose(
-        self, now: Mark, symptoms: Findings, health: CaptureHealth
+        self, now: Mark, symptoms: Findings, health: CaptureHealth, since: int | None = None
     ) -> tuple[list[Incident], list[Finding]]:
+        """With `since` it is a draft, which changes no session and passes over what is older."""
         by_session: defaultdict[int | None, list[Finding]] = defaultdict(list)
         for finding in self._context.findings:
-            by_session[finding.session].append(finding)
+            if since is None or finding.end >= since:
+                by_session[finding.session].append(finding)
         for finding in by_session[None]:
             for number, peer in enumerate(finding.peers, 1):
                 peer.id = peer.id or number
@@ -98,10 +105,15 @@ class Verdicts:
             None, [], by_session[None], transfers, now, symptoms, health
         )
         for session in sessions_in(self._context):
-            own = by_session[session.number]
+            own, links = by_session[session.number], session.all_links
+            named = (peer for finding in own for peer in finding.peers)
             try:
-                settle_peers(session, (peer for finding in own for peer in finding.peers))
-                links = session.all_links
+                if since is None:
+                    settle_peers(session, named)
+                elif (links := [link for link in links if _last_sign(link) >= since]) or own:
+                    number_peers(session, named)
+                else:
+                    continue
                 found = self._diagnosis(
                     session.number, links, own, transfers, now, symptoms, health
                 )
@@ -110,3 +122,9 @@ class Verdicts:
             except Exception as error:
                 self._faults.record(session.protocol.name, error)
         return incidents, void
+
+
+def _last_sign(link: Link) -> int:
+    """When anything last passed between its two ends."""
+    both = filter(None, (link, link.reverse))
+    return max(((each.tcp and each.tcp.heard) or each.heard).time for each in both)

@@ -1,6 +1,7 @@
 """One game, as far as the capture shows it."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 from sokudiss.dissection.game import Game
@@ -15,6 +16,8 @@ from sokudiss.sessions.tree import Node, Timeline
 from sokudiss.text import epoch
 from sokudiss.transport.path import FlowEvent, Path
 
+# The links of older sessions are paired at the end.
+_NEWEST_SESSIONS = 64
 _AnyPeer = TypeVar("_AnyPeer", bound=Peer)
 
 
@@ -189,11 +192,31 @@ def sessions_in(context: Context) -> list[Session]:
     return cast("list[Session]", list(context.sessions.values()))
 
 
-def settle_peers(session: Session, named: Iterable[Peer] = ()) -> None:
-    """Number the participants, with any that only a link or `named` has.
+def pair_new_links(context: Context) -> None:
+    """Only a link that knows its reverse can tell a silent sender from a paused capture."""
+    newest = islice(reversed(context.sessions.values()), _NEWEST_SESSIONS)
+    for session in cast("Iterable[Session]", newest):
+        links = session.links
+        if links and not links[-1].reverse and type(links[-1].from_peer) is NamedPeer:
+            pair_links(session)
 
-    Links that were given names as text share their peers, and pair up, by those names.
-    """
+
+def settle_peers(session: Session, named: Iterable[Peer] = ()) -> None:
+    """At the end: complete the participants, with any that only a link or `named` has."""
+    pair_links(session)
+    session.participants[:] = number_peers(session, named)
+
+
+def number_peers(session: Session, named: Iterable[Peer]) -> list[Peer]:
+    linked = (peer for link in session.links for peer in (link.from_peer, link.to_peer))
+    peers = list(dict.fromkeys((*session.participants, *linked, *named)))
+    for number, peer in enumerate(peers, 1):
+        peer.id = number
+    return peers
+
+
+def pair_links(session: Session) -> None:
+    """Links that were given names as text share their peers, and pair up, by those names."""
     by_name = {peer.name: peer for peer in session.participants if type(peer) is NamedPeer}
     unpaired: dict[tuple[Peer, Peer], Link] = {}
     for link in session.links:
@@ -205,10 +228,6 @@ def settle_peers(session: Session, named: Iterable[Peer] = ()) -> None:
             link.join(reverse)
         elif not link.reverse:
             unpaired[ends] = link
-    linked = (peer for link in session.links for peer in (link.from_peer, link.to_peer))
-    session.participants[:] = dict.fromkeys((*session.participants, *linked, *named))
-    for number, peer in enumerate(session.participants, 1):
-        peer.id = number
 
 
 def _by_name(peer: Peer, by_name: dict[str | None, NamedPeer]) -> Peer:

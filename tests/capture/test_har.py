@@ -96,7 +96,7 @@ def test_a_slow_rate_is_not_blamed_on_the_server(saved):
     records = [{**r, "time": r["time"] + 2 * max(r["time"] - MIDDLE, 0)} for r in RECORDS]
     (incident,) = library.analyse(saved(har(socket_entry(URL, records)))).incidents
     assert (len(incident.causes), len(incident.suspects)) == (3, 2)
-    assert "sound link" not in incident.text
+    assert "no fault seen" not in incident.text
 
 
 @needs_tshark

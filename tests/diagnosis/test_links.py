@@ -10,7 +10,7 @@ from sokudiss.sessions.findings import Findings
 from sokudiss.sessions.link import Link, Vantage
 from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.peers import Peer
-from sokudiss.sessions.session import Session, settle_peers
+from sokudiss.sessions.session import Session, pair_new_links, settle_peers
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 from sokudiss.transport.transfers import Transfer
@@ -174,3 +174,33 @@ def test_a_stretch_that_the_capture_missed_both_ways_is_no_verdict():
     play(*links, round_trip=from_host(40), lose=lambda _, now: 10 <= now < 13)
     incidents, findings = judged(session, 40)
     assert (incidents, findings, [link.lost for link in links]) == ([], [], [0, 0])
+
+
+def test_more_clients_than_can_be_judged_still_point_to_the_hosts_line():
+    session, host = new_session(), Peer("host", HOME, "host")
+    for n in range(1500):
+        client = Peer("client", Endpoint(f"10.0.{n // 250}.{n % 250}", 2), str(n))
+        down = session.connect(host, client)
+        for second in range(12):
+            down.arrived(at(second), frames=0)
+            down.reverse.arrived(at(second), frames=0)
+            # The first clients lag for the shortest time, so theirs are the episodes that go.
+            is_lagging = 4 <= second < (8 if n < 500 else 9)
+            down.round_trip(at(second), (400 if is_lagging else 40) * MILLISECOND)
+    assert verdicts(judged(session, 12)[0]) == [(["delay"], ["host"])]
+
+
+def test_a_link_that_only_counts_numbers_gets_no_loss_without_a_time():
+    session = new_session()
+    session.links.append(link := Link("a", "b"))
+    for number in range(0, 100, 2):
+        link.sequence(number)
+    assert judged(session, 10) == ([], [])
+
+
+def test_links_with_opposite_names_are_paired_in_time_to_judge_a_silence():
+    session = new_session()
+    session.links += (links := [Link("a", "b"), Link("b", "a")])
+    pair_new_links(session.context)
+    play(*links, silent=lambda link, now: link.sender == "b" and 10 <= now < 13)
+    assert verdicts(judged(session, 40)[0]) == [(["frozen", "outage", "delay"], ["a", "b"])]

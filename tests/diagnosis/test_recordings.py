@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from sokudiss import analyse
 from tests.support.paths import ROOT, shared
-from tests.support.reading import report_of
+from tests.support.reading import frames_of, report_of
 from tests.support.verdicts import judge
 
 RECORDINGS = ROOT / "tests/diagnosis/recordings"
@@ -27,3 +28,48 @@ def test_the_shared_faults_draw_no_wrong_verdict():
     done = subprocess.run([*command, "-m", "sokudiss_cli"], capture_output=True, check=True)
     score = json.loads(done.stdout.splitlines()[-1])
     assert (score["wrong"], score["right"]) == (0, score["captures"]), done.stdout.decode()
+
+
+@pytest.mark.parametrize(
+    "name", ["lab_cut", "lab_loss_25", "lab_outage_1200", "lab_spike_down", "lab_spike_up_500"]
+)
+def test_a_capture_that_starts_or_ends_within_the_fault_draws_no_wrong_verdict(name):
+    (truth,) = [each for each in TRUTHS if each["name"] == name]
+    for view, file in truth["files"].items():
+        frames = frames_of(RECORDINGS / file)
+        for seconds in (0.3, 1, 2.5):
+            cut = (truth["expected"]["from"] + seconds) * 1e9
+            for part in ([f for f in frames if f[1] < cut], [f for f in frames if f[1] >= cut]):
+                assert judge(report_of(part).as_dict(), truth, view) != "wrong", (view, seconds)
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "cause"), [("lab_cut", 0.3, "link_down"), ("lab_spike_up_500", 1, "delay")]
+)
+def test_a_capture_that_starts_within_the_fault_still_names_it(name, seconds, cause):
+    (truth,) = [each for each in TRUTHS if each["name"] == name]
+    start = (truth["expected"]["from"] + seconds) * 1e9
+    frames = [f for f in frames_of(RECORDINGS / truth["files"]["host"]) if f[1] >= start]
+    assert [i.causes for i in report_of(frames).incidents if i.severity != "note"] == [(cause,)]
+
+
+HEALTHY = {
+    "recorded/ogar": ["ffa", "legacy", "legacy_old", "legacy_teams", "revision1", "teams"],
+    "recorded/retroarch": ["devices", "discovery", "relay"],
+    "recorded/rtype": ["release_game"],
+    "third_party/soku": ["match_"],
+    "third_party/formats": [""],
+    "programs": ["ogar_browser", "soku_autopunch_client", "soku_giuroll_clean"],
+}
+
+
+@pytest.mark.parametrize("folder", HEALTHY)
+def test_healthy_recordings_get_no_incident_above_a_note(folder):
+    files = {
+        file for name in HEALTHY[folder] for file in shared(f"captures/{folder}").glob(f"{name}*")
+    }
+    captures = [file for file in files if {".pcap", ".pcapng"} & set(file.suffixes)]
+    captures = [file for file in captures if file.suffix in (".pcap", ".pcapng", ".gz")]
+    assert captures
+    incidents = [(file.name, each) for file in captures for each in analyse(file).incidents]
+    assert [(name, each.text) for name, each in incidents if each.severity != "note"] == []

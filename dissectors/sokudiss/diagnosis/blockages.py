@@ -27,6 +27,7 @@ def blockage_episodes(pair: LinkPair) -> Iterator[Episode]:
 
 def _episode(pair: LinkPair, link: Link, blockage: Blockage, causes: _Causes) -> Episode:
     figures = {"wait": blockage.length, "size": blockage.size, "usual": blockage.round_trip}
+    figures["resends"] = blockage.resends
     episode = Episode(blockage.start, blockage.end, Symptom.BLOCKAGE, causes, pair, link, figures)
     episode.is_over, episode.is_one_way = blockage.is_over, Cause.MTU in causes
     stalls = (stall for each in pair.links for stall in each.pace.stalls)
@@ -58,7 +59,9 @@ def _only_acks_missing(link: Link, blockage: Blockage) -> _Causes:
     losses = link.reverse.deliveries.losses
     if any(loss.count and blockage.holds(loss.at.time, SECOND) for loss in losses):
         return (Cause.OUTAGE,)
-    if any(blockage.holds(time, SECOND) for time in link.reverse.tcp.needless_resends):
+    # Both ends also resend needlessly after an outage that took only the last ACKs before it.
+    needless = link.reverse.tcp.needless_resends
+    if blockage.telltale and any(blockage.holds(time, SECOND) for time in needless):
         return (Cause.DELAY,)
     return Cause.DELAY, Cause.OUTAGE
 

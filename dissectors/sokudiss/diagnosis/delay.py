@@ -6,7 +6,7 @@ from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.limits import MILLISECOND
 from sokudiss.sessions.findings import Cause
 from sokudiss.sessions.link import Vantage
-from sokudiss.sessions.moment import Span, mark
+from sokudiss.sessions.moment import Span
 from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.round_trips import Lag, RoundTrips
 
@@ -19,7 +19,7 @@ _SURELY_THE_LINK = 150 * MILLISECOND
 def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Episode]:
     """A game's own pings over TCP also wait for every resend, so `other_trouble` voids them."""
     tcp, game, longest = pair.by_tcp, pair.by_game, pair.round_trip
-    lags = [_lag(pair, lag, tcp[1], (Cause.DELAY,)) for lag in tcp[0].lags] if tcp else []
+    lags = [_lag(pair, lag, tcp[1], (Cause.DELAY,)) for lag in _tcp_lags(tcp[0])] if tcp else []
     trouble = [*other_trouble, *lags] if pair.is_tcp else []
     # With no whole round trip, the answers that were timed may be the capturing machine's own.
     own = [link.round_trips for link in pair.links if link.vantage is Vantage.UNKNOWN]
@@ -51,6 +51,13 @@ def _late_answers(pair: LinkPair) -> Iterator[Episode]:
                 yield episode.single_out(link.to_peer)
 
 
+def _tcp_lags(trips: RoundTrips) -> list[Lag]:
+    """A game's own first answers can be late because it is loading. A kernel's cannot."""
+    if not (opening := trips.opening_lag):
+        return trips.lags
+    return [opening, *(lag for lag in trips.lags if lag.end.time > opening.end.time)]
+
+
 def _lag(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Episode:
     figures = {"usual": round(lag.usual + rest), "worst": round(lag.worst + rest)}
     episode = Episode(lag.start, lag.end, Symptom.LAG, causes, pair, pair.links[0], figures)
@@ -62,10 +69,7 @@ def _steady(pair: LinkPair, trips: RoundTrips, rest: float, has_lags: bool) -> E
     # Lags may fill most of a short capture, and they are told on their own.
     seconds = sorted(mean for _, mean in trips.series.means())
     usual = round((seconds[len(seconds) // 10] if has_lags else trips.median) + rest)
-    heard = [link for link in pair.links if link.first_heard]
-    if usual < LONG_ROUND_TRIP or trips.count < _FEWEST_SAMPLES or not heard:
+    if usual < LONG_ROUND_TRIP or trips.count < _FEWEST_SAMPLES or not (span := pair.in_use):
         return None
-    start = min(link.first_heard for link in heard if link.first_heard)
-    end = max(mark(link.heard) for link in heard)
     symptom, figures = Symptom.LONG_ROUND_TRIP, {"usual": usual}
-    return Episode(start, end, symptom, (Cause.DELAY,), pair, pair.links[0], figures)
+    return Episode(span.start, span.end, symptom, (Cause.DELAY,), pair, pair.links[0], figures)

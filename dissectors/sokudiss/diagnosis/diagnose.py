@@ -1,6 +1,7 @@
 """The order of the diagnosis: the capture, the link, waiting for others, and then a machine."""
 
 from collections.abc import Callable, Sequence
+from heapq import nsmallest
 
 from sokudiss.diagnosis import folding, wording
 from sokudiss.diagnosis.capture_health import CaptureHealth, Doubts
@@ -59,22 +60,21 @@ def diagnose(
     pairs = pairs_of(links)
     episodes = find_episodes(pairs, now)
     doubts = Doubts(health, links)
-    unsure = [episode for episode in episodes if doubts.voids_episode(episode)]
-    episodes = [episode for episode in episodes if not doubts.voids_episode(episode)]
-    if len(episodes) > _MAX_EPISODES:
-        episodes.sort(key=lambda each: (each.severity == "note", -each.length))
-        del episodes[_MAX_EPISODES:]
+    unsure = dict.fromkeys(filter(doubts.voids_episode, episodes))
+    episodes = sure = [episode for episode in episodes if episode not in unsure]
+    if len(sure) > _MAX_EPISODES:
+        episodes = nsmallest(_MAX_EPISODES, sure, key=lambda e: (e.severity == "note", -e.length))
     name_competing_traffic(episodes, transfers)
-    compare_peers(episodes, pairs)
+    compare_peers(episodes, pairs, sure)
     folded = folding.fold_episodes(episodes)
     folding.add_consequences(folded, links)
-    raiser = Symptoms(symptoms, session or 0, folding.Explanations(folded))
+    raiser = Symptoms(symptoms, session or 0, folding.Explanations(folded), episodes, unsure)
     evidence_of = {episode: each for each in folded for episode in each.episodes}
     for episode in episodes:
         if (finding := raiser.of_episode(episode)) and episode in evidence_of:
             evidence_of[episode].findings.append(finding)
     for link in links:
-        raiser.of_link(link, episodes, unsure, now)
+        raiser.of_link(link, now)
     void = [finding for finding in own_findings if doubts.voids_finding(finding)]
     void += folding.fold_findings(folded, (each for each in own_findings if each not in void))
     return [_incident(evidence, session) for evidence in folded], void

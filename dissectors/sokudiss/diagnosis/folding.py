@@ -16,9 +16,10 @@ _AFTERMATH = 2 * SECOND
 
 def fold_episodes(episodes: Sequence[Episode]) -> list[Evidence]:
     """A note is left out where a warning covers it, and so is a few packets' loss."""
-    serious = [each for each in episodes if each.severity != "note"]
+    index = SpanIndex((each, each) for each in episodes if each.severity != "note")
     folded: dict[object, Evidence] = {}
     for episode in sorted(episodes, key=lambda each: each.start):
+        serious = index.near(episode)
         if episode.symptom is Symptom.LOSS and episode.severity == "note":
             main = next((other for other in serious if _is_same_loss(episode, other)), None)
             if main is None:
@@ -42,7 +43,7 @@ def fold_episodes(episodes: Sequence[Episode]) -> list[Evidence]:
 
 def _is_same_loss(few: Episode, many: Episode) -> bool:
     """Whether a few losses go with many the other way, or on another link of the suspect."""
-    is_near = set(many.suspects) <= set(few.pair.peers) and few.overlap(many) > 0
+    is_near = few.overlap(many) > 0 and set(many.suspects) <= set(few.pair.peers)
     is_notable = few.figures["lost"] >= NOTABLE_SHARE * few.figures["total"]
     return many.symptom is Symptom.LOSS and is_near and is_notable
 
@@ -97,7 +98,7 @@ def add_consequences(folded: Sequence[Evidence], links: Iterable[Link]) -> None:
                 evidence.hung_up = episode.link.to_peer
             for link in episode.pair.links:
                 is_stopped = episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
-                if is_stopped and link.hang_up and episode.holds(link.hang_up.time):
+                if is_stopped and link.hang_up and episode.holds(link.hang_up.time, SECOND):
                     evidence.hung_up = link.from_peer
                     episode.severity = "note" if episode.severity == "note" else "error"
 

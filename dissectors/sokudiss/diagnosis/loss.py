@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.diagnosis.span_index import SpanIndex
 from sokudiss.limits import SECOND
 from sokudiss.sessions.delivery import Loss
 from sokudiss.sessions.findings import Cause
@@ -14,6 +15,7 @@ NOTABLE_SHARE = 0.01
 """A link that drops 2% shows half of that or more, even in a few hundred packets."""
 _FEWEST_LOST, _FEWEST_BURSTS, _SHORTEST = 3, 5, 2 * SECOND
 _CLEAN_RUN = 400
+_UNLIKELY = 0.001
 # Resends and requests for them trail what caused them.
 _AFTERMATH = SECOND
 
@@ -23,7 +25,7 @@ def loss_episodes(pair: LinkPair, stoppages: Sequence[Span]) -> Iterator[Episode
     for link in pair.links:
         for run in _runs(link, stoppages) if link.measures_loss else ():
             first, last, lost = run[0], run[-1], sum(loss.count for loss in run)
-            if lost < _FEWEST_LOST:
+            if lost < _FEWEST_LOST or not link.received:
                 continue
             # The span starts and ends on a loss, so it is widened by one mean gap.
             received = (last.received - first.received) * len(run) // max(len(run) - 1, 1)
@@ -31,7 +33,7 @@ def loss_episodes(pair: LinkPair, stoppages: Sequence[Span]) -> Iterator[Episode
             figures = {"lost": lost, "total": total}
             span = Span(min(loss.at for loss in run), max(loss.at for loss in run))
             presumed = sum(loss.count for loss in run if loss.is_presumed)
-            is_steady = len(run) >= _FEWEST_BURSTS and span.length >= _SHORTEST
+            is_steady = len(run) >= _FEWEST_BURSTS and span.length >= _SHORTEST and total > lost
             yield Episode(
                 span.start,
                 span.end,
@@ -46,10 +48,23 @@ def loss_episodes(pair: LinkPair, stoppages: Sequence[Span]) -> Iterator[Episode
             )
 
 
+def is_beyond_chance(in_a_row: int, loss: Episode) -> bool:
+    """Whether that rate of loss would hardly ever take so many packets in a row."""
+    lost, total = loss.figures["lost"], loss.figures["total"]
+    return bool(total * (lost / total) ** in_a_row < _UNLIKELY)
+
+
 def _runs(link: Link, stoppages: Sequence[Span]) -> list[list[Loss]]:
     runs: list[list[Loss]] = []
+    # TCP shows a loss only afterwards. A game may date it from when the packet was sent.
+    lead = 0 if link.tcp else _AFTERMATH
+    index = SpanIndex((span, span) for span in stoppages)
     for loss in link.deliveries.losses:
-        if loss.count and not any(span.holds(loss.at.time, _AFTERMATH) for span in stoppages):
+        near = index.near(Span(loss.at, loss.at))
+        is_stopped = any(
+            s.start.time - lead <= loss.at.time <= s.end.time + _AFTERMATH for s in near
+        )
+        if loss.count and not is_stopped:
             if not runs or loss.received - runs[-1][-1].received > _CLEAN_RUN:
                 runs.append([])
             runs[-1].append(loss)

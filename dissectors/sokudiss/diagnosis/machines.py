@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
+from sokudiss.diagnosis.loss import is_beyond_chance
 from sokudiss.diagnosis.span_index import SpanIndex
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.findings import Cause
@@ -10,12 +11,12 @@ from sokudiss.sessions.link import Link, Silence, Vantage
 from sokudiss.sessions.moment import Mark, Span, mark
 from sokudiss.sessions.pace import Slowdown, Stall
 from sokudiss.sessions.pairs import LinkPair
+from sokudiss.sessions.tcp_meter import Blockage
 
 # A program that is closing may be quiet for a moment first.
 _GONE = 3 * SECOND
 # The side that gives up stops sending just short of its timeout.
 _NEARLY = 0.8
-_UNLIKELY = 0.001
 _CLEARLY_EARLIER = 100 * MILLISECOND
 _ANY_PAUSE = (Cause.FROZEN, Cause.OUTAGE, Cause.DELAY, Cause.LOSS)
 _ANY_END = (Cause.FROZEN, Cause.ENDED, Cause.LINK_DOWN, Cause.OUTAGE)
@@ -28,6 +29,10 @@ class MachineJudge:
         for episode in network:
             if episode.severity != "note" or episode.symptom is Symptom.BLOCKAGE:
                 self._trouble[episode.pair].append(episode)
+        self._waits = {
+            pair: SpanIndex((w, w) for k in pair.links if k.tcp for w in k.tcp.blockages)
+            for pair in pairs
+        }
         self._silences = {link: link.silences(now) for pair in pairs for link in pair.links}
         self._halts = SpanIndex(
             (halt, (link, halt))
@@ -97,20 +102,25 @@ class MachineJudge:
 
     def _is_the_link(self, pair: LinkPair, link: Link, silence: Span) -> bool:
         notable = link.rules.notable_stall
-        waits = [wait for each in pair.links if each.tcp for wait in each.tcp.blockages]
+        waits = self._waits[pair].near(silence)
+        if any(_holds_back(wait, silence) for wait in waits):
+            return True
         blocked = sum(max(w.overlap(silence), 0) for w in waits if w.is_the_links)
         if blocked > min(silence.length // 2, silence.length - notable // 2, 2 * SECOND):
             return True
         pairs = self._pairs if link.is_relayed else [pair]
+        skipped = silence.skipped if isinstance(silence, Silence) else 0
         for episode in (each for pair in pairs for each in self._trouble[pair]):
-            if episode.symptom is Symptom.LOSS and _is_beyond_chance(silence, episode):
+            if episode.overlap(silence) <= -SECOND:
+                continue
+            if episode.symptom is Symptom.LOSS and is_beyond_chance(skipped, episode):
                 continue
             reach = {
                 Symptom.LOSS: 3 * notable,
                 Symptom.LAG: episode.figures.get("worst", 0) + notable,
                 Symptom.LONG_ROUND_TRIP: episode.figures.get("usual", 0) + notable // 2,
             }.get(episode.symptom, episode.length + SECOND if link.is_relayed else 0)
-            if episode.overlap(silence) > -SECOND and silence.length < reach:
+            if silence.length < reach:
                 return True
         return False
 
@@ -168,11 +178,18 @@ def _ever_ran_faster(link: Link) -> bool:
     return other_time >= SECOND and other_frames * slow_time >= 1.2 * slow_frames * other_time
 
 
-def _is_beyond_chance(silence: Span, loss: Episode) -> bool:
-    """Whether more packets went missing in a row than that rate of loss would ever take."""
-    lost, total = loss.figures["lost"], loss.figures["total"]
-    is_run = isinstance(silence, Silence) and total * (lost / total) ** silence.skipped < _UNLIKELY
-    return bool(is_run)
+def _holds_back(wait: Blockage, silence: Span) -> bool:
+    """While ACKs are late, and a little longer, TCP may hold back what either program writes."""
+    is_covered = wait.overlap(silence) > 0 and silence.length < wait.length + SECOND
+    return wait.may_be_the_links and is_covered
+
+
+def _began_unseen(link: Link, silence: Silence) -> bool:
+    """In lockstep, the sender may be waiting because of something from before the capture."""
+    if not link.rules.is_lockstep or not link.reverse or not link.reverse.first_heard:
+        return False
+    first = max(each.first_heard.time for each in (link, link.reverse) if each.first_heard)
+    return silence.start.time < first + SECOND
 
 
 def _timed_out(link: Link, silence: Silence, receivers: Silence) -> bool:
@@ -193,12 +210,14 @@ def _is_gone(link: Link, silence: Silence) -> bool:
 
 
 def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
-    """Nothing if the capture itself may have paused."""
+    """Nothing if the capture itself may have paused, or began too late to tell."""
     is_own_machine = link.vantage is Vantage.SENDER
     if link.is_relayed or link.is_proxied or (link.is_rebuilt and silence.is_addressed):
         return _ANY_PAUSE if silence.is_over else (*_ANY_END, Cause.LOSS)
     if silence.is_admitted:
         return (Cause.FROZEN,)
+    if silence.is_over and _began_unseen(link, silence):
+        return ()
     if link.tcp:
         is_sure = silence.is_kernel_alive or (is_own_machine and silence.is_addressed)
         return (Cause.FROZEN,) if is_sure else ()

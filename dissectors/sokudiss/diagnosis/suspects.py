@@ -20,13 +20,20 @@ _ENOUGH_WITNESSES = 12
 
 def name_competing_traffic(episodes: Sequence[Episode], transfers: Sequence[Transfer]) -> None:
     """Delay or loss is congestion if it came and went with a bulk transfer of either end."""
+    by_end: dict[tuple[str, bool], list[Transfer]] = {}
+    for transfer in transfers if episodes else ():
+        by_end.setdefault((transfer.path.source.address, True), []).append(transfer)
+        by_end.setdefault((transfer.path.destination.address, False), []).append(transfer)
     for episode in episodes if transfers else ():
         if episode.causes[0] not in (Cause.DELAY, Cause.LOSS) or episode.severity == "note":
             continue
         # When the two ends load each other, the sender's uplink is nearly always the narrow part.
         for is_upload in (True, False):
             loads = {
-                peer: _load(peer, is_upload, episode, transfers) for peer in episode.pair.peers
+                peer: _load(episode, by_end.get((peer.endpoint.address, is_upload), ()))
+                if peer.endpoint
+                else []
+                for peer in episode.pair.peers
             }
             peer = max(loads, key=lambda peer: sum(each.size for each in loads[peer]))
             if loads[peer]:
@@ -45,18 +52,10 @@ def _lies_within(inner: Span, outer: Span) -> bool:
     return outer.holds(inner.start.time, _SLACK) and outer.holds(inner.end.time, _SLACK)
 
 
-def _load(
-    peer: Peer, is_upload: bool, episode: Episode, transfers: Sequence[Transfer]
-) -> list[Transfer]:
-    """The peer's transfers that can explain the episode."""
-    address = peer.endpoint and peer.endpoint.address
-    during = [
-        transfer
-        for transfer in transfers
-        if (transfer.path.source if is_upload else transfer.path.destination).address == address
-        and transfer.start <= episode.end.time
-        and transfer.end >= episode.start.time - _SLACK
-    ]
+def _load(episode: Episode, transfers: Sequence[Transfer]) -> list[Transfer]:
+    """Those of one machine's uploads, or of its downloads, that can explain the episode."""
+    earliest, latest = episode.start.time - _SLACK, episode.end.time
+    during = [each for each in transfers if each.start <= latest and each.end >= earliest]
     if not during:
         return []
     start, end = min(each.start for each in during), max(each.end for each in during)
@@ -74,14 +73,19 @@ def _put_down_to(episode: Episode, peer: Peer, is_upload: bool, load: list[Trans
     episode.single_out(peer)
 
 
-def compare_peers(episodes: Sequence[Episode], pairs: Sequence[LinkPair]) -> None:
-    """If all of a peer's links suffer together it is that peer's line; if one does, it is not."""
+def compare_peers(
+    episodes: Sequence[Episode], pairs: Sequence[LinkPair], all_episodes: Sequence[Episode]
+) -> None:
+    """If all of a peer's links suffer together it is that peer's line; if one does, it is not.
+
+    `all_episodes` include those that were too many to judge. Their links were not unharmed.
+    """
     links_of: dict[Peer, list[LinkPair]] = {}
     episodes_of: dict[LinkPair, list[Episode]] = {pair: [] for pair in pairs}
     for pair in pairs:
         for peer in pair.peers if not pair.links[0].is_relayed else ():
             links_of.setdefault(peer, []).append(pair)
-    for episode in episodes:
+    for episode in all_episodes:
         episodes_of[episode.pair].append(episode)
     for episode in episodes:
         if episode.blame is not Blame.EITHER_END or episode.link.is_relayed:
@@ -106,18 +110,17 @@ def compare_peers(episodes: Sequence[Episode], pairs: Sequence[LinkPair]) -> Non
 
 def _is_witness(pair: LinkPair, episode: Episode, shared: Peer) -> bool:
     """Whether this other link was in use at the time, and runs to another line."""
+    if not (in_use := pair.in_use) or in_use.overlap(episode) < -SECOND:
+        return False
     ends = [peer for each in (pair, episode.pair) for peer in each.peers if peer is not shared]
-    addresses = {peer.endpoint.address if peer.endpoint else peer for peer in ends}
-    first = min((link.first_heard.time for link in pair.links if link.first_heard), default=None)
-    last = max(link.heard.time for link in pair.links)
-    if len(addresses) < 2 or first is None:
+    if len({peer.endpoint.address if peer.endpoint else peer for peer in ends}) < 2:
         return False
     needed = min(episode.length // 2, 5 * SECOND)
     if episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE):
         ending = pair.links[0].ending
         is_open = not ending or ending.time > episode.start.time + min(needed, SECOND)
-        return is_open and first < episode.start.time < last + SECOND
-    return min(last, episode.end.time) - max(first, episode.start.time) >= needed
+        return is_open and in_use.start.time < episode.start.time
+    return in_use.overlap(episode) >= needed
 
 
 def _fate(episode: Episode, pair: LinkPair, shared: Peer, its: Sequence[Episode]) -> bool | None:
@@ -128,7 +131,9 @@ def _fate(episode: Episode, pair: LinkPair, shared: Peer, its: Sequence[Episode]
         return _lost_alike(episode, link) if link and link.measures_loss else None
     # The first late answer shows a lag only after the silence with which it began.
     near = [e for e in its if e.overlap(episode) > (-SECOND if e.symptom is Symptom.LAG else 0)]
-    if any(set(each.causes) & set(episode.causes) for each in near):
+    # A pause with no known cause may only be a wait for the player whose link failed.
+    telling = [each for each in near if each.severity != "note" or each.symptom is episode.symptom]
+    if any(set(each.causes) & set(episode.causes) for each in telling):
         return True
     if episode.symptom in (Symptom.LAG, Symptom.LONG_ROUND_TRIP):
         whole = pair.round_trip

@@ -1,10 +1,12 @@
 """Raising each game's own finding ids for what its links showed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.folding import Explanations
+from sokudiss.diagnosis.span_index import SpanIndex
 from sokudiss.dissection.message import Severity
 from sokudiss.sessions.findings import Cause, Finding, Findings, FindingType
 from sokudiss.sessions.link import Link
@@ -23,8 +25,21 @@ _MISSED = "the capture lacks {count:plural packet} that {1} got from {0}"
 
 
 class Symptoms:
-    def __init__(self, findings: Findings, session: int, explanations: Explanations) -> None:
+    def __init__(
+        self,
+        findings: Findings,
+        session: int,
+        explanations: Explanations,
+        episodes: Iterable[Episode],
+        unsure: Iterable[Episode],
+    ) -> None:
+        """Those in `unsure` may be the capture's own doing."""
         self._findings, self._session, self._explanations = findings, session, explanations
+        self._unsure = SpanIndex((each, each) for each in unsure)
+        self._freezes: dict[Link, list[Episode]] = {}
+        for episode in episodes:
+            if episode.causes == (Cause.FROZEN,) and episode.link.rules.frozen:
+                self._freezes.setdefault(episode.link, []).append(episode)
 
     def of_episode(self, episode: Episode) -> Finding | None:
         link, figures, symptom = episode.link, episode.figures, episode.symptom
@@ -61,26 +76,18 @@ class Symptoms:
             **numbers,
         )
 
-    def of_link(
-        self, link: Link, episodes: Sequence[Episode], unsure: Sequence[Span], now: Mark
-    ) -> None:
-        """Stalls and silences, whatever their cause, and what the capture missed.
-
-        Those in `unsure` may be the capture's own doing.
-        """
+    def of_link(self, link: Link, now: Mark) -> None:
+        """Stalls and silences, whatever their cause, and what the capture missed."""
         rules = link.rules
-        own = [episode for episode in episodes if episode.link is link]
-        frozen = [e for e in own if e.causes == (Cause.FROZEN,) and rules.frozen]
-        silences = [
-            s for s in self._long_silences(link, now) if not _overlaps(s, [*frozen, *unsure])
-        ]
-        for silence in silences if rules.silence else ():
-            self._raise(rules.silence, _SILENCE, link, silence)
-        told = [*frozen, *unsure, *(silences if rules.silence else ())]
+        told: list[Span] = [*self._freezes.get(link, ())]
+        for silence in self._long_silences(link, now):
+            if rules.silence and self._is_news(silence, told):
+                self._raise(rules.silence, _SILENCE, link, silence)
+                told.append(silence)
         # A finding keeps its first figure, so the longest goes first.
         stalls = sorted(link.pace.stalls, key=lambda stall: -stall.length)
-        for stall in stalls if rules.stall and not rules.may_idle else ():
-            if rules.stall and not stall.is_waiting and not _overlaps(stall, told):
+        for stall in stalls if not rules.may_idle else ():
+            if rules.stall and not stall.is_waiting and self._is_news(stall, told):
                 # With no cause found, it may be the capture that stood still.
                 cause = self._explanations.of(link, stall)
                 is_sure = not link.reverse or (cause and cause.severity != "note")
@@ -89,7 +96,10 @@ class Symptoms:
         if rules.missed and (span := link.deliveries.uncaptured_span):
             self._find(rules.missed, _MISSED, link, span, count=link.deliveries.uncaptured)
 
-    def _raise(self, kind: FindingType | None, template: str, link: Link, span: Span) -> None:
+    def _is_news(self, span: Span, told: Iterable[Span]) -> bool:
+        return not any(span.overlap(other) > 0 for other in chain(told, self._unsure.near(span)))
+
+    def _raise(self, kind: FindingType, template: str, link: Link, span: Span) -> None:
         finding = self._find(kind, template, link, span)
         if cause := self._explanations.of(link, span):
             cause.findings.append(finding)
@@ -104,9 +114,8 @@ class Symptoms:
                 yield span
 
     def _find(
-        self, kind: FindingType | None, template: str, link: Link, span: Span, **figures: Any
+        self, kind: FindingType, template: str, link: Link, span: Span, **figures: Any
     ) -> Finding:
-        assert kind
         return self._findings.find(
             kind.variant(template),
             span.start,
@@ -116,7 +125,3 @@ class Symptoms:
             session=self._session,
             **(figures or {"wait": span.length}),
         )
-
-
-def _overlaps(span: Span, others: Sequence[Span]) -> bool:
-    return any(span.overlap(other) > 0 for other in others)

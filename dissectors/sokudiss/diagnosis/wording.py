@@ -85,7 +85,8 @@ def _symptom(episodes: Sequence[Episode], causes: tuple[Cause, ...]) -> str:
     link, figures = worst.link, worst.figures
     hubs = [peer for peer in first.pair.peers if all(peer in e.pair.peers for e in episodes)]
     hub = (hubs or first.pair.peers)[0]
-    others = _listed(peer for each in episodes for peer in each.pair.peers if peer is not hub)
+    ends = dict.fromkeys(peer for each in episodes for peer in each.pair.peers if peer is not hub)
+    others = f"each of {_listed(ends)}" if len(ends) > 1 else _listed(ends)
     times = _separate_times(episodes)
     how_long = "{wait:duration}" if times == 1 else f"up to {{wait:duration}}, {times:,} times"
     template = _template(worst, causes, how_long)
@@ -108,7 +109,7 @@ def _template(episode: Episode, causes: tuple[Cause, ...], how_long: str) -> str
         return "only {rate:.0f} {unit} a second came from {0}"
     if symptom is Symptom.SLOWDOWN:
         who = "{0}" if len(episode.suspects) == 1 else "one of {ends}"
-        return who + " could not keep pace: {rate:.0f} {unit} a second, over a sound link"
+        return who + " slowed to {rate:.0f} {unit} a second, with no fault seen on the link"
     if causes == (Cause.FROZEN,):
         who = "{1}" if symptom is Symptom.BLOCKAGE else "{0}"
         return f"{who} froze for {how_long}: the link was up, but the program stood still"
@@ -119,13 +120,15 @@ def _template(episode: Episode, causes: tuple[Cause, ...], how_long: str) -> str
     if causes == (Cause.DELAY,):
         return f"the link between {{ends}} held packets up for {how_long} without losing any"
     if causes == (Cause.LINK_DOWN,):
-        return "the link between {ends} went dead for good, or a whole machine did"
+        return (
+            "the link between {ends}, or a whole machine, went down and was not seen to come back"
+        )
     if symptom is Symptom.BLOCKAGE or causes == (Cause.OUTAGE,):
         return f"nothing got through between {{ends}} for {how_long}"
     if symptom is Symptom.STALL:
         return f"the game of {{0}} did not move on for {how_long}"
     return f"nothing came from {{0}} for {how_long}" + (
-        "" if episode.is_over else ", or ever again"
+        "" if episode.is_over else ", and nothing after that"
     )
 
 
@@ -159,9 +162,9 @@ def _whose_fault(evidence: Evidence) -> str:
     if first.link.is_relayed:
         return f"{suspect} is seen only through {first.link.to_peer}, whose capture would tell"
     if first.blame is Blame.ALL_SUFFERED:
-        return f"every link of {suspect} suffered together, so the fault is at that end"
+        return f"several links of {suspect} suffered together, so the fault is at that end"
     if first.blame is Blame.OTHERS_UNHARMED:
-        return f"the other players were not affected, so the fault is at the end of {suspect}"
+        return f"the other players' links were fine, which points to {suspect}"
     if first.link.rules.may_idle and evidence.causes == (Cause.FROZEN,):
         return "a hidden window or tab can do that too"
     if first.symptom is Symptom.SLOWDOWN and evidence.severity == "note":

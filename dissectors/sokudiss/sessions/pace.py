@@ -13,7 +13,8 @@ _SHORTEST_SLOWDOWN = 3 * SECOND
 _ENOUGH_TIME = 300 * MILLISECOND
 # Frames that were held up come in a burst, which belongs with the stall and not after it.
 _CATCH_UP = 500 * MILLISECOND
-_ENOUGH_SECONDS = 60
+# The first seconds may be a burst that makes up for a stall before the capture.
+_FEWEST_SECONDS, _ENOUGH_SECONDS = 3, 60
 
 
 @dataclass(eq=False)
@@ -27,6 +28,11 @@ class Slowdown(Span):
     frames: int
     time: int
     """What the frames took, less any waits for other peers."""
+
+    @property
+    def is_notable(self) -> bool:
+        """A stall with a slow moment on either side is no slowdown."""
+        return self.length >= _SHORTEST_SLOWDOWN and 2 * self.time >= _SHORTEST_SLOWDOWN
 
 
 class Pace:
@@ -65,8 +71,7 @@ class Pace:
     def slowdowns(self) -> list[Slowdown]:
         """With one that is still going on."""
         latest = self._slowdown
-        is_long = latest and latest.length >= _SHORTEST_SLOWDOWN
-        return [*self._slowdowns, latest] if latest and is_long else self._slowdowns
+        return [*self._slowdowns, latest] if latest and latest.is_notable else self._slowdowns
 
     def rates(self) -> list[Point]:
         """The rate over time, less the frames that only made up for a stall.
@@ -132,7 +137,8 @@ class Pace:
     def _is_slow(self, rate: float) -> bool:
         if self._rules.slow_share and len(self._own_rates) < _ENOUGH_SECONDS:
             self._own_rates.append(rate)
-            self._usual_rate = sorted(self._own_rates)[(len(self._own_rates) - 1) // 2]
+            if len(self._own_rates) >= _FEWEST_SECONDS:
+                self._usual_rate = sorted(self._own_rates)[(len(self._own_rates) - 1) // 2]
         usual = max(self._usual_rate, self.other_end._usual_rate)
         return rate < max(self._rules.slow_rate, self._rules.slow_share * usual)
 
@@ -159,7 +165,7 @@ class Pace:
     def _judge(self, second: Slowdown, is_slow: bool) -> None:
         run = self._slowdown
         if run and (not is_slow or second.start.time - run.end.time > _SHORTEST_SLOWDOWN):
-            if run.length >= _SHORTEST_SLOWDOWN:
+            if run.is_notable:
                 keep(self._slowdowns, run)
             run = self._slowdown = None
         if run:

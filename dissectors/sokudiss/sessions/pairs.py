@@ -6,6 +6,7 @@ from typing import Any
 
 from sokudiss.limits import MILLISECOND
 from sokudiss.sessions.link import Link, Vantage
+from sokudiss.sessions.moment import Span, mark
 from sokudiss.sessions.round_trips import RoundTrips
 
 # A game's pings take longer than TCP's ACKs by a frame or two. More is a relay or a proxy.
@@ -19,6 +20,12 @@ class LinkPair:
         self.links = (link, link.reverse) if link.reverse else (link,)
         self.peers = (link.from_peer, link.to_peer)
         self.is_tcp = link.tcp is not None
+
+    @cached_property
+    def in_use(self) -> Span | None:
+        """From the first message either way to the latest."""
+        firsts = [link.first_heard for link in self.links if link.first_heard]
+        return Span(min(firsts), max(mark(link.heard) for link in self.links)) if firsts else None
 
     @cached_property
     def by_tcp(self) -> tuple[RoundTrips, float] | None:

@@ -1,6 +1,7 @@
 """Round trips over time, and the stretches in which they were high."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from operator import sub
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ MAX_EPISODES = limit(
 )
 _LAG_MARGIN = 50 * MILLISECOND
 _SHORTEST_LAG = 2 * SECOND
-_MAX_SAMPLES = 1024
+_MAX_SAMPLES, _OPENING_SECONDS = 1024, 60
 _Episode = TypeVar("_Episode", bound=Span)
 
 
@@ -36,6 +37,10 @@ def milliseconds(nanoseconds: float | None) -> float | None:
     return None if nanoseconds is None else round(nanoseconds / MILLISECOND, 3)
 
 
+def _is_high(round_trip: int, usual: int) -> bool:
+    return round_trip > usual + max(_LAG_MARGIN, usual // 2)
+
+
 def keep(episodes: list[_Episode], episode: _Episode) -> None:
     """Add to a bounded list."""
     episodes.append(episode)
@@ -52,10 +57,11 @@ class RoundTrips(Distribution):
         self.series = Series()
         self._lags: list[Lag] = []
         self._lag: Lag | None = None
+        self._opening: list[Lag] = []
         self._samples: list[int] = []
         self._first = Mark(0, 0)
         self._latest: Moment = self._first
-        self._second_end = self._jitter_total = self._high_since = 0
+        self._second_end = self._jitter_total = self._high_for = 0
         self._last_sample: int | None = None
         self._best: int | None = None
 
@@ -92,8 +98,18 @@ class RoundTrips(Distribution):
     @property
     def lags(self) -> list[Lag]:
         """With one that is still going on."""
-        is_long = self._lag and self._high_since >= _SHORTEST_LAG
+        is_long = self._lag and self._high_for >= _SHORTEST_LAG
         return [*self._lags, self._lag] if self._lag and is_long else self._lags
+
+    @property
+    def opening_lag(self) -> Lag | None:
+        """One that the capture began in. Only the round trips after it show that it was one."""
+        usual = round(self.median)
+        high = list(takewhile(lambda second: _is_high(second.level, usual), self._opening))
+        if not high or high[-1].end.time - high[0].start.time < _SHORTEST_LAG:
+            return None
+        level, worst = max(each.level for each in high), max(each.worst for each in high)
+        return Lag(high[0].start, high[-1].end, usual, level, worst)
 
     def facts(self, plus: float = 0) -> dict[str, Any] | None:
         figures = {"median": self.median, "p95": self.quantile(0.95), "worst": self.largest}
@@ -105,13 +121,15 @@ class RoundTrips(Distribution):
             # Only a clock that stands still gives that.
             return
         best = self._best = median if self._best is None else min(self._best, median)
+        if len(self._opening) < _OPENING_SECONDS:
+            self._opening.append(Lag(self._first, mark(self._latest), best, median, worst))
         lag = self._lag
-        if median > best + max(_LAG_MARGIN, best // 2):
+        if _is_high(median, best):
             lag = self._lag = lag or Lag(self._first, self._first, best, median, worst)
             lag.end = mark(self._latest)
             lag.level, lag.worst = max(lag.level, median), max(lag.worst, worst)
-            self._high_since = (self._first.time // SECOND - lag.start.time // SECOND) * SECOND
+            self._high_for = (self._first.time // SECOND - lag.start.time // SECOND) * SECOND
         elif lag:
-            if self._high_since >= _SHORTEST_LAG:
+            if self._high_for >= _SHORTEST_LAG:
                 keep(self._lags, lag)
             self._lag = None

@@ -4,7 +4,7 @@ Only sequence numbers, ACKs, SACK and the window are used. Windows sends no TCP 
 """
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.sessions.delivery import Deliveries, Loss
@@ -25,6 +25,8 @@ _NOTABLE_WAIT = 250 * MILLISECOND
 # A lone segment's ACK may be held back, for up to 200 ms on Windows.
 _PROMPT = 80 * MILLISECOND
 _RECENT_RESENDS = 64
+# A capture of one direction has no ACKs, so its segments would all be kept.
+_MAX_UNANSWERED = 16
 
 
 @dataclass(eq=False)
@@ -66,6 +68,12 @@ class Blockage(Span):
         """A wait in which nothing was resent or missing may be only the capture's clock."""
         return (self.resends > 0 or self.is_hole) and not self.is_window_closed
 
+    @property
+    def may_be_the_links(self) -> bool:
+        """Also true if the receiver was heard well within it, so the capture was running."""
+        was_heard = 4 * self.quiet < 3 * self.length
+        return self.is_the_links or (was_heard and not self.is_window_closed)
+
 
 class TcpDirection:
     """The data that one end sends, and the ACKs that come back for it."""
@@ -90,18 +98,18 @@ class TcpDirection:
         self._holes: dict[int, tuple[int, Mark]] = {}
         self._resends: deque[tuple[int, int, Loss]] = deque(maxlen=_RECENT_RESENDS)
         self._untimed_to = self._progress_time = self._data_time = self._largest = 0
-        self._fastest = 0
+        self._fastest = self._head_resent_at = 0
 
     @property
     def blockages(self) -> list[Blockage]:
         """With one that is still going on."""
         self.peer._read_skipped_ack()
-        if self._in_flight and self.heard and self.peer.heard:
-            now = max(mark(self.heard), mark(self.peer.heard))
+        # If the receiver was never heard, only resends to the very end show that it did not answer.
+        is_judgeable = self.peer.heard or self._head_resent_at >= self._data_time
+        if self._in_flight and self.heard and is_judgeable:
+            now = max(mark(self.heard), mark(self.peer.heard or self.heard))
             if self._is_overdue(now.time):
-                waiting = self._blockage()
-                waiting.end = now
-                return [*self._blockages, waiting]
+                return [*self._blockages, replace(self._waiting or self._new_blockage(), end=now)]
         return self._blockages
 
     def segment(self, segment: Segment) -> None:
@@ -164,7 +172,8 @@ class TcpDirection:
         self.heard = segment
 
     def _sent(self, segment: Segment, end: int, size: int) -> None:
-        self._in_flight.append((end, segment))
+        if self.peer.heard or len(self._in_flight) < _MAX_UNANSWERED:
+            self._in_flight.append((end, segment))
         self._next = end
         self._deliveries.received += size > 0
 
@@ -209,17 +218,21 @@ class TcpDirection:
         if start <= self._acknowledged and self._in_flight:
             blockage = self._blockage()
             blockage.resends += 1
+            self._head_resent_at = segment.time
             # A resend may join small segments into a large one, or cut an offloaded one up.
             blockage.size = min(blockage.size, end - start)
 
     def _blockage(self) -> Blockage:
-        if self._waiting is None:
-            end, head = self._in_flight[0]
-            start, hole = Mark(head.frame, self._waiting_since()), self._acknowledged in self._holes
-            size, heard = end - self._acknowledged, self.peer.heard or start
-            self._waiting = Blockage(start, start, self._fastest, size, self._largest, is_hole=hole)
-            self._waiting.last_heard = max(heard.time, start.time)
+        self._waiting = self._waiting or self._new_blockage()
         return self._waiting
+
+    def _new_blockage(self) -> Blockage:
+        end, head = self._in_flight[0]
+        start, hole = Mark(head.frame, self._waiting_since()), self._acknowledged in self._holes
+        size, heard = end - self._acknowledged, max((self.peer.heard or start).time, start.time)
+        return Blockage(
+            start, start, self._fastest, size, self._largest, is_hole=hole, last_heard=heard
+        )
 
     def _is_overdue(self, time: int) -> bool:
         return time - self._waiting_since() > self._fastest + _NOTABLE_WAIT

@@ -4,6 +4,7 @@ from itertools import groupby
 
 import pytest
 
+from sokudiss.diagnosis import folding
 from sokudiss.limits import SECOND
 from sokudiss.pipeline import verdicts
 from sokudiss.pipeline.options import Options
@@ -35,13 +36,13 @@ def test_drafts_leave_the_final_report_as_it_is(name, monkeypatch):
 
 
 def test_a_game_that_is_long_over_is_not_diagnosed_again(monkeypatch):
-    frames, sessions = frames_of(RECORDINGS / "lab_outage_1200.host.pcap.gz"), []
+    frames, links = frames_of(RECORDINGS / "lab_outage_1200.host.pcap.gz"), []
     last = frames[-1]
     other = last.data[:26] + bytes([10, 0, 0, 1]) + last.data[30:]
     idle = [last._replace(time=last.time + s * SECOND, data=other) for s in range(1, 1000)]
-    diagnose = verdicts.diagnose
+    fold = folding.add_consequences
     monkeypatch.setattr(
-        verdicts, "diagnose", lambda *args: sessions.append(args[0]) or diagnose(*args)
+        folding, "add_consequences", lambda *args: links.append(len(args[1])) or fold(*args)
     )
     run(frames + idle, on_incident=lambda _: None)
-    assert 0 < sessions.count(1) < sessions.count(None) / 4
+    assert 0 < links.count(2) < links.count(0) / 4

@@ -44,7 +44,8 @@ def test_a_capture_that_starts_or_ends_within_the_fault_draws_no_wrong_verdict(n
 
 
 @pytest.mark.parametrize(
-    ("name", "seconds", "cause"), [("lab_cut", 0.3, "link_down"), ("lab_spike_up_500", 1, "delay")]
+    ("name", "seconds", "cause"),
+    [("lab_cut", 0.3, "link_down"), ("lab_spike_down", 0.3, "delay")],
 )
 def test_a_capture_that_starts_within_the_fault_still_names_it(name, seconds, cause):
     (truth,) = [each for each in TRUTHS if each["name"] == name]

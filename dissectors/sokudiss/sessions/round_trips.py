@@ -106,7 +106,8 @@ class RoundTrips(Distribution):
         """One that the capture began in. Only the round trips after it show that it was one."""
         usual = round(self.median)
         high = list(takewhile(lambda second: _is_high(second.level, usual), self._opening))
-        if not high or high[-1].end.time - high[0].start.time < _SHORTEST_LAG:
+        # A round trip is dated by its answer, so the first one began that much earlier.
+        if not high or high[-1].end.time - high[0].start.time + high[0].level < _SHORTEST_LAG:
             return None
         level, worst = max(each.level for each in high), max(each.worst for each in high)
         return Lag(high[0].start, high[-1].end, usual, level, worst)

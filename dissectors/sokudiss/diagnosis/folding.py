@@ -163,7 +163,10 @@ def _earlier_cause(folded: Sequence[Evidence], finding: Finding) -> Evidence | N
                 is_relevant = episode.severity != "note" and (
                     episode.symptom is not Symptom.LONG_ROUND_TRIP
                 )
-                is_near = set(finding.peers) <= set(episode.pair.peers)
+                # A peer that stopped did so for all its links, whichever of them shows it.
+                is_near = set(finding.peers) <= set(episode.pair.peers) or (
+                    is_stoppage and set(episode.suspects) < set(finding.peers)
+                )
             shared = min(episode.end.time + _AFTERMATH, finding.end) - max(
                 episode.start.time, finding.time
             )

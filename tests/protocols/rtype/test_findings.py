@@ -409,6 +409,11 @@ def test_the_server_is_blamed_for_a_stall_only_if_its_own_clock_shows_it(step, e
     assert [verdict for verdict in verdicts if verdict[2] != "note"] == expected
 
 
+def test_a_game_that_waits_for_a_resend_gets_a_verdict():
+    ((causes, suspects, severity),) = verdicts_of(CASES["resend_missing"][0][0])
+    assert ("loss" in causes, suspects, severity) == (True, DOWN, "warning")
+
+
 def test_a_timeout_joins_the_incident_of_the_silence_before_it():
     goodbye = [(SERVER, wire.server_packet(200, wire.farewell("Timeout")), 8)]
     report = report_of(wire.recording_of(*text_game(200, client=without(range(50, 200))), *goodbye))

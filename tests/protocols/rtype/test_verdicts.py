@@ -87,3 +87,9 @@ def test_either_end_sees_the_whole_round_trip(game, view, error_ms):
     (link,) = (k for k in reports[view]["sessions"][0]["links"] if k["captured_at"] == "sender")
     assert (link["from"] == "server") == (view == "host")
     assert link["round_trip_ms"]["median"] == pytest.approx(110, abs=error_ms)
+
+
+def test_a_command_that_a_crashed_server_never_acknowledges_is_put_down_to_it():
+    scenario = draw(13, "rtype_text", "ended_firewalled")
+    assert "wrong" not in grades(scenario)
+    assert verdicts(scenario, "host") == [(["frozen", "ended"], ["host"], "error")]

@@ -7,7 +7,7 @@ _LOWER_MTU = (
     "Lower the MTU of the sender's network adapter or VPN, so that it splits large packets."
 )
 _NO_REPLY = "CONNECT from {0} got no reply: "
-_NO_CONTACT = (Cause.OUTAGE, Cause.LINK_DOWN, Cause.LOSS, Cause.DELAY, Cause.FROZEN)
+_NO_CONTACT = (Cause.OUTAGE, Cause.LINK_DOWN, Cause.LOSS, Cause.DELAY, Cause.FROZEN, Cause.ENDED)
 _FOR_AUTHORS = "This is a fault in that program, not in the network. Tell its authors."
 
 # Joining and leaving.
@@ -156,6 +156,8 @@ RESEND_MISSING = FindingType(
     "sent after it had to wait. An error if other packets get through and this one never does.",
     _CHECK_LINK,
     "{1} was still asking {0} for packet {number} after {wait:duration}",
+    causes=(Cause.MTU, *_NO_CONTACT),
+    is_consequence=True,
 )
 TOO_LARGE = RESEND_MISSING._replace(
     severity="error",
@@ -163,6 +165,7 @@ TOO_LARGE = RESEND_MISSING._replace(
     "and never arrived, while smaller ones did. The game cannot go on without it",
     advice=_LOWER_MTU,
     causes=(Cause.MTU,),
+    is_consequence=False,
 )
 NEVER_RESENT = TOO_LARGE._replace(
     template="{1} asked {0} for packet {number} for {wait:duration} in vain, while other packets "

@@ -116,8 +116,9 @@ class ReliableChannel(Channel):
             kind = findings.TOO_LARGE if request.size > _ALWAYS_FITS else kind
         elif wait > _NEVER_ARRIVES and not request.resends and self._is_alone_missing(number, at):
             kind = findings.NEVER_RESENT
-        if kind.causes or self._stuck_on is None:
-            self._stuck_on = number if kind.causes else None
+        is_stuck = kind is not findings.RESEND_MISSING
+        if is_stuck or self._stuck_on is None:
+            self._stuck_on = number if is_stuck else None
             self._report(kind, number, request.first, at, size=request.size)
 
     def _is_alone_missing(self, number: int, at: Moment) -> bool:

@@ -55,12 +55,18 @@ def test_a_capture_that_starts_within_the_fault_still_names_it(name, seconds, ca
 
 
 HEALTHY = {
-    "recorded/ogar": ["ffa", "legacy", "legacy_old", "legacy_teams", "revision1", "teams"],
+    "recorded/ogar": ["ffa", "legacy", "revision1", "teams", "tls"],
     "recorded/retroarch": ["devices", "discovery", "relay"],
     "recorded/rtype": ["release_game"],
     "third_party/soku": ["match_"],
     "third_party/formats": [""],
-    "programs": ["ogar_browser", "soku_autopunch_client", "soku_giuroll_clean"],
+    "programs": [
+        "ogar_browser",
+        "soku_autopunch_client",
+        "soku_giuroll_clean",
+        "soku_giuroll_padded",
+    ],
+    "faults": ["og_healthy", "ra_healthy"],
 }
 
 
@@ -69,8 +75,12 @@ def test_healthy_recordings_get_no_incident_above_a_note(folder):
     files = {
         file for name in HEALTHY[folder] for file in shared(f"captures/{folder}").glob(f"{name}*")
     }
-    captures = [file for file in files if {".pcap", ".pcapng"} & set(file.suffixes)]
-    captures = [file for file in captures if file.suffix in (".pcap", ".pcapng", ".gz")]
+    captures = [f for f in files if f.name.removesuffix(".gz").endswith((".pcap", ".pcapng"))]
     assert captures
     incidents = [(file.name, each) for file in captures for each in analyse(file).incidents]
     assert [(name, each.text) for name, each in incidents if each.severity != "note"] == []
+
+
+def test_a_slow_machines_late_answers_are_no_finding_against_the_link():
+    report = analyse(shared("captures/faults/ra_slow_host.client.pcap.gz"))
+    assert [finding.id for finding in report.findings] == ["retroarch.slow_peer"]

@@ -20,7 +20,9 @@ _FROZEN = "{0} stood still for {wait:duration}"
 _SLOWDOWN = "{0} slowed to {rate:.0f} {unit} a second"
 _SLOWDOWN_OF_BOTH = "the game between {0} and {1} slowed to {rate:.0f} {unit} a second"
 _STALL = "nothing new came from {0} to {1} for {wait:duration}"
-_SILENCE = "{0} sent nothing for {wait:duration} and no goodbye, while {1} went on sending"
+_SILENCE = (
+    "nothing came from {0} for {wait:duration}, not even a goodbye, while {1} went on sending"
+)
 _MISSED = "the capture lacks {count:plural packet} that {1} got from {0}"
 
 
@@ -49,6 +51,10 @@ class Symptoms:
             kind, template = rules.loss, _LOSS
             figures = {**figures, "share": figures["lost"] / figures["total"]}
         elif symptom is Symptom.LAG:
+            cause = self._explanations.of(link, episode) if severity else None
+            if cause and cause.causes == (Cause.SLOW_MACHINE,) and Cause.DELAY in episode.causes:
+                # A slow program answers pings late, which is no fault of the link.
+                return None
             kind, template = rules.lag, _LAG
         elif symptom is Symptom.LONG_ROUND_TRIP:
             kind, template = rules.long_round_trip, _LONG_ROUND_TRIP

@@ -316,7 +316,7 @@ def test_a_probable_pause_command_makes_a_wait_a_pause():
 def test_silence():
     finding = found(stalled(30, [ALICE, CAROL]))["silence"]
     assert addresses(finding.peers) == [BOB.peer[0], ALICE.peer[0]]
-    assert "sent nothing for 30.0 s" in finding.text
+    assert "for 30.0 s, not even a goodbye" in finding.text
 
 
 @pytest.mark.parametrize("silence", [0, 120])

@@ -190,7 +190,7 @@ def silence(game, frames):
 
 @case("froze", "warning")
 def silence_or_pause(game, bad):
-    game.join().play(10)
+    game.join().play(70)
     if bad:
         silence(game, 50)
         game.client(*(joypad(frame, 1) for frame in range(game.frame - 50, game.frame)))

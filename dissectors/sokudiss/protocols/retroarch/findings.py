@@ -150,7 +150,7 @@ DESYNC = FindingType(
     "warning",
     "A client asked for the host's state because its own differed. An error once that happens "
     "at three checks in a row.",
-    "Once is common and heals itself. If it recurs, use the same content, core version and core "
+    "A single time is common. If it recurs, use the same content, core version and core "
     "options, or a core that is deterministic.",
     "{0} fell out of sync {requests:times}",
     causes=(Cause.DESYNC,),

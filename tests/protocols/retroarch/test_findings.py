@@ -315,3 +315,15 @@ def test_what_the_host_sends_to_two_clients_counts_once():
     exports = exports_of(recording)
     assert [row["sender"] for row in exports.rows["retroarch1-chat.csv"]] == ["Bob", "Alice"]
     assert (len(exports.rows["retroarch1-inputs.csv"]), len(exports.files)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("sender", "header"), [(HOST, opening.ClientHeader()), (CLIENT, opening.RefusalHeader())]
+)
+def test_a_header_from_the_wrong_end_shows_nothing(sender, header):
+    """The request for a relay session has settled which end is the client."""
+    game = Game()
+    game.client(opening.RelaySession(session_id=b"an id of 12b"))
+    game.talk.send(sender, header)
+    report = report_of(game.recording, decode_as=[f"tcp.port=={HOST[1]},retroarch"])
+    assert (len(report.sessions), report.findings) == (1, [])

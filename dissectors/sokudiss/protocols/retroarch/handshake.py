@@ -16,6 +16,7 @@ HOST, CLIENT = True, False
 _TIMEOUT = 5 * SECOND
 # What its sender must have sent before each step.
 _AFTER = {"NICK": "HEADER", "PASSWORD": "NICK", "INFO": "NICK", "SYNC": "INFO", "PLAY": "INFO"}
+_HEADERS_OF = {HOST: (opening.HostHeader, opening.RefusalHeader), CLIENT: (opening.ClientHeader,)}
 STEPS = {"HEADER", *_AFTER}
 
 
@@ -87,7 +88,7 @@ class Handshake:
         layout, fields = message.layout, message.fields
         if layout is opening.ProbeHeader:
             self._end("only probed the port", "")
-        elif message.is_damaged:
+        elif message.is_damaged or layout in _HEADERS_OF[not side]:
             self.is_whole = False
         elif layout is opening.RefusalHeader and fields["magic"] == "FULL":
             self._fail(findings.HOST_FULL, "host full", message)

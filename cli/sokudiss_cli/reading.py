@@ -123,5 +123,5 @@ def explain_if_empty(report: Report) -> None:
 
 
 def warn(report: Report) -> None:
-    for warning in report.warnings:
+    for warning in wording.shown_warnings(report):
         complain(f"warning: {warning}")

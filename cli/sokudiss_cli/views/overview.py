@@ -3,10 +3,11 @@
 Everything from the wire goes in as Text, never as markup.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from rich.console import Console, ConsoleOptions, Group, RenderResult
-from rich.segment import Segment
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.segment import Segment, SegmentLines
 from rich.text import Text
 from rich.tree import Tree
 
@@ -19,6 +20,15 @@ from sokudiss.sessions.session import Session
 from sokudiss.sessions.tree import Node
 from sokudiss.text import plural, printable
 from sokudiss_cli.views import links, verdicts, wording
+from sokudiss_cli.views.shortening import (
+    MAX_LINES,
+    ROOMS,
+    SHORTENED,
+    Room,
+    chosen_findings,
+    short_timeline,
+    short_trees,
+)
 from sokudiss_cli.views.sparkline import sparkline
 
 _GUIDE = "dim"
@@ -87,7 +97,7 @@ def _pair_line(pair: LinkPair) -> Figures:
     return Figures(_text((links.pair_name(pair), "cyan")), figures)
 
 
-def _session_tree(session: Session, report: Report) -> Tree:
+def _session_tree(session: Session, report: Report, room: Room) -> Tree:
     facts = [(fact, "") for fact in wording.session_facts(session, report)]
     title = _text((session.protocol.title, "bold magenta"), *facts, separator=" · ")
     tree = Tree(title, guide_style=_GUIDE)
@@ -95,7 +105,8 @@ def _session_tree(session: Session, report: Report) -> Tree:
         len(f"{wording.seconds_in(session.end, report):.3f}"),
         len(str(report.census.last_frame)),
     )
-    if peers := report.overviews[session.number].peers:
+    overview = report.overviews[session.number]
+    if peers := short_trees(overview.peers, room):
         _add_node(tree, Node("Peers", children=peers), report, widths, 0)
     pairs, more = links.shown_pairs(session, report)
     if pairs:
@@ -104,7 +115,7 @@ def _session_tree(session: Session, report: Report) -> Tree:
             branch.add(_pair_line(pair))
         if more:
             branch.add(Text(more, "dim"))
-    for node in (*session.timeline, *report.overviews[session.number].summary):
+    for node in (*short_timeline([*session.timeline], room), *short_trees(overview.summary, room)):
         _add_node(tree, node, report, widths, 0)
     return tree
 
@@ -162,15 +173,17 @@ def finding_text(finding: Finding, origin: int, with_session: bool = False) -> T
     )
 
 
-def _findings_tree(report: Report) -> Tree:
+def _findings_tree(report: Report, room: Room) -> Tree:
     tree = Tree(Text("Findings", "bold"), guide_style=_GUIDE)
     explained, advised = verdicts.verdict_numbers(report), set()
     origin = wording.origin_of(report)
-    for finding in report.findings:
+    for finding in chosen_findings(report.findings, room):
         branch = tree.add(finding_text(finding, origin, len(report.sessions) > 1))
         if finding.advice and finding not in explained and finding.id not in advised:
             advised.add(finding.id)
             branch.add(_text((finding.advice, "dim")))
+    if (more := len(report.findings) - room.findings) > 0:
+        tree.add(Text(f"… and {plural(more, 'more finding')}; `report --json` has them all", "dim"))
     return tree
 
 
@@ -191,21 +204,38 @@ def _nothing_recognised(report: Report) -> Tree:
     return tree
 
 
-def print_overview(report: Report, console: Console) -> None:
+def _blocks(report: Report, room: Room) -> Iterator[RenderableType]:
     if (opening := verdicts_view(report, verdicts.without_verdict(report))).renderables:
-        console.print(opening)
-        console.print()
-    for session in wording.shown_sessions(report):
-        console.print(_session_tree(session, report))
-        console.print()
-    if (more := len(report.sessions) - wording.MAX_SESSIONS) > 0:
-        console.print(Text(f"… and {plural(more, 'more session')}; `report --json` has them all\n"))
+        yield opening
+    for session in wording.shown_sessions(report, room.sessions):
+        yield _session_tree(session, report, room)
+    if (more := len(report.sessions) - room.sessions) > 0:
+        yield Text(f"… and {plural(more, 'more session')}; `report --json` has them all")
     if not report.sessions:
-        console.print(_nothing_recognised(report))
-        console.print()
+        yield _nothing_recognised(report)
     if report.findings:
-        console.print(_findings_tree(report))
-        console.print()
-    console.print(Text(" · ".join(wording.capture_facts(report)), "dim"))
-    for hint in wording.tls_hints(report) if report.sessions else ():
-        console.print(_text((hint, "dim")))
+        yield _findings_tree(report, room)
+
+
+def _lines(report: Report, room: Room, console: Console) -> Iterator[list[Segment]]:
+    for block in _blocks(report, room):
+        yield from Segment.split_lines(console.render(block))
+        yield []
+    closing = [" · ".join(wording.capture_facts(report))]
+    closing += wording.tls_hints(report) if report.sessions else ()
+    closing += [SHORTENED] * (room != ROOMS[0])
+    for text in closing:
+        yield from Segment.split_lines(console.render(_text((text, "dim"))))
+
+
+def print_overview(report: Report, console: Console) -> None:
+    warnings = (Text(f"sokudiss: warning: {each}") for each in wording.shown_warnings(report))
+    most = MAX_LINES - sum(len(each.wrap(console, console.width)) for each in warnings)
+    for room in ROOMS[:-1]:
+        # Laying out stops at the first line too many.
+        lines = list(islice(_lines(report, room, console), max(most + 1, 0)))
+        if len(lines) <= most:
+            break
+    else:
+        lines = list(_lines(report, ROOMS[-1], console))
+    console.print(SegmentLines(lines, new_lines=True), end="")

@@ -18,17 +18,20 @@ MAX_SESSIONS = limit(
     "Sessions in the overview or page",
     "the busiest are shown; `report --json` has them all",
 )
+_MAX_WARNINGS = limit(
+    10, "warnings", "Output", "Warnings about the input", "`report --json` has them all"
+)
 SEVERITY_STYLES = {"note": "blue", "warning": "bold yellow", "error": "bold red"}
 _SHOWN_FRAMES = 4
 
 
-def shown_sessions(report: Report) -> list[Session]:
+def shown_sessions(report: Report, most: int = MAX_SESSIONS) -> list[Session]:
     """The busiest, so that brief visits cannot hide a game. In order of appearance."""
 
     def packets(session: Session) -> int:
         return sum(path.packets + path.reverse.packets for path in session.paths.values())
 
-    return sorted(nlargest(MAX_SESSIONS, report.sessions, packets), key=lambda each: each.number)
+    return sorted(nlargest(most, report.sessions, packets), key=lambda each: each.number)
 
 
 def origin_of(report: Report) -> int:
@@ -99,11 +102,23 @@ def flow_figures(flow: OtherFlow) -> list[str]:
     return [*figures, flow.looks_like] if flow.looks_like else figures
 
 
+def _first_few(texts: list[str], noun: str) -> list[str]:
+    if (more := len(texts) - _MAX_WARNINGS) <= 0:
+        return texts
+    rest = f"… and {plural(more, f'more {noun}')}; `report --json` has them all"
+    return [*texts[:_MAX_WARNINGS], rest]
+
+
+def shown_warnings(report: Report) -> list[str]:
+    return _first_few(report.warnings, "warning")
+
+
 def tls_hints(report: Report) -> list[str]:
-    return [
+    hints = [
         problem if count == 1 else f"{problem} ({count:,} connections)"
         for problem, count in report.tls_problems.items()
     ]
+    return _first_few(hints, "TLS problem")
 
 
 def what_to_try(report: Report) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
@@ -16,23 +17,33 @@ from sokudiss_cli.main import BAD_INPUT, run
 _FILTER = 'frame.len > 60 && !(udp contains "zz") || tcp.port in {1..99} || ip.src == 10.0.0.0/8'
 # The field tree of a dense message is some hundred times its bytes.
 _MOST_GROWTH, _LEEWAY = 300, MIB
+_MOST_OVERVIEW_LINES = 200
+_CONTROLS = re.compile("[\0\a\b\x1b\x9b]")
 
 
 class Refused(Exception):
     """The command gave one line of explanation, and exit status 2."""
 
 
-def sokudiss(*arguments: object, may_fail: bool = False) -> str:
+def check_text(text: str) -> None:
+    assert not _CONTROLS.search(text), "text can drive a terminal"
+
+
+def _printed(*arguments: object, may_fail: bool = False) -> tuple[str, str]:
     out, err = StringIO(), StringIO()
     with redirect_stdout(out), redirect_stderr(err):
         status = run([str(argument) for argument in arguments])
     shown, complaints = out.getvalue(), err.getvalue()
-    assert not set(shown + complaints) & set("\0\a\b\x1b\x9b"), "text can drive a terminal"
+    check_text(shown + complaints)
     if status == BAD_INPUT:
         assert complaints.count("\n") == 1, complaints
         raise Refused(complaints)
     assert status == 0 or may_fail, shown + complaints
-    return shown
+    return shown, complaints
+
+
+def sokudiss(*arguments: object, may_fail: bool = False) -> str:
+    return _printed(*arguments, may_fail=may_fail)[0]
 
 
 def _not_json(constant: str) -> NoReturn:
@@ -47,6 +58,12 @@ Command = Callable[[Path, Sequence[str]], str]
 
 def _view(*flags: str) -> Command:
     return lambda capture, options: sokudiss(capture, *flags, *options)
+
+
+def _overview(capture: Path, options: Sequence[str]) -> str:
+    shown, complaints = _printed(capture, *options)
+    assert (shown + complaints).count("\n") <= _MOST_OVERVIEW_LINES, shown + complaints
+    return shown
 
 
 def _json_lines(capture: Path, options: Sequence[str]) -> str:
@@ -73,9 +90,16 @@ def _page(capture: Path, options: Sequence[str]) -> str:
     return page.read_text(encoding="utf-8")
 
 
-def _check(capture: Path, options: Sequence[str]) -> str:
-    sokudiss("check", capture, "--update", *options)
-    return sokudiss("check", capture, *options)
+def _check(*flags: str) -> Command:
+    def update_and_check(capture: Path, options: Sequence[str]) -> str:
+        sokudiss("check", capture, "--update", *flags, *options)
+        return sokudiss("check", capture, *options)
+
+    return update_and_check
+
+
+def _stats(capture: Path, options: Sequence[str]) -> str:
+    return sokudiss("stats", capture, "--bytes", *options)
 
 
 def _extract(capture: Path, options: Sequence[str]) -> str:
@@ -94,14 +118,17 @@ def _copying(*command: str) -> Command:
 
 
 COMMANDS: dict[str, Command] = {
-    "overview": _view(),
+    "overview": _overview,
     "list": _view("--list", "-t", "ad"),
+    "events": _view("--events"),
     "detail": _view("-V", "-x"),
     "jsonl": _json_lines,
     "csv": _csv,
     "filter": _view("-Y", _FILTER, "-t", "d"),
     "save": _copying("-w"),
-    "check": _check,
+    "check": _check(),
+    "loose": _check("--loose"),
+    "stats": _stats,
     "report": _report,
     "page": _page,
     "extract": _extract,

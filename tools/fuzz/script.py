@@ -3,21 +3,23 @@ capture format and the IP header to a game's own code."""
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from itertools import islice
 from typing import NamedTuple
 
 from sokudiss.capture.frame import Frame
 from sokudiss.limits import SECOND
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.build import ethernet_frame, tcp_segment, udp_datagram, unreachable
+from sokudiss.transport.build import ethernet_frame, unreachable
 from sokudiss.transport.link import ETHERNET
 from sokudiss.transport.path import ACK, FIN, RST, SYN
+from tools.fuzz.packets import tcp_frame, udp_frame
 from tools.synthetic import START
 
 # A separator and not a length, so that inserting a byte changes one packet only.
 SEPARATOR = b"\xf5\xa7\xf5"
 ADDRESSES = ("192.0.2.1", "192.0.2.2", "10.0.0.3", "198.51.100.4")
-_PAUSES = (0.001, 0.016, 0, 0.1, 0.7, 3, 12, 70, 700, 1e6, -0.01, -5, -1e6, 0.001, 0.004, 0.04)
+MOST_STEPS = 32
+_SECONDS = (0.001, 0.016, 0, 0.1, 0.7, 3, 12, 70, 700, 1e6, -0.01, -5, -1e6, 0.001, 0.004, 0.04)
+_PAUSES = [round(seconds * SECOND) for seconds in _SECONDS]
 _HEADERS = 54
 _LARGEST = 60_000
 
@@ -55,37 +57,36 @@ def script_of(steps: Iterable[Step]) -> bytes:
     return SEPARATOR.join(map(bytes, steps))
 
 
-def _steps(script: bytes) -> Iterator[Step]:
-    for piece in script.split(SEPARATOR):
+def steps_of(script: bytes) -> Iterator[Step]:
+    for piece in script.split(SEPARATOR)[:MOST_STEPS]:
         if len(piece) >= 2:
             route, fate, data = piece[0], piece[1], piece[2:_LARGEST]
             is_tcp, is_wrapped = bool(route & 16), bool(route & 32)
             yield Step(route & 3, route >> 2 & 3, is_tcp, data, is_wrapped, fate & 15, fate >> 4)
 
 
-def frames_of(script: bytes, port: int, wrap: Wrap) -> list[Frame]:
+def frames_of(steps: Iterable[Step], port: int, wrap: Wrap = lambda data, _: data) -> list[Frame]:
     peers = [Endpoint(address, port + 7 * index) for index, address in enumerate(ADDRESSES)]
     sequences: dict[tuple[Endpoint, Endpoint], int] = {}
     frames: list[Frame] = []
     time = START
-    for step in islice(_steps(script), 1000):
+    for step in steps:
         source, destination = ends = peers[step.source], peers[step.destination]
         data = wrap(step.data, step.destination == 0) if step.is_wrapped else step.data
-        time = min(max(time + round(_PAUSES[step.pause] * SECOND), 0), 2 * START)
-        if step.mishap == Mishap.UNREACHABLE:
-            body = unreachable("tcp" if step.is_tcp else "udp", *ends, port_closed=not data)
-            ends = destination, source
+        time = min(max(time + _PAUSES[step.pause], 0), 2 * START)
+        number, mishap = len(frames) + 2, step.mishap
+        if mishap == Mishap.UNREACHABLE:
+            error = unreachable("tcp" if step.is_tcp else "udp", *ends, port_closed=not data)
+            whole = ethernet_frame(destination, source, error, number)
         elif step.is_tcp:
-            flags = _flags(step.mishap, is_answer=(destination, source) in sequences)
+            flags = _flags(mishap, is_answer=(destination, source) in sequences)
             sequence = sequences.get(ends, -100)
             sequences[ends] = sequence + len(data) + bool(flags & (SYN | FIN))
-            body = tcp_segment(*ends, sequence, sequences.get(ends[::-1], 0), flags, 65_535, data)
+            whole = tcp_frame(*ends, number, sequence, sequences.get(ends[::-1], 0), flags, data)
         else:
-            body = udp_datagram(*ends, data)
-        whole = ethernet_frame(*ends, body, len(frames) + 2)
-        kept = whole[: _HEADERS + len(data) // 2] if step.mishap == Mishap.CUT else whole
-        copies = 0 if step.mishap == Mishap.LOST else 2 if step.mishap == Mishap.REPEATED else 1
-        for _ in range(copies):
+            whole = udp_frame(*ends, number, data)
+        kept = whole[: _HEADERS + len(data) // 2] if mishap == Mishap.CUT else whole
+        for _ in range(0 if mishap == Mishap.LOST else 2 if mishap == Mishap.REPEATED else 1):
             time += 600_000
             frames.append(Frame(len(frames) + 1, time, kept, len(whole), ETHERNET))
     return frames

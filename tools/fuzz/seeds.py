@@ -1,26 +1,20 @@
 """Small starting inputs, cut from the sample captures."""
 
-import gzip
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.frame import Frame
-from sokudiss.capture.writer import PcapngWriter
 from sokudiss.dissection.message import Message
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.transport.network import NetworkDecoder
 from sokudiss.transport.path import SYN, Payload, Segment
-from tools.containers import PACKERS, har, har_records, socket_entry, zipped
-from tools.fuzz.script import ADDRESSES, Mishap, Step, script_of
-from tools.synthetic import pcap_bytes
+from tools.fuzz.script import ADDRESSES, MOST_STEPS, Mishap, Step, script_of
 
 SAMPLES = Path(__file__).parents[2] / "sample_captures"
-_RUN = 40
-_Item = TypeVar("_Item")
+_RUN, _LARGEST = 10, 700
 
 Unwrap = Callable[[Message], bytes | None]
 """The plain bytes that a `Wrap` turns back into the message. None if it has no wrapping."""
@@ -42,41 +36,6 @@ def sample_messages(sample: Path) -> list[Message]:
         return list(Pipeline(capture, analyse=False))
 
 
-def _runs(items: Sequence[_Item]) -> list[Sequence[_Item]]:
-    middle = len(items) // 2
-    return [items[:_RUN], items[middle : middle + _RUN // 2], items[-_RUN // 2 :]]
-
-
-def capture_files() -> Iterator[bytes]:
-    for sample in samples("")[::3]:
-        frames, pcapng = sample_frames(sample)[:8], BytesIO()
-        PcapngWriter(pcapng).write(frames)
-        yield from (
-            pcap_bytes(frames),
-            pcapng.getvalue(),
-            gzip.compress(pcapng.getvalue(), mtime=0),
-        )
-
-
-def container_files() -> Iterator[bytes]:
-    pcap, pcapng = list(capture_files())[:2]
-    yield from (pack(pcap) for pack in PACKERS.values())
-    yield from (pcap + pcapng + pcap, gzip.compress(pcapng, mtime=0) + PACKERS["xz"](pcap) + pcap)
-    yield zipped({"notes.txt": b"lag", "game.pcap.zst": PACKERS["zstd"](pcap)})
-    yield from har_files()
-    yield b"12:00:00.1 IP 192.0.2.1.1 > 192.0.2.2.2: UDP\n\t0x0000:  4500 001c\n"
-
-
-def har_files() -> Iterator[bytes]:
-    records = har_records(sample_messages(samples("ogar_ffa")[0]))[:12]
-    yield har(socket_entry("ws://192.0.2.1:443/", records))
-    failure = {"type": "error", "time": 1.5, "opcode": -1, "data": "Invalid frame header"}
-    text = {"type": "send", "time": 1, "opcode": 1, "data": "hello"}
-    yield har(
-        socket_entry("wss://a.example/", [text, failure]), socket_entry("ws://[::1]", [], 403)
-    )
-
-
 def _steps(carried: Iterable[tuple[Payload, bytes | None]], port: int) -> Iterator[Step]:
     indexes: dict[object, int] = {}
     for payload, plain in carried:
@@ -94,18 +53,29 @@ def _steps(carried: Iterable[tuple[Payload, bytes | None]], port: int) -> Iterat
         )
 
 
-def packet_scripts(captures: Iterable[Path], port: int) -> Iterator[bytes]:
-    for capture in captures:
-        for run in _runs(list(NetworkDecoder().payloads(sample_frames(capture)))):
-            yield script_of(_steps(((payload, None) for payload in run), port))
+def packet_script(capture: Path, port: int, packets: int) -> bytes:
+    payloads = NetworkDecoder().payloads(sample_frames(capture)[:packets])
+    return script_of(_steps(((payload, None) for payload in payloads), port))
+
+
+def _runs(messages: list[Message]) -> Iterator[list[Message]]:
+    """The start, the middle and the end, and an outline of the first message of each kind."""
+    kinds: dict[object, Message] = {}
+    for message in messages:
+        kinds.setdefault((message.layout, message.path), message)
+    middle = len(messages) // 2
+    yield from (messages[:_RUN], messages[middle : middle + _RUN], messages[-_RUN:])
+    yield list(kinds.values())[:MOST_STEPS]
 
 
 def message_scripts(captures: Iterable[Path], port: int, unwrap: Unwrap) -> Iterator[bytes]:
-    """Runs of messages, and each capture in outline: its first two of each kind."""
+    """Runs of messages, and each kind alone after the message before it, which runs fastest."""
+    runs: list[list[Message]] = []
+    pairs: dict[object, list[Message]] = {}
     for messages in map(sample_messages, captures):
-        outline: dict[object, Message] = {}
-        for message in messages:
-            kind = (message.layout, message.path, tuple(part.layout for part in message.parts))
-            outline.setdefault((kind, (kind, False) in outline), message)
-        for run in (*_runs(messages), list(outline.values())):
-            yield script_of(_steps(((m.payload, unwrap(m)) for m in run), port))
+        runs += _runs(messages)
+        for pair in pairwise(messages):
+            pairs.setdefault((pair[1].layout, *{part.layout for part in pair[1].parts}), [*pair])
+    for run in (*runs, *pairs.values()):
+        small = (message for message in run if len(message.data) <= _LARGEST)
+        yield script_of(_steps(((m.payload, unwrap(m)) for m in small), port))

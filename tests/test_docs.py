@@ -9,23 +9,19 @@ import sys
 import pytest
 
 from tests.support.command import sokudiss
+from tests.support.docs import PAGES, blocks, commands, inline_commands, text_of
 from tests.support.paths import ROOT, SAMPLES
 
-PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def text_of(page):
-    return page.read_text(encoding="utf-8")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", text_of(page), re.S | re.M)
-
-
 COMMANDS = {
-    page.name: commands
+    page.name: examples
     for page in PAGES
-    if (commands := re.findall(r"^sokudiss (.*sample_captures.*)$", text_of(page), re.M))
+    if (
+        examples := [
+            line.removeprefix("sokudiss ")
+            for line in commands(page) + inline_commands(page)
+            if re.match("sokudiss .*sample_captures", line)
+        ]
+    )
 }
 
 
@@ -40,7 +36,7 @@ def test_the_commands_work(page, in_a_copy):
     for command in COMMANDS[page]:
         # The browser needs a terminal; its own tests drive it.
         if not command.startswith("browse"):
-            ran = sokudiss(*shlex.split(command, comments=True))
+            ran = sokudiss(*shlex.split(command))
             assert (ran.status, bool(ran.out or "wrote" in ran.err)) == (0, True), command
 
 

@@ -96,7 +96,7 @@ def test_every_field_has_the_values_that_our_filters_see(sample, shown):
 def test_a_filter_chooses_the_same_frames(text, shown):
     sample = SAMPLES / "soku_synthetic.pcap"
     ours = sokudiss(sample, "-Y", text, *column("frame.number")).lines
-    assert ours and shown(sample)("-Y", text, *column("frame.number")) == ours
+    assert ours and [line.split()[0] for line in shown(sample)("-Y", text)] == ours
 
 
 @needs_tshark

@@ -23,20 +23,25 @@ local GROUPS = {
 local ROW = "^(%d+)\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t([^\t]*)\t([^\t]*)\t([^\t]*)$"
 local OTHER_CAPTURE = "The sokudiss script was made for another capture, so it shows nothing "
     .. "from frame %d on. Run `sokudiss wireshark` on this one."
+local STRANGER = "note error The script is for another capture"
 local PERIOD, TOLERANCE, LONGEST_INFO = 1024, 0.001, 2048
 
-local fields, converters, experts = {}, {}, {}
-local rows, trees, infos, protocols, checksums, times = {}, {}, {}, {}, {}, {}
+local fields, converters, experts, expert_count = {}, {}, {}, 0
+local rows, row_fields, is_protocol = {}, {}, {}
+local trees, infos, protocols, checksums, times = {}, {}, {}, {}, {}
 local first_stranger
 
 local sokudiss = Proto("sokudiss", "sokudiss")
-for group, group_code in pairs(GROUPS) do
-    for severity, severity_code in pairs(SEVERITIES) do
-        local name = group .. "." .. severity
-        experts[name] = ProtoExpert.new("sokudiss.expert." .. name, group, group_code, severity_code)
-    end
+
+-- A kind of expert information. Wireshark's dialog has a heading for each.
+local function E(role)
+    local group, severity, title = role:match("^(%l+) (%l+) (.*)$")
+    expert_count = expert_count + 1
+    experts[role] = ProtoExpert.new(
+        "sokudiss.expert." .. expert_count, title, GROUPS[group], SEVERITIES[severity])
+    sokudiss.experts = {experts[role]}
 end
-sokudiss.experts = experts
+E(STRANGER)
 
 -- A protocol and its fields, which are numbered in this order.
 local function protocol(name, title, declared)
@@ -48,6 +53,7 @@ local function protocol(name, title, declared)
     local prefix = is_free and "" or "sokudiss_"
     proto = is_free and proto or Proto(prefix .. name, title .. " (" .. prefix .. name .. ")")
     fields[#fields + 1] = proto
+    is_protocol[#fields] = true
     local own = {}
     for index, field in ipairs(declared) do
         local path, kind, doc, labels = field[1], TYPES[field[2]], field[3], field[4]
@@ -61,7 +67,11 @@ end
 
 -- A row of a tree. Rows are numbered in this order, and frames share them.
 local function R(row)
+    local field, role = row:match("^%d+\t(%d+)\t%d+\t%d+\t%d+\t([^\t]*)")
     rows[#rows + 1] = row
+    -- False for a row that is always added. Wireshark cannot be asked if a protocol is wanted.
+    field = tonumber(field)
+    row_fields[#rows] = (role == "" or role == "hidden") and not is_protocol[field] and field
 end
 
 -- Adds rows to a frame's tree, and perhaps words to its columns.
@@ -99,32 +109,44 @@ local function is_expected(tvb, pinfo)
     return is_on_time and adler32(tvb:raw()) == checksums[pinfo.number]
 end
 
+local function add_row(row, parents, sources)
+    local depth, field, source, start, size, role, value, text = row:match(ROW)
+    depth, field, source, size = tonumber(depth), tonumber(field), tonumber(source), tonumber(size)
+    if role == "source" then
+        sources[source] = ByteArray.new(value):tvb(text)
+        return
+    end
+    local parent = parents[depth] or parents[0]
+    if experts[role] then
+        (parents[depth] or parent:add(sokudiss)):add_proto_expert_info(experts[role], text)
+        return
+    end
+    local range = size > 0 and sources[source](tonumber(start), size) or sources[0](0, 0)
+    local item
+    if field == 0 then
+        item = parent:add(range, text)
+    elseif converters[field] then
+        item = parent:add(fields[field], range, converters[field](value))
+    else
+        item = parent:add(fields[field], range)
+    end
+    if role == "hidden" then
+        item:set_hidden()
+    else
+        item:set_text(text)
+        parents[depth + 1] = item
+    end
+end
+
+-- A tree that nobody sees needs only the fields that a filter or a column asks for.
 local function add_tree(numbers, tvb, root)
-    local parents, sources, nowhere = {[0] = root}, {[0] = tvb}, tvb(0, 0)
-    for number in numbers:gmatch("%d+") do
-        local depth, field, source, start, size, role, value, text = rows[tonumber(number)]:match(ROW)
-        depth, field, source, size = tonumber(depth), tonumber(field), tonumber(source), tonumber(size)
-        if role == "source" then
-            sources[source] = ByteArray.new(value):tvb(text)
-        elseif experts[role] then
-            parents[depth]:add_proto_expert_info(experts[role], text)
-        else
-            local range = size > 0 and sources[source](tonumber(start), size) or nowhere
-            local item
-            if field == 0 then
-                item = parents[depth]:add(range, text)
-            elseif converters[field] then
-                item = parents[depth]:add(fields[field], range, converters[field](value))
-            else
-                item = parents[depth]:add(fields[field], range)
-            end
-            if role == "hidden" then
-                item:set_hidden()
-            else
-                item:set_text(text)
-                parents[depth + 1] = item
-            end
-        end
+    local parents, sources, is_seen = {[0] = root}, {[0] = tvb}, root.visible
+    local is_asked = {[0] = false}
+    for digits in numbers:gmatch("%d+") do
+        local number = tonumber(digits)
+        local field = not is_seen and row_fields[number]
+        if field and is_asked[field] == nil then is_asked[field] = root:referenced(fields[field]) end
+        if not field or is_asked[field] then add_row(rows[number], parents, sources) end
     end
 end
 
@@ -141,7 +163,7 @@ function sokudiss.dissector(tvb, pinfo, root)
     local name, info, tree = protocols[frame], infos[frame], trees[frame]
     if frame == first_stranger then
         name, info, tree = nil, OTHER_CAPTURE:format(frame), nil
-        root:add(sokudiss):add_proto_expert_info(experts["note.error"], info)
+        root:add(sokudiss):add_proto_expert_info(experts[STRANGER], info)
     elseif first_stranger and frame > first_stranger then
         -- A message's meaning rests on the frames before it, so an equal frame proves nothing.
         return

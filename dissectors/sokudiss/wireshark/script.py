@@ -69,6 +69,7 @@ class _Script:
         self._file = file
         self._numbers: dict[Item, str] = {}
         self._rows = 0
+        self._roles = {"", "hidden", "source"}
         file.write(files(__package__).joinpath("postdissector.lua").read_bytes())
         table = FieldTable()
         common = [catalog.named(name) for name in catalog.common if name.startswith("game.")]
@@ -104,6 +105,9 @@ class _Script:
             self._write(f"T({frame},{arguments})\n")
 
     def _define(self, item: Item) -> str:
+        if item.role not in self._roles:
+            self._roles.add(item.role)
+            self._write(f"E{lua.string(item.role)}\n")
         self._write(f"R{lua.string(*map(str, item))}\n")
         self._rows += 1
         if len(self._numbers) >= _REMEMBERED_ROWS:

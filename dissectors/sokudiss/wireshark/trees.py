@@ -19,7 +19,7 @@ OWN_FIELDS = (
     Declaration("sokudiss.completed_in", "frame", "The frame that completes this one's message"),
 )
 # Wireshark cuts a row at 240 bytes, and wraps none.
-_LINE = 100
+_LINE = 76
 _FRAME, _SPARE = 0, 1 << 16
 
 
@@ -32,7 +32,7 @@ class Item(NamedTuple):
     start: int = 0
     size: int = 0
     role: str = ""
-    """Empty, "hidden", "source" for a tab of bytes, or an expert's group and severity."""
+    """Empty, "hidden", "source" for a tab of bytes, or an expert's group, severity and title."""
     value: str = ""
     text: str = ""
 
@@ -76,7 +76,7 @@ class Trees:
                 yield from self._hidden(name, each)
         for note in message.notes:
             group = "malformed" if note.id == MALFORMED else "note"
-            yield Item(1, role=f"{group}.{note.severity}", text=f"{note.id}: {note.text}")
+            yield Item(1, role=f"{group} {note.severity} {note.id}", text=f"{note.id}: {note.text}")
 
     def of_piece(self, message: Message) -> Iterator[Item]:
         text = f"[Part of {message.name}, completed in frame {message.frame}]"
@@ -95,7 +95,7 @@ class Trees:
         yield from self._hidden(f"sokudiss.{kind}", names)
         advice = wrap(f"Try: {said.advice}", _LINE) if said.advice else []
         yield from (Item(1, text=line) for line in wrap(said.text, _LINE) + advice)
-        yield Item(1, role=f"{kind}.{said.severity}", text=f"{title}: {said.text}")
+        yield Item(1, role=f"{kind} {said.severity} {title}", text=f"{title}: {said.text}")
 
     def _hidden(self, name: str, value: Any, is_shown: bool = False) -> Iterator[Item]:
         """For filters: a value, or all within it, that has no row of its own."""

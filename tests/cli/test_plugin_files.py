@@ -12,7 +12,7 @@ import pytest
 from sokudiss.errors import STRICT_VARIABLE
 from sokudiss_cli.main import cli
 from tests.support.command import in_subprocess, refusal, sokudiss
-from tests.support.mods import MODS, NAMES, body, plugins_forgotten, touhou_with
+from tests.support.mods import MODS, NAMES, body, plugins_forgotten, rtype_release_with, touhou_with
 from tests.support.paths import ROOT
 from tools.games import soku_mod
 
@@ -85,12 +85,17 @@ def test_a_message_added_to_each_game(mod, plugin, tmp_path):
     assert (sorted(map(len, stand_ins)), stand_ins & {*NAMES}) == ([5, 9, 9], set())
 
 
-@pytest.mark.parametrize("mod", ["soku", "retroarch", "ogar", "aoe2", "aoe2 action"])
+@pytest.mark.parametrize("mod", ["soku", "retroarch", "ogar", "aoe2", "aoe2 action", "rtype text"])
 def test_the_overview_counts_unknown_messages_by_type(mod, tmp_path):
     _, prefix, _, record = MODS[mod]
     capture = record().save(tmp_path / "a.pcap")
     assert f"type 0x{prefix.hex()} ×12" in sokudiss(capture).out
     assert report(capture)["sessions"][0]["unknown_messages"] == {prefix.hex(): 12}
+
+
+def test_the_overview_counts_unknown_opcodes_of_rtypes_release(tmp_path):
+    capture = rtype_release_with(b"\x42abc").save(tmp_path / "a.pcap")
+    assert report(capture)["sessions"][0]["unknown_messages"] == {"42": 12}
 
 
 def test_which_of_several_layouts_is_taken(plugin, tmp_path):

@@ -88,6 +88,13 @@ def _release_event(number, _):
     return bytes(release.Data(sequence=90_000 + number, piece=zlib.compress(content)))
 
 
+def rtype_release_with(content):
+    def datagram(number, _):
+        return bytes(release.Data(sequence=90_000 + number, piece=zlib.compress(content)))
+
+    return _after_sample("rtype_release_game.pcap", datagram)
+
+
 def _aoe2(head):
     ids = next(m for m in messages_of(SAMPLES / "aoe2_synthetic.pcap") if m.name == "CHAT").data[:8]
     return _after_sample("aoe2_synthetic.pcap", lambda n, _: ids + head + body(n))

@@ -25,6 +25,8 @@ class Typed(NamedTuple):
     end: int = 1
     lead: bytes = b""
     """A part of the type that lies apart from the rest. A prefix begins with it."""
+    is_unknown: bool = False
+    """The game has no such type, and so took the message for a damaged one of another."""
 
     @property
     def type(self) -> bytes:

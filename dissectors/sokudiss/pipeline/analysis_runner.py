@@ -11,7 +11,7 @@ from sokudiss.pipeline.admission import Admission, FlowHistory
 from sokudiss.pipeline.detection import uses_usual_port
 from sokudiss.pipeline.failed_connections import FailedConnections
 from sokudiss.pipeline.faults import Faults
-from sokudiss.pipeline.unknown_messages import UnknownMessages
+from sokudiss.pipeline.unknown_messages import UnknownMessages, has_unknown_type
 from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
@@ -144,7 +144,7 @@ class AnalysisRunner:
 
     def _fold_notes(self, original: Message) -> None:
         message = self._read_added(original) if self._read_added else original
-        if message is original and message.is_unknown:
+        if message is original and has_unknown_type(message):
             self.unknown.count(message)
         self.cut_datagrams += message.payload.missing > 0 and message.path.transport == "udp"
         for note in message.notes:

@@ -21,6 +21,13 @@ def type_of(message: Message) -> str:
     return typed.type.hex() if typed else ""
 
 
+def has_unknown_type(message: Message) -> bool:
+    if message.is_unknown or not message.is_damaged:
+        return message.is_unknown
+    typed = registry.named(message.protocol).parts.typed(message)
+    return bool(typed and typed.is_unknown)
+
+
 class UnknownMessages:
     def __init__(self) -> None:
         self._counts: dict[int, dict[tuple[bool, str], int]] = {}

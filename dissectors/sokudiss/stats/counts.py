@@ -4,7 +4,7 @@ from typing import Any
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import SECOND, limit
-from sokudiss.pipeline.unknown_messages import type_of
+from sokudiss.pipeline.unknown_messages import has_unknown_type, type_of
 from sokudiss.transport.path import Path
 
 MAX_ROWS = limit(
@@ -86,4 +86,5 @@ class Counts:
 
 
 def _kind(message: Message) -> tuple[Path, str, str | None]:
-    return message.path, message.name, (type_of(message) or None) if message.is_unknown else None
+    type = type_of(message) if has_unknown_type(message) else ""
+    return message.path, message.name, type or None

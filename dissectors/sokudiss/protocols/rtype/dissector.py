@@ -181,10 +181,14 @@ def typed(message: Message) -> Typed | None:
         content = message.parts[0].data
         name = (fields.get("event") or fields.get("component") or "").encode()
         start = content.find(name, 1) if name else -1
-        return Typed(content, start, start + len(name)) if start > 0 else Typed(content)
+        if start > 0:
+            return Typed(content, start, start + len(name))
+        return Typed(content, is_unknown=bool(content) and content[:1] not in release.BY_OPCODE)
     if getattr(message.layout, "dialect", "") != "text":
         return None
     if data.startswith(connectionless.MAGIC):
         return Typed(data, len(connectionless.MAGIC), len(re.split(rb"[;\0]", data)[0]))
-    start = connected.header_size(getattr(message.layout, "from_server", False))
-    return Typed(data, start, start + 1)
+    from_server = getattr(message.layout, "from_server", False)
+    start = connected.header_size(from_server)
+    is_unknown = len(data) > start and not connected.layouts_for(data, from_server)
+    return Typed(data, start, start + 1, is_unknown=is_unknown)

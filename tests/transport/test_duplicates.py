@@ -11,6 +11,7 @@ from sokudiss.capture.frame import Frame
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.transport.duplicates import filter as filter_module
 from sokudiss.transport.duplicates.filter import DuplicateFilter
+from sokudiss.transport.duplicates.screen import Screen
 from tests.support import paths
 from tests.support.reading import frames_of, messages_of, report_of
 from tools.games.draw import draw
@@ -205,3 +206,11 @@ def test_a_merge_of_two_machines_adds_no_verdict(seed):
                 for f in report.findings
                 if f.id == "capture.duplicates"
             )
+
+
+def test_a_repeated_datagram_whose_id_comes_round_again_starts_no_search():
+    """The search is costly, and a long game has many such datagrams."""
+    screen, packet = Screen(), bytes(V4 / DATAGRAM)
+    for number in range(2, 140_000, 4096):
+        data = packet[:4] + (number % 65_536).to_bytes(2) + packet[6:]
+        assert screen.look([(number, number * SECOND, data, len(data), 101)]) == (False, False)

@@ -15,6 +15,7 @@ _ALL_UNTIL = limit(
 _MAX_SAMPLES = limit(16_384, "frames", "Duplicates", "Samples remembered", "every other goes")
 # Runs of neighbours find the twins that follow at once. They thin out as the capture grows.
 _RUN, _WIDEST_STRIDE = 6, 512
+_IDS = 1 << 16
 _SMALL_BATCH = 32
 _FEWEST_HINTS = 4
 _data = itemgetter(2)
@@ -35,6 +36,9 @@ class Screen:
                 continue
             twin = self._samples.setdefault((record.content, record.ip_id), record)
             alike = self._by_content.get(record.content, record)
+            if alike.ip_id != record.ip_id and record.frame - twin.frame > _IDS // 2:
+                # What a game sends again and again meets an old id once the counter wraps.
+                twin = record
             self._by_content[record.content] = record
             if record.ip_id and twin.frame != record.frame:
                 is_sure = True

@@ -168,6 +168,16 @@ def test_equal_datagrams_over_many_windows(tmp_path, monkeypatch):
     assert by_files(result, "sent")[1, 0] == 1000
 
 
+@pytest.mark.parametrize(
+    ("lost", "expected"), [(range(500, 1000, 10), [["mtu"]]), (range(500, 700, 10), [["loss"]])]
+)
+def test_large_packets_that_stop_passing_for_good(tmp_path, lost, expected):
+    captures = unknown_game(
+        arrivals=losing(lost), text=lambda number: str(number).ljust(9 if number % 10 else 1400)
+    )
+    assert causes(compared(*saved(tmp_path, *captures))) == expected
+
+
 def test_doubled_and_reordered(tmp_path):
     def arrivals(number, time):
         return {100: [time + DELAY, time + 0.1], 200: [time + 0.07]}.get(number, [time + DELAY])

@@ -96,7 +96,9 @@ class Crossing:
     def __init__(self, sender: End, receiver: End, paths: tuple[Path, Path], delay: int) -> None:
         """`paths` are the direction as each capture has it. `delay` is a first guess."""
         self.sender, self.receiver, self.paths = sender, receiver, paths
-        self.paired = self.doubled = self.reordered = self.largest_received = 0
+        self.paired = self.doubled = self.reordered = 0
+        self.last_of_size: dict[int, int] = {}
+        """Of the packets that arrived, when the last of each size was sent."""
         self.missed_by_receiver = 0
         self.missed_by_sender = array("q")
         """When each of them arrived."""
@@ -125,6 +127,10 @@ class Crossing:
     @property
     def sent(self) -> int:
         return self.paired + self.lost + self.missed
+
+    @property
+    def largest_received(self) -> int:
+        return max(self.last_of_size, default=0)
 
     def delay(self, share: float) -> int:
         """A quantile, to a tenth of a millisecond."""
@@ -214,10 +220,11 @@ class Crossing:
                 self.losses.add(time, size, self.paired, is_certain=True)
         self.paired += count - done
         has_arrived = [delay is not None for delay in delays[:count]]
-        sizes = (extent & SIZE_MASK for extent in set(compress(sent.extents, has_arrived)))
-        self.largest_received = max(self.largest_received, max(sizes, default=0))
+        times = list(compress(sent.times, has_arrived))
+        sizes = map(SIZE_MASK.__and__, compress(sent.extents, has_arrived))
+        self.last_of_size.update(zip(sizes, times, strict=True))
         known = [delay for delay in delays[:count] if delay is not None]
-        self._count_delays(list(compress(sent.times, has_arrived)), known)
+        self._count_delays(times, known)
 
     def _is_covered(self, time: int) -> bool:
         first, last = self.receiver.span

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from sokudiss.comparison.crossing import Crossing
@@ -20,6 +20,7 @@ _SHORTEST_OUTAGE, _FOR_GOOD = 500 * MILLISECOND, 3 * SECOND
 _FEWEST_LOST, _UNLIKELY, _AROUND = 3, 1e-4, 5 * SECOND
 # Every IPv4 path carries 576 bytes, headers included.
 _ALWAYS_CARRIED = 536
+_FEWEST_TRIES = 5
 
 
 class _Run(NamedTuple):
@@ -69,8 +70,7 @@ class LinkTrouble:
 
     def _too_large(self) -> Iterator[Episode]:
         for link, crossing in self._ways.items():
-            fits, losses = max(crossing.largest_received, _ALWAYS_CARRIED), crossing.losses
-            large = [t for t, size in zip(losses.times, losses.sizes, strict=True) if size > fits]
+            large = max(_never_carried(crossing), _no_longer_carried(crossing), key=len)
             if len(large) < max(_FEWEST_LOST, 0.8 * crossing.lost):
                 continue
             if max(crossing.last_time, crossing.reverse.last_time) > large[0]:
@@ -137,6 +137,27 @@ class LinkTrouble:
 
 def _span(start: int, end: int) -> Span:
     return Span(Mark(0, start), Mark(0, end))
+
+
+def _never_carried(crossing: Crossing) -> list[int]:
+    """The times of losses that were larger than all that arrived."""
+    fits, losses = max(crossing.largest_received, _ALWAYS_CARRIED), crossing.losses
+    return [time for time, size in zip(losses.times, losses.sizes, strict=True) if size > fits]
+
+
+def _no_longer_carried(crossing: Crossing) -> list[int]:
+    """The same after a change of route: from some time on, only smaller ones kept arriving."""
+    losses, arrivals = crossing.losses, sorted((t, s) for s, t in crossing.last_of_size.items())
+    largest_from = list(accumulate((size for _, size in reversed(arrivals)), max))[::-1]
+    large = [
+        index
+        for index, (time, size) in enumerate(zip(losses.times, losses.sizes, strict=True))
+        if size > _ALWAYS_CARRIED and (later := bisect_left(arrivals, (time,))) < len(arrivals)
+        if size > largest_from[later]
+    ]
+    # One burst can take the last large packets by chance.
+    bursts = {losses.received[index] for index in large}
+    return [losses.times[index] for index in large] if len(bursts) >= _FEWEST_TRIES else []
 
 
 def _arrived_in(crossing: Crossing, span: Span) -> bool:

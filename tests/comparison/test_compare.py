@@ -178,6 +178,33 @@ def test_large_packets_that_stop_passing_for_good(tmp_path, lost, expected):
     assert causes(compared(*saved(tmp_path, *captures))) == expected
 
 
+@pytest.mark.parametrize("late", [0, 4.05])
+def test_a_game_that_resends_every_datagram(tmp_path, late):
+    hana, carl = unknown_game(arrivals=losing({300, 503, 504}), text=lambda number: number // 5)
+    result = compared(*saved(tmp_path, without_ids(hana), retimed(outside(carl, 0, late), 100)))
+    assert by_files(result, "lost") == {(1, 0): 3, (0, 1): 0}
+    assert result["captures"][1]["clock_offset_ms"] == pytest.approx(100_000, abs=0.5)
+
+
+def test_bare_acks_that_a_capture_missed_among_data(tmp_path):
+    hana, carl = Recording(), Recording()
+    for number in range(400):
+        time, end = 1 + number / 20, 10 * number + 11
+        for recording, ends, delay in (
+            (carl, (CARL, HANA_OUTSIDE), 0),
+            (hana, (CARL_OUTSIDE, HANA), DELAY),
+        ):
+            if recording is carl or number % 20 != 5:
+                recording.tcp(*ends, end - 10, 1, ACK, bytes(10), time + delay)
+            if recording is carl or number % 20 != 15:
+                recording.tcp(*ends, end, 1, at=time + 0.002 + delay)
+        hana.tcp(HANA, CARL_OUTSIDE, 1, end, at=time + 0.025)
+        carl.tcp(HANA_OUTSIDE, CARL, 1, end, at=time + 0.025 + DELAY)
+    result = compared(*saved(tmp_path, hana.frames(), carl.frames()))
+    assert (causes(result), set(by_files(result, "lost").values())) == ([], {0})
+    assert by_files(result, "uncaptured") == {(1, 0): 40, (0, 1): 0}
+
+
 def test_doubled_and_reordered(tmp_path):
     def arrivals(number, time):
         return {100: [time + DELAY, time + 0.1], 200: [time + 0.07]}.get(number, [time + DELAY])
@@ -245,7 +272,7 @@ def test_captures_with_nothing_in_common(tmp_path):
     assert "nothing in common" in refusal(
         "compare", host, RECORDINGS / "lab_mtu_1280.client.pcap.gz"
     )
-    assert "nothing in common" in refusal("compare", host, host)
+    assert "the same capture" in refusal("compare", host, host)
     runs = [played("soku", Fault()), simulate(Scenario("soku", seed=1, seconds=16))]
     files = saved(tmp_path, runs[0].captures["host"].frames(), runs[1].captures["client"].frames())
     assert "nothing in common" in refusal("compare", *files)

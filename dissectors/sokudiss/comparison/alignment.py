@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from sokudiss.comparison.clocks import ClockMap
@@ -22,6 +23,7 @@ class Alignment(NamedTuple):
 
 
 def align(traces: Sequence[Trace], is_same_clock: bool) -> Alignment:
+    _check_distinct(traces)
     flows = shared_flows(traces)
     host = _host(traces, flows)
     ends = _ends(traces, host, flows)
@@ -34,6 +36,18 @@ def align(traces: Sequence[Trace], is_same_clock: bool) -> Alignment:
     _check_joined(traces, host, joined)
     crossings.sort(key=lambda each: -each.sent - each.reverse.sent)
     return Alignment(ends, ends[host], crossings)
+
+
+def _check_distinct(traces: Sequence[Trace]) -> None:
+    def outline(trace: Trace) -> list[tuple[int, int, int]]:
+        return [(seen.count, seen.first_time, seen.last_time) for seen in trace.sightings.values()]
+
+    for first, second in combinations(traces, 2):
+        if first.sightings and outline(first) == outline(second):
+            raise SokudissError(
+                f"{first.name} and {second.name} are the same capture; "
+                "compare needs one from each player's machine"
+            )
 
 
 def _host(traces: Sequence[Trace], flows: Sequence[SharedFlow]) -> int:
@@ -72,7 +86,7 @@ def _check_joined(traces: Sequence[Trace], host: int, joined: set[int]) -> None:
                 + (
                     f"{empty[0]} holds no UDP or TCP; run sokudiss on the other alone"
                     if empty
-                    else "no packets went both ways between their machines; "
+                    else "no packets can be matched both ways between their machines; "
                     "capture the same game at its two ends, one of them the host"
                 )
             )

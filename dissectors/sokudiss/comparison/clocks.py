@@ -19,7 +19,7 @@ _NEIGHBOURS, _SLOTS = 3, 200
 
 
 class Anchor(NamedTuple):
-    """A packet that each of two captures holds exactly once."""
+    """A packet that is known in each of two captures by its content alone."""
 
     time: int
     """By the first capture's clock."""

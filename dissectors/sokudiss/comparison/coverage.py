@@ -22,7 +22,7 @@ def excuse_absences(crossing: Crossing) -> None:
         each.losses.remove(range(covered.start))
     for each in both:
         missed = _missed(each)
-        each.missed_by_receiver += len(missed)
+        each.missed_by_receiver.extend(each.losses.times[index] for index in missed)
         each.losses.remove(missed)
 
 
@@ -57,6 +57,7 @@ def _is_never_answered(crossing: Crossing) -> bool:
 def _missed(crossing: Crossing) -> set[int]:
     """A capture that lacks packets which its own machine sent will lack as many of those that came.
 
+    One that lacks data which TCP acknowledged will lack as many of the bare ACKs.
     Absences which that rate explains, within chance, are put down to the capture.
     """
     losses, reverse = crossing.losses, crossing.reverse
@@ -64,9 +65,13 @@ def _missed(crossing: Crossing) -> set[int]:
     if len(doubtful) <= crossing.receiver.trace.declared_drops:
         return set(doubtful)
     missed: set[int] = set()
-    ratio = crossing.sent / max(reverse.sent, 1)
-    lead = crossing.delay(0.5) + reverse.delay(0.5)
-    for first, last, count in _clusters(reverse.missed_by_sender):
+    if times := reverse.missed_by_sender:
+        ratio = crossing.sent / max(reverse.sent, 1)
+        lead = crossing.delay(0.5) + reverse.delay(0.5)
+    else:
+        times, lead = crossing.missed_by_receiver, 0
+        ratio = (crossing.bare + 1) / (crossing.paired - crossing.bare + 1)
+    for first, last, count in _clusters(times):
         slack, expected = _SLACK + 6 * (last - first) // count, count * ratio
         low = bisect_left(doubtful, first - lead - slack, key=losses.times.__getitem__)
         high = bisect_right(doubtful, last - lead + slack, key=losses.times.__getitem__)

@@ -99,7 +99,10 @@ class Crossing:
         self.paired = self.doubled = self.reordered = 0
         self.last_of_size: dict[int, int] = {}
         """Of the packets that arrived, when the last of each size was sent."""
-        self.missed_by_receiver = 0
+        self.bare = 0
+        """Of the packets that arrived, those without data."""
+        self.missed_by_receiver = array("q")
+        """When each of them was sent."""
         self.missed_by_sender = array("q")
         """When each of them arrived."""
         self.losses = Absences()
@@ -122,7 +125,7 @@ class Crossing:
 
     @property
     def missed(self) -> int:
-        return self.missed_by_receiver + len(self.missed_by_sender)
+        return len(self.missed_by_receiver) + len(self.missed_by_sender)
 
     @property
     def sent(self) -> int:
@@ -214,14 +217,17 @@ class Crossing:
                 continue
             self.paired, delays[index] = self.paired + len(rest.pieces), rest.delay
             if rest.absent and matcher.was_delivered(index, rest.absent[0], acknowledged):
-                self.missed_by_receiver += rest.absent_packets * self._is_covered(time)
+                self.missed_by_receiver.extend(
+                    [time] * rest.absent_packets * self._is_covered(time)
+                )
                 continue
             for _ in range(rest.absent_packets):
                 self.losses.add(time, size, self.paired, is_certain=True)
         self.paired += count - done
         has_arrived = [delay is not None for delay in delays[:count]]
         times = list(compress(sent.times, has_arrived))
-        sizes = map(SIZE_MASK.__and__, compress(sent.extents, has_arrived))
+        sizes = [extent & SIZE_MASK for extent in compress(sent.extents, has_arrived)]
+        self.bare += sizes.count(0)
         self.last_of_size.update(zip(sizes, times, strict=True))
         known = [delay for delay in delays[:count] if delay is not None]
         self._count_delays(times, known)

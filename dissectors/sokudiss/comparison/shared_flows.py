@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sokudiss.comparison.clocks import Anchor, round_trips
 from sokudiss.comparison.trace import SIZE_BITS, SIZE_MASK, Packets, Sightings, Trace
-from sokudiss.limits import limit
+from sokudiss.limits import SECOND, limit
 from sokudiss.transport.duplicates.records import ONE_MACHINE
 from sokudiss.transport.path import Path
 
@@ -20,6 +20,7 @@ _MAX_PATHS = limit(
 )
 _MAX_SAMPLE = 2048
 _FEWEST_DATAGRAMS = 3
+_RESENDING = 2 * SECOND
 _Sample = dict[int, int]
 """The time of each fingerprint."""
 
@@ -105,21 +106,33 @@ def _candidates(
 
 def _samples(trace: Trace) -> dict[Path, _Sample]:
     busiest = sorted(trace.sightings.values(), key=lambda seen: -seen.count)[:_MAX_PATHS]
-    return {seen.path: _sample(seen) for seen in busiest}
+    return {seen.path: _sample(seen, trace.first_time) for seen in busiest}
 
 
-def _sample(seen: Sightings) -> _Sample:
-    """Packets that occur once. They are chosen by fingerprint, so each file picks the same."""
+def _sample(seen: Sightings, start: int) -> _Sample:
+    """Packets that occur once, and the first of a datagram's resends.
+
+    They are chosen by fingerprint, so each file picks the same. `start` is the capture's.
+    """
     mask = (1 << (seen.count // _MAX_SAMPLE).bit_length()) - 1
-    times: _Sample = {}
-    repeated = set()
+    firsts: _Sample = {}
+    lasts: _Sample = {}
+    is_tcp = seen.path.transport == "tcp"
     for chunk in seen.chunks():
-        keys = _by_last_byte(chunk) if seen.path.transport == "tcp" else chunk.fingerprints
+        keys = _by_last_byte(chunk) if is_tcp else chunk.fingerprints
         for time, key in zip(chunk.times, keys, strict=True):
-            # A game may send each datagram several times at once, to get it through.
-            if not key & mask and time - times.setdefault(key, time) > ONE_MACHINE:
-                repeated.add(key)
-    return {key: time for key, time in times.items() if key not in repeated}
+            if not key & mask:
+                firsts.setdefault(key, time)
+                lasts[key] = time
+    sample: _Sample = {}
+    for key, time in firsts.items():
+        # A game may send each datagram several times at once, to get it through.
+        if lasts[key] - time <= ONE_MACHINE:
+            sample[key] = time
+        elif not is_tcp and lasts[key] - time <= _RESENDING < time - start:
+            # Under another key: a file that has only one copy may not have the first.
+            sample[~key] = time
+    return sample
 
 
 def _by_last_byte(segments: Packets) -> list[int]:

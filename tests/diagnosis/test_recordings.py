@@ -84,3 +84,10 @@ def test_healthy_recordings_get_no_incident_above_a_note(folder):
 def test_a_slow_machines_late_answers_are_no_finding_against_the_link():
     report = analyse(shared("captures/faults/ra_slow_host.client.pcap.gz"))
     assert [finding.id for finding in report.findings] == ["retroarch.slow_peer"]
+
+
+def test_a_player_whom_the_host_dropped_is_named_in_a_bystanders_capture():
+    report = analyse(RECORDINGS / "lab_two_carl_freeze_8.client2.pcap.gz")
+    (relayed,) = [link for link in report.sessions[0].links if link.is_relayed]
+    assert (relayed.from_peer.name, relayed.to_peer.name) == ("Carl", "Hana")
+    assert report.incidents[0].text.startswith('Nothing came from "Carl"')

@@ -56,8 +56,12 @@ def mode(room: Room, client: Player, message: Message) -> None:
         return
     player.is_playing, player.is_slave = bool(fields["playing"]), bool(fields["slave"])
     player.is_sending = False
-    if player.relayed:
+    if player.relayed and player.is_playing:
+        player.relayed.reopen()
         player.relayed.rest()
+    elif player.relayed:
+        # The host may have dropped it after a silence, which everyone sat through.
+        player.relayed.end(message)
     if player.is_playing:
         player.ports, player.has_played = ports or player.ports, True
         room.is_netpacket |= not ports

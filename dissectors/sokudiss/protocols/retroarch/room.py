@@ -85,7 +85,7 @@ class Room:
         for link in self.open_links:
             link.rest()
         for player in self.numbered.values():
-            if player.relayed:
+            if player.relayed and not player.relayed.ending:
                 player.relayed.rest()
 
     def relayed_link(self, player: Player) -> Link | None:

@@ -5,6 +5,7 @@ import pytest
 from tests.support.command import sokudiss
 from tests.support.paths import SAMPLES
 from tests.support.reading import frames_of, report_of
+from tests.support.segments import snapped
 from tools.synthetic import pcap_bytes
 
 
@@ -18,3 +19,11 @@ def test_only_the_snap_length_is_advised_on(tmp_path, sample, snap_length):
     whole = {finding.id for finding in report_of(sample).findings}
     for path in (cut, copy):
         assert {finding.id for finding in report_of(path).findings} - whole == {"capture.truncated"}
+
+
+@pytest.mark.parametrize("snap_length", [54, 68, 76])
+def test_a_snap_length_that_hides_the_game_is_named(snap_length):
+    report = report_of(snapped(frames_of(SAMPLES / "ogar_ffa.pcap"), snap_length))
+    (finding,) = report.findings
+    assert (report.sessions, finding.id) == ([], "capture.truncated")
+    assert f"at {snap_length} bytes" in finding.text

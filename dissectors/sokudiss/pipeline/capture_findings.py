@@ -8,6 +8,9 @@ TRUNCATED = FindingType(
     "The capture holds only part of a message: a snap length cut it, or the capture ends in it.",
     "Capture whole packets: `pktmon start --capture --pkt-size 0`, or `tcpdump -s 0`.",
 )
+TRUNCATED_TO_HEADERS = TRUNCATED.variant(
+    "the snap length cut packets at {size:plural byte}, which may be too few to recognise a game"
+)
 HOLE = FindingType(
     "capture.hole",
     "note",

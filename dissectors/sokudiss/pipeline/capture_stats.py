@@ -10,6 +10,8 @@ from sokudiss.transport.path import Path
 
 TLS, VPN, WIREGUARD = "TLS", "VPN", "WireGuard"
 _BUSIEST = 5
+# One snap length holds for a whole capture, so its start shows it.
+_SNAP_SAMPLE = 1000
 _SAME_CLOCK = 100 * MILLISECOND
 _SHORTEST_FOR_A_RATE = SECOND // 2
 _VPN_PORTS = {1194: "OpenVPN", 4500: "IPsec", 9993: "ZeroTier", 41641: "Tailscale"}
@@ -64,6 +66,10 @@ class CaptureStats:
         """Flows forgotten early, because there were too many at once."""
         self.other_packets: Counter[str] = Counter()
         """UDP and TCP packets that no game claimed, by what their flow looks like."""
+        self.longest_frame = 0
+        """The most bytes recorded of a frame, at the capture's start."""
+        self.first_cut: RawFrame | None = None
+        """The first frame there that was recorded only in part."""
         self._other_flows: list[OtherFlow] = []
         self._fewest_of_busiest = 1
 
@@ -78,8 +84,14 @@ class CaptureStats:
         if (last_time := first_time(reversed(kept))) is not None:
             recorded = first_time(reversed(frames)) or last_time
             self.last_time = recorded if 0 < recorded - last_time < _SAME_CLOCK else last_time
+        if self.frames < _SNAP_SAMPLE:
+            self._look_for_cuts(frames[: _SNAP_SAMPLE - self.frames])
         self.frames += len(frames)
         self.last_frame = frames[-1][0]
+
+    def _look_for_cuts(self, frames: list[RawFrame]) -> None:
+        self.longest_frame = max(self.longest_frame, *(len(frame[2]) for frame in frames))
+        self.first_cut = self.first_cut or next((f for f in frames if len(f[2]) < f[3]), None)
 
     def forget_timing(self) -> None:
         self._other_flows = [

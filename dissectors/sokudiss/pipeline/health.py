@@ -4,12 +4,15 @@ from collections.abc import Iterable
 
 from sokudiss.diagnosis.capture_health import CaptureHealth
 from sokudiss.pipeline import capture_findings as kinds
+from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.sessions.findings import Findings
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Span
 from sokudiss.transport.clock import ClockFaultKind, ClockMonitor
 from sokudiss.transport.duplicates.filter import DuplicateFilter
 
+# Ethernet, IPv6 and TCP with timestamps take 86 bytes, and a signature up to 32 more.
+_ENOUGH_TO_RECOGNISE = 118
 _CLOCK_FINDINGS = {
     ClockFaultKind.STEP_BACK: kinds.CLOCK,
     ClockFaultKind.STRAY: kinds.CLOCK_STRAY,
@@ -37,6 +40,13 @@ def report_clock(findings: Findings, clock: ClockMonitor, end: Mark) -> None:
         findings.find(kinds.CLOCK_COARSE, end)
     for fault in clock.faults:
         findings.find(_CLOCK_FINDINGS[fault.kind], fault, key=fault.kind, size=fault.size)
+
+
+def report_snap_length(findings: Findings, stats: CaptureStats) -> None:
+    """For a capture in which no game was recognised, so that no message can tell of the cut."""
+    if stats.first_cut and stats.longest_frame < _ENOUGH_TO_RECOGNISE:
+        at = Mark(stats.first_cut[0], stats.first_cut[1] or 0)
+        findings.find(kinds.TRUNCATED_TO_HEADERS, at, size=stats.longest_frame)
 
 
 def report_duplicates(findings: Findings, duplicates: DuplicateFilter) -> None:

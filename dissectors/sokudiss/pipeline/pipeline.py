@@ -196,6 +196,8 @@ class Pipeline:
             health.report_clock(findings, self.clock, end)
             health.report_drops(findings, self._source.declared_drops, links, end)
             health.report_duplicates(findings, self._duplicates)
+        else:
+            health.report_snap_length(findings, self.stats)
         if self.stats.last_time is not None:
             self.stats.last_time += self.clock.offset
         for session in self.sessions:

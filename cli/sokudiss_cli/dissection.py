@@ -19,7 +19,13 @@ from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.text import plural
-from sokudiss_cli.reading import explain_if_empty, on_interrupt, open_capture, warn
+from sokudiss_cli.reading import (
+    explain_if_empty,
+    on_interrupt,
+    open_capture,
+    refuse_to_copy_nothing,
+    warn,
+)
 from sokudiss_cli.terminal import Output, OutputClosed, complain, noticing_closed_pipe
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
 
@@ -162,6 +168,7 @@ class Dissection:
                     if self._is_listing:
                         self._printer.print(chosen, self._output)
                 deque(chosen, maxlen=0)
+            refuse_to_copy_nothing(source, pipeline.report(), path)
             writer = PcapngWriter(file)
             for key_log in source.secrets:
                 writer.write_secrets(key_log)

@@ -1,5 +1,6 @@
 """Opening a capture for a command: a progress bar for a long file, Ctrl-C for a pipe."""
 
+import os
 import signal
 import sys
 import threading
@@ -112,6 +113,12 @@ def open_capture(paths: Sequence[str], is_listing: bool = False) -> Iterator[Sou
             yield Tapped(capture, partial(_with_progress, capture, stack))
         else:
             yield capture
+
+
+def refuse_to_copy_nothing(source: Source, report: Report, out: str) -> None:
+    """Ctrl-C ends a pipe as usual, but an empty copy must not then replace an older capture."""
+    if source.is_live and not report.census.frames and os.path.isfile(out):
+        raise CaptureError(f"no packet came, so {out} is left as it was")
 
 
 def explain_if_empty(report: Report) -> None:

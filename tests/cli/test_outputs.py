@@ -186,3 +186,11 @@ def test_readers_that_have_gone_change_neither_files_nor_status(line, status, fo
 def test_closed_standard_streams_are_no_traceback(line, status):
     done = run(line, preexec_fn=lambda: os.closerange(0, 2))
     assert (done.returncode, done.stderr.count(b"\n")) == (status, bool(status))
+
+
+@pytest.mark.parametrize("line", ["- -w old", "anonymize - -o old"])
+def test_a_pipe_that_ends_before_its_first_packet_changes_nothing(line, folder):
+    before = contents(folder)
+    done = run(line, input=(folder / "a.pcap").read_bytes()[:24])
+    assert (done.returncode, contents(folder)) == (2, before)
+    assert b"left as it was" in done.stderr

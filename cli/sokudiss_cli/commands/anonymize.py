@@ -15,7 +15,7 @@ from sokudiss_cli.options import (
     files_argument,
     read_option,
 )
-from sokudiss_cli.reading import explain_if_empty, open_capture, warn
+from sokudiss_cli.reading import explain_if_empty, open_capture, refuse_to_copy_nothing, warn
 from sokudiss_cli.terminal import Output
 
 
@@ -44,6 +44,7 @@ def anonymize(
         Anonymiser(Options(**decoding), keep_states) as anonymiser,
     ):
         report = anonymiser.read(capture)
+        refuse_to_copy_nothing(capture, report, out)
         outcome = anonymiser.write(PcapngWriter(copy))
     lines = [f"Wrote {plural(outcome.written, 'packet')} to {out}"]
     replaced = [f"  {kind}: {count:,}" for kind, count in outcome.replaced.items() if count]

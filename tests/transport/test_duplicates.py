@@ -214,3 +214,28 @@ def test_a_repeated_datagram_whose_id_comes_round_again_starts_no_search():
     for number in range(2, 140_000, 4096):
         data = packet[:4] + (number % 65_536).to_bytes(2) + packet[6:]
         assert screen.look([(number, number * SECOND, data, len(data), 101)]) == (False, False)
+
+
+@pytest.mark.parametrize("game", ["soku", "aoe2", "rtype", "rtype_text"])
+def test_merged_tries_at_a_closed_port_without_ids_add_no_verdict(game):
+    captures = simulate(draw(1, game, "port_closed")).captures
+    host, client = (without_ids(captures[end].frames()) for end in ("host", "client"))
+    for offset in (0, SECOND, 3600 * SECOND):
+        report = report_of(joined(host, shifted(client, offset)))
+        assert verdicts(report) == verdicts(report_of(client)), offset
+
+
+@pytest.mark.parametrize("ids", [1, 600])
+def test_a_keep_alive_that_meets_its_ip_id_again_does_not_keep_the_search_going(monkeypatch, ids):
+    searches, judge = [], DuplicateFilter._judge
+    monkeypatch.setattr(filter_module, "_WINDOW", 100_000)
+    monkeypatch.setattr(DuplicateFilter, "_judge", lambda self: searches.append(1) or judge(self))
+    data, frames = (
+        bytes(Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02") / V4 / DATAGRAM),
+        [],
+    )
+    for n in range(1, 20_000):
+        frame = Frame(n, n * SECOND, data[:-4] + (n % 2 * n).to_bytes(4), len(data), 1)
+        frames.append(patched(frame, IP_ID, (2 + n % ids * 109).to_bytes(2)))
+    assert kept(frames) == frames
+    assert 1 <= len(searches) <= 3

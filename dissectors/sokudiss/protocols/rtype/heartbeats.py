@@ -31,6 +31,9 @@ class Heartbeats:
         if self._up.arrived(message, is_new, 0):
             # The server had no heartbeat to echo, so its own pause is no stall.
             self._down.rest()
+        if self._down.first_heard is None:
+            # Until the server answers there is no game, and a gap only lies between two tries.
+            self._up.was_resting(message.time - 1)
         if not is_new:
             return
         self.sent += 1

@@ -145,6 +145,7 @@ class DuplicateFilter:
         if not unwanted and everything:
             # A game that repeats itself must not keep the search going.
             self._doubt_from = 8 * everything[-1].frame
+            self._screen.dismiss(everything)
         return unwanted, twins
 
     def _distant_views(self, views: Views, start: int) -> dict[View, int]:

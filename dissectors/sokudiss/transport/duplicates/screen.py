@@ -1,5 +1,6 @@
 """A cheap look at a sample of the frames, which tells whether to look closely at them all."""
 
+from collections import Counter
 from itertools import compress
 from operator import eq, itemgetter
 from random import Random
@@ -25,6 +26,8 @@ class Screen:
     def __init__(self) -> None:
         self._samples: dict[tuple[int, int], Record] = {}
         self._by_content: dict[int, Record] = {}
+        self._commonplace: set[int] = set()
+        """Contents that are known to be sent again and again."""
         self._dice = Random(0)
         self._frames = self._hints = 0
 
@@ -41,7 +44,9 @@ class Screen:
                 twin = record
             self._by_content[record.content] = record
             if record.ip_id and twin.frame != record.frame:
-                is_sure = True
+                is_sure |= record.content not in self._commonplace
+                is_sure |= _is_echo(alike, record)
+                self._hints += 1
             elif alike.frame != record.frame and _may_be_twins(alike, record):
                 self._hints += 1
                 is_sure |= record.follows_at_once(alike)
@@ -51,6 +56,13 @@ class Screen:
         is_possible = self._hints >= _FEWEST_HINTS
         self._hints %= _FEWEST_HINTS
         return is_sure, is_possible
+
+    def dismiss(self, records: list[Record]) -> None:
+        """These hold no twins. What repeats among them will meet its own IP id again by chance."""
+        if len(self._commonplace) > _MAX_SAMPLES:
+            self._commonplace.clear()
+        counts = Counter(record.content for record in records).most_common(_MAX_SAMPLES)
+        self._commonplace.update(content for content, count in counts if count > 1)
 
     def earlier_twin(self, record: Record) -> Record | None:
         """A sampled record with the same content and IP id, however long ago."""
@@ -74,6 +86,11 @@ class Screen:
             for place in places[:: len(places) // _RUN + 1]:
                 sample += frames[place : place + 2]
         return sample
+
+
+def _is_echo(earlier: Record, record: Record) -> bool:
+    is_same = earlier.ip_id == record.ip_id and earlier.frame != record.frame
+    return is_same and record.follows_at_once(earlier)
 
 
 def _may_be_twins(one: Record, other: Record) -> bool:

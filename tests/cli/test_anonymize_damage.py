@@ -1,33 +1,20 @@
 """Names and chat stay out of the copy however the packets that carry them are damaged."""
 
-from io import BytesIO
 from random import Random
 
 import pytest
 
-from sokudiss.anonymising.anonymiser import Anonymiser
-from sokudiss.capture.writer import PcapngWriter
 from sokudiss.layout import Personal, Text
 from sokudiss.layout.trace import trace
-from sokudiss.pipeline.options import Options
 from tests.cli.test_anonymize import leaves
 from tests.support import touhou
 from tests.support.paths import SAMPLES
-from tests.support.reading import FrameList, frames_of, messages_of
+from tests.support.reading import copy_of, frames_of, messages_of
 
 CAPTURES = [path for path in sorted(SAMPLES.glob("*.pcap")) if "tls" not in path.name]
 SEEDS = 10
 _FRAMES = 150
 _PIECE = 6
-
-
-def copy_of(frames, folder):
-    file = BytesIO()
-    with Anonymiser(Options()) as anonymiser:
-        anonymiser.read(FrameList(frames))
-        anonymiser.write(PcapngWriter(file))
-    (folder / "copy.pcapng").write_bytes(file.getvalue())
-    return frames_of(folder / "copy.pcapng")
 
 
 def readable_bytes(frames):

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from tests.support.paths import SAMPLES
-from tests.support.reading import frames_of, report_of
+from tests.support.reading import copy_of, frames_of, report_of
 from tests.support.spoiling import SPOILERS
 from tools.games.scenario import GAMES, Scenario, simulate
 
@@ -51,3 +51,13 @@ def test_a_spoiled_capture_blames_nobody(name, spoil):
     frames, causes, ids = original(name)
     for seed in SEEDS:
         assert added(report_of(spoil(frames, Random(f"{name} {seed}"))), causes, ids) == [], seed
+
+
+@pytest.mark.parametrize("name", CAPTURES)
+def test_an_anonymised_copy_blames_nobody(name, tmp_path):
+    frames, causes, ids = original(name)
+    assert added(report_of(copy_of(frames, tmp_path)), causes, ids) == []
+    random = Random(name)
+    for spoil in random.choices(SPOILERS, k=len(SEEDS)):
+        copy = copy_of(spoil(frames, random), tmp_path)
+        assert added(report_of(copy), causes, ids) == [], spoil.__name__

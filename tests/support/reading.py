@@ -1,9 +1,12 @@
 """Running a synthetic recording through the pipeline without a file."""
 
 from collections import defaultdict
+from io import BytesIO
 
+from sokudiss.anonymising.anonymiser import Anonymiser
 from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.frame import Frame
+from sokudiss.capture.writer import PcapngWriter
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from tools.synthetic import Recording
@@ -57,6 +60,16 @@ def report_of(capture, **options):
 
 def finding_ids(capture, **options):
     return {finding.id for finding in report_of(capture, **options).findings}
+
+
+def copy_of(frames, folder):
+    """The anonymised copy's frames."""
+    file = BytesIO()
+    with Anonymiser(Options()) as anonymiser:
+        anonymiser.read(FrameList(frames))
+        anonymiser.write(PcapngWriter(file))
+    (folder / "copy.pcapng").write_bytes(file.getvalue())
+    return frames_of(folder / "copy.pcapng")
 
 
 def exports_of(capture, **options):

@@ -64,6 +64,12 @@ def _bears_on(episode: Episode, link: Link, span: Span) -> bool:
     return is_near and not is_standing and episode.overlap(span) > -_AFTERMATH // 2
 
 
+def _explains(episode: Episode, link: Link, stall: Span) -> bool:
+    """A link's trouble has blurred edges, so a short stall beside it counts. A silence has none."""
+    may_lie_beside = episode.symptom is not Symptom.SILENCE and stall.length < _AFTERMATH
+    return _bears_on(episode, link, stall) and (may_lie_beside or episode.overlap(stall) > 0)
+
+
 class Explanations:
     """Finds the cause of a stall."""
 
@@ -80,7 +86,7 @@ class Explanations:
             is_partial = episode.overlap(span) < span.length // 2
             return link not in episode.pair.links, is_partial, episode.length
 
-        near = [found for found in self._index.near(span) if _bears_on(found[0], link, span)]
+        near = [found for found in self._index.near(span) if _explains(found[0], link, span)]
         return min(near, key=misfit)[1] if near else None
 
 

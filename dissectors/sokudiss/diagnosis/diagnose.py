@@ -67,8 +67,9 @@ def diagnose(
     name_competing_traffic(episodes, transfers)
     compare_peers(episodes, pairs, sure)
     folded = folding.fold_episodes(episodes)
-    folding.add_consequences(folded, links)
-    raiser = Symptoms(symptoms, session or 0, folding.Explanations(folded), episodes, unsure)
+    explanations = folding.Explanations(folded, doubts.is_mistimed)
+    folding.add_consequences(folded, links, explanations)
+    raiser = Symptoms(symptoms, session or 0, explanations, episodes, unsure)
     evidence_of = {episode: each for each in folded for episode in each.episodes}
     for episode in episodes:
         if (finding := raiser.of_episode(episode)) and episode in evidence_of:

@@ -1,6 +1,6 @@
 """Folding episodes and findings that share a cause, with their consequences."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.incident import Evidence
@@ -73,7 +73,8 @@ def _explains(episode: Episode, link: Link, stall: Span) -> bool:
 class Explanations:
     """Finds the cause of a stall."""
 
-    def __init__(self, folded: Sequence[Evidence]) -> None:
+    def __init__(self, folded: Sequence[Evidence], is_mistimed: Callable[[Span], bool]) -> None:
+        self._is_mistimed = is_mistimed
         self._index = SpanIndex(
             (e, (e, evidence)) for evidence in folded for e in evidence.episodes
         )
@@ -87,11 +88,12 @@ class Explanations:
             return link not in episode.pair.links, is_partial, episode.length
 
         near = [found for found in self._index.near(span) if _explains(found[0], link, span)]
-        return min(near, key=misfit)[1] if near else None
+        return min(near, key=misfit)[1] if near and not self._is_mistimed(span) else None
 
 
-def add_consequences(folded: Sequence[Evidence], links: Iterable[Link]) -> None:
-    explanations = Explanations(folded)
+def add_consequences(
+    folded: Sequence[Evidence], links: Iterable[Link], explanations: Explanations
+) -> None:
     for link in links:
         for stall in link.pace.stalls if not link.rules.may_idle else ():
             evidence = explanations.of(link, stall)

@@ -163,6 +163,12 @@ def _tunnels(version: int) -> dict[str, Form]:
         "geneve": over_udp(
             6081, lambda p: b"\1\0\x65\x58\0\0\x2a\0" + bytes(4) + ether(p), "Geneve VNI 42"
         ),
+        "l2tp": over_udp(1701, lambda p: b"\0\2\0\1\0\1" + _ppp(p), "L2TP"),
+        "l2tp with options": over_udp(
+            1701,
+            lambda p: struct.pack("!8H", 0x4A02, len(p) + 18, 1, 1, 0, 0, 2, 0) + _ppp(p),
+            "L2TP",
+        ),
         "tzsp": over_udp(37008, lambda p: b"\1\0\0\1\1" + ether(p), "TZSP"),
         "tzsp with tags": over_udp(37008, lambda p: b"\1\0\0\x12\0\x0a\1\1\1" + _wifi(p), "TZSP"),
         "teredo": teredo(b""),

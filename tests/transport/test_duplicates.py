@@ -230,10 +230,7 @@ def test_a_keep_alive_that_meets_its_ip_id_again_does_not_keep_the_search_going(
     searches, judge = [], DuplicateFilter._judge
     monkeypatch.setattr(filter_module, "_WINDOW", 100_000)
     monkeypatch.setattr(DuplicateFilter, "_judge", lambda self: searches.append(1) or judge(self))
-    data, frames = (
-        bytes(Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02") / V4 / DATAGRAM),
-        [],
-    )
+    data, frames = bytes(12) + b"\x08\0" + bytes(V4 / DATAGRAM), []
     for n in range(1, 20_000):
         frame = Frame(n, n * SECOND, data[:-4] + (n % 2 * n).to_bytes(4), len(data), 1)
         frames.append(patched(frame, IP_ID, (2 + n % ids * 109).to_bytes(2)))

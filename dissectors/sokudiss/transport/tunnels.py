@@ -56,6 +56,17 @@ def _geneve(data: bytes) -> Header:
     return title, _GRE_TYPES.get(data[2:4]), data[8 + 4 * data[0] :]
 
 
+def _l2tp(data: bytes) -> Header:
+    """RFC 2661, 3.1: a data message, whose flags say which optional fields it has."""
+    flags = int.from_bytes(data[:2])
+    if flags & 0x800F != 2:
+        return UNKNOWN
+    position = 6 + 2 * bool(flags & 0x4000) + 4 * bool(flags & 0x0800)
+    if flags & 0x0200:
+        position += 2 + int.from_bytes(data[position : position + 2])
+    return "L2TP", link.ppp, data[position:]
+
+
 def _tzsp(data: bytes) -> Header:
     """Version 1, of a packet that was received or is to be sent; then tags, then the frame."""
     if data[:2] not in (b"\1\0", b"\1\1"):
@@ -84,6 +95,7 @@ _TZSP_LINKS: dict[int, Parser] = {1: ethernet, 4: link.ppp, 7: raw_ip, 18: link.
 _BY_PROTOCOL: dict[int, Parser] = {4: raw_ip, 41: raw_ip, 47: _gre, 137: link.mpls}
 _BY_PORT: dict[bytes, Parser] = {
     _TEREDO_PORT: _teredo,
+    (1701).to_bytes(2): _l2tp,
     (4754).to_bytes(2): _gre,
     (4789).to_bytes(2): _vxlan,
     (4790).to_bytes(2): _vxlan,

@@ -186,6 +186,29 @@ def test_a_game_that_resends_every_datagram(tmp_path, late):
     assert result["captures"][1]["clock_offset_ms"] == pytest.approx(100_000, abs=0.5)
 
 
+@pytest.mark.parametrize("period", [1, 256])
+def test_a_long_game_with_nothing_unique_one_way_but_its_handshake(tmp_path, period):
+    hana, carl = unknown_game(
+        400, 12, losing({300, 3000, 4000}), lambda n: f"hello {n}" if n < 2 else n % period
+    )
+    result = compared(*saved(tmp_path, without_ids(hana), retimed(carl, 100, 100)))
+    assert (causes(result), by_files(result, "lost")) == ([], {(1, 0): 3, (0, 1): 0})
+    assert result["captures"][1]["clock_drift_ppm"] == pytest.approx(100, abs=2)
+
+
+def test_players_that_send_the_same_bytes(tmp_path):
+    hana, carl = Recording(), Recording()
+    for number in range(200):
+        time, data = 1 + number / 50, f"frame {number}".encode()
+        carl.udp(CARL_OUTSIDE, HANA_OUTSIDE, data, time)
+        hana.udp(HANA_OUTSIDE, CARL_OUTSIDE, data, time + 0.005)
+        if number != 100:
+            hana.udp(CARL_OUTSIDE, HANA_OUTSIDE, data, time + DELAY)
+            carl.udp(HANA_OUTSIDE, CARL_OUTSIDE, data, time + 0.005 + DELAY)
+    result = compared(*saved(tmp_path, hana.frames(), carl.frames()))
+    assert by_files(result, "lost") == {(1, 0): 1, (0, 1): 1}
+
+
 def test_bare_acks_that_a_capture_missed_among_data(tmp_path):
     hana, carl = Recording(), Recording()
     for number in range(400):

@@ -124,4 +124,5 @@ def _halts(trouble: Episode, halt: Episode) -> bool:
         # TCP's next resend can be as long in coming as the outage has lasted.
         return is_near and trouble.holds(halt.start.time, max(trouble.length, SECOND))
     is_lag = trouble.symptom is Symptom.LAG and trouble.holds(halt.start.time, SECOND)
-    return is_lag and halt.length < trouble.figures["worst"] + halt.link.rules.notable_stall
+    # A peer may have to ask for what is late, which takes a second round trip.
+    return is_lag and halt.length < 2 * trouble.figures["worst"] + halt.link.rules.notable_stall

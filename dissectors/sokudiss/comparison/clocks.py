@@ -10,12 +10,16 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from sokudiss.limits import MILLISECOND, limit
+from sokudiss.limits import MILLISECOND, SECOND, limit
 
 _MAX_DRIFT = limit(5000, "ppm", "Comparing", "Drift between two clocks", "delays come out wrong")
 _MAX_STEPS = limit(3, "steps", "Comparing", "Jumps of a clock", "delays come out wrong")
 _SMALLEST_STEP = 20 * MILLISECOND
 _NEIGHBOURS, _SLOTS = 3, 200
+# Over less time than this, jitter outweighs drift.
+_DRIFT_SHOWS = 2 * SECOND
+# One direction alone cannot tell drift from a delay that grows, so only a crystal's is believed.
+_ONE_WAY_DRIFT = 200
 
 
 class Anchor(NamedTuple):
@@ -105,6 +109,8 @@ def _fit(outward: list[Anchor], inward: list[Anchor]) -> _Line:
     start, base = min(outward[0], inward[0])
     length = max(outward[-1].time, inward[-1].time) - start
     uppers, lowers = _fastest(outward, 1), _fastest(inward, -1)
+    out, back = (anchors[-1].time - anchors[0].time for anchors in (outward, inward))
+    is_one_way = min(out, back) < _DRIFT_SHOWS < max(out, back) / 4
 
     def bounds(drift: float) -> tuple[float, float]:
         upper = min(lead - base - drift * (time - start) for time, lead in uppers)
@@ -113,9 +119,14 @@ def _fit(outward: list[Anchor], inward: list[Anchor]) -> _Line:
     def merit(drift: float) -> float:
         """It is concave. Of lines with about equal room, the one with the least drift wins."""
         upper, lower = bounds(drift)
-        return upper - lower - abs(drift) * length / 50
+        room = upper - lower
+        if is_one_way:
+            rise = drift * length / 2
+            room = upper + rise if out > back else -lower - rise
+        return room - abs(drift) * max(length / 50, _DRIFT_SHOWS)
 
-    low, high = -_MAX_DRIFT / 1e6, _MAX_DRIFT / 1e6
+    high = (_ONE_WAY_DRIFT if is_one_way else _MAX_DRIFT) / 1e6
+    low = -high
     for _ in range(50):
         left, right = low + (high - low) / 3, high - (high - low) / 3
         low, high = (left, high) if merit(left) < merit(right) else (low, right)

@@ -1,6 +1,6 @@
 """Which flows two captures share, and which of the two machines sent each direction.
 
-Addresses and ports are no guide, since NAT may rewrite them all. Content and timing decide.
+NAT may rewrite every address and port, so content and timing decide.
 """
 
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ from sokudiss.transport.path import Path
 _MAX_PATHS = limit(
     256, "directions", "Comparing", "Flows looked for in the other files", "the busiest are"
 )
-_MAX_SAMPLE = 2048
+_MAX_SAMPLE, _OPENING = 2048, 32
 _FEWEST_DATAGRAMS = 3
 _RESENDING = 2 * SECOND
 _Sample = dict[int, int]
@@ -54,7 +54,7 @@ def shared_flows(traces: Sequence[Trace]) -> list[SharedFlow]:
         for first, second in combinations(range(len(traces)), 2)
         for flow in _candidates((first, second), samples[first], samples[second])
     ]
-    candidates.sort(key=lambda flow: -(len(flow.outward) + 1) * (len(flow.inward) + 1))
+    candidates.sort(key=_likelihood, reverse=True)
     taken: set[tuple[int, int]] = set()
     between_machines: defaultdict[object, list[SharedFlow]] = defaultdict(list)
     for flow in candidates:
@@ -69,6 +69,14 @@ def shared_flows(traces: Sequence[Trace]) -> list[SharedFlow]:
                 flow if source < destination else flow.turned()
             )
     return [flow for flows in between_machines.values() for flow in _oriented(flows)]
+
+
+def _likelihood(flow: SharedFlow) -> float:
+    """Both players may send the same bytes. What NAT left unchanged settles such a tie."""
+    here, there = ((path.source, path.destination) for path in flow.paths)
+    alike = sum(one.port == other.port for one, other in zip(here, there, strict=True))
+    alike += all(one.address == other.address for one, other in zip(here, there, strict=True))
+    return (len(flow.outward) + 1) * (len(flow.inward) + 1) * (1 + alike / 10)
 
 
 def pooled(flows: Sequence[SharedFlow]) -> tuple[list[Anchor], list[Anchor]]:
@@ -117,11 +125,14 @@ def _sample(seen: Sightings, start: int) -> _Sample:
     mask = (1 << (seen.count // _MAX_SAMPLE).bit_length()) - 1
     firsts: _Sample = {}
     lasts: _Sample = {}
+    opening: set[int] = set()
     is_tcp = seen.path.transport == "tcp"
     for chunk in seen.chunks():
         keys = _by_last_byte(chunk) if is_tcp else chunk.fingerprints
+        # An idle game may have nothing unique but its handshake.
+        opening = opening or set(keys[:_OPENING])
         for time, key in zip(chunk.times, keys, strict=True):
-            if not key & mask:
+            if not key & mask or key in opening:
                 firsts.setdefault(key, time)
                 lasts[key] = time
     sample: _Sample = {}

@@ -189,7 +189,9 @@ def _began_unseen(link: Link, silence: Silence) -> bool:
     if not link.rules.is_lockstep or not link.reverse or not link.reverse.first_heard:
         return False
     first = max(each.first_heard.time for each in (link, link.reverse) if each.first_heard)
-    return silence.start.time < first + SECOND
+    # Nobody drops a peer for waiting.
+    is_dropped = link.reverse.hang_up and silence.holds(link.reverse.hang_up.time)
+    return silence.start.time < first + SECOND and not is_dropped
 
 
 def _timed_out(link: Link, silence: Silence, receivers: Silence) -> bool:

@@ -20,7 +20,8 @@ from tests.support import touhou
 from tests.support.command import in_subprocess, needs_tshark, refusal, sokudiss, tshark
 from tests.support.mods import plugins_forgotten
 from tests.support.paths import ROOT, SAMPLES
-from tests.support.reading import frames_of
+from tests.support.reading import frames_of, messages_of
+from tools.containers import har, har_records, socket_entry
 
 
 @pytest.fixture
@@ -224,6 +225,15 @@ def test_what_wireshark_cannot_open_needs_a_copy(kind, game, script, tmp_path):
     assert sokudiss("wireshark", *paths, "-o", script, "-w", copy).status == 0
     found = tshark("-X", f"lua_script:{script}", "-r", copy, "-Y", "soku", *column("frame.number"))
     assert found == sokudiss(*paths, "-Y", "soku", *column("frame.number")).lines
+
+
+@needs_tshark
+def test_a_browsers_log_is_shown_in_its_copy(script, tmp_path):
+    records, copy = har_records(messages_of(SAMPLES / "ogar_ffa.pcap")), tmp_path / "copy.pcapng"
+    (log,) = written(tmp_path / "game.har", har(socket_entry("ws://192.0.2.1:443/", records)))
+    assert "add -w" in refusal("wireshark", log, "-o", script)
+    assert sokudiss("wireshark", log, "-o", script, "-w", copy).status == 0
+    assert len(tshark("-X", f"lua_script:{script}", "-r", copy, "-Y", "ogar")) == len(records)
 
 
 @needs_tshark

@@ -171,12 +171,16 @@ def test_a_syn_that_icmp_answers_fails_at_once():
 
 
 def test_each_segment_is_received_once_by_its_own_connection(monkeypatch):
-    def receive(self, segment):
-        received.append((segment.frame, segment.path.flow))
-        return original(self, segment)
+    def noting(original):
+        def receive(self, segment):
+            received.append((segment.frame, segment.path.flow))
+            return original(self, segment)
 
-    received, original = [], TcpConversation.receive
-    monkeypatch.setattr(TcpConversation, "receive", receive)
+        return receive
+
+    received = []
+    for way in ("receive", "receive_next"):
+        monkeypatch.setattr(TcpConversation, way, noting(getattr(TcpConversation, way)))
     recording, _ = started()
     opening = len(recording.frames())
     for n in range(6):

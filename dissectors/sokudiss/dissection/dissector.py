@@ -122,6 +122,13 @@ class StreamDissector(Dissector):
         """More bytes have come. Take whole messages, each before decoding it; leave the rest."""
         raise NotImplementedError
 
+    def whole_message(self, segment: Payload) -> Message | None:
+        """A short cut, tried while no bytes wait: the message if the segment is exactly one.
+
+        None sends the segment to `stream`, so nothing may have been changed by then.
+        """
+        return None
+
     def hole(self, stream: Stream, size: int) -> Iterable[Message]:
         """`size` bytes are missing after those in `stream`. What is left in it is then dropped."""
         if stream:

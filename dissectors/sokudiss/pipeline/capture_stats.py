@@ -6,16 +6,21 @@ from typing import NamedTuple
 
 from sokudiss.capture.frame import RawFrame, first_time
 from sokudiss.limits import MILLISECOND, SECOND
-from sokudiss.transport.path import Path
+from sokudiss.transport.path import Path, Transport
 
 TLS, VPN, WIREGUARD = "TLS", "VPN", "WireGuard"
 _BUSIEST = 5
 # One snap length holds for a whole capture, so its start shows it.
 _SNAP_SAMPLE = 1000
+_TLS_DATA_RECORD = b"\x17\x03\x03"
 _SAME_CLOCK = 100 * MILLISECOND
 _SHORTEST_FOR_A_RATE = SECOND // 2
 _VPN_PORTS = {1194: "OpenVPN", 4500: "IPsec", 9993: "ZeroTier", 41641: "Tailscale"}
-_WELL_KNOWN = {("udp", 53): "DNS", ("udp", 5353): "DNS", ("udp", 443): "QUIC", ("tcp", 80): "HTTP"}
+_BY_PORT = {
+    "tcp": {80: ("HTTP", "")},
+    "udp": {53: ("DNS", ""), 5353: ("DNS", ""), 443: ("QUIC", "")}
+    | {port: (VPN, product) for port, product in _VPN_PORTS.items()},
+}
 
 
 class OtherFlow(NamedTuple):
@@ -30,18 +35,22 @@ class OtherFlow(NamedTuple):
     """With no packet in either direction."""
 
 
+def tls_or_nothing(stream_start: bytes) -> str:
+    return TLS if stream_start.startswith(_TLS_DATA_RECORD) else ""
+
+
+def guess_by_port(transport: Transport, source: int, destination: int) -> tuple[str, str]:
+    by_port = _BY_PORT[transport]
+    return by_port.get(destination) or by_port.get(source) or ("", "")
+
+
 def _guess_traffic(path: Path, content: str) -> tuple[str, str]:
     """The kind of traffic and, for a VPN, the product. Empty where unknown."""
     if path.encrypted or content == TLS:
         return TLS, ""
     if content == WIREGUARD:
         return VPN, WIREGUARD
-    for port in (path.destination.port, path.source.port):
-        if path.transport == "udp" and port in _VPN_PORTS:
-            return VPN, _VPN_PORTS[port]
-        if (path.transport, port) in _WELL_KNOWN:
-            return _WELL_KNOWN[path.transport, port], ""
-    return "", ""
+    return guess_by_port(path.transport, path.source.port, path.destination.port)
 
 
 def _timing(path: Path, packets: int) -> tuple[float | None, float | None]:
@@ -114,4 +123,4 @@ class CaptureStats:
         self._other_flows.append(OtherFlow(packets, path.transport, *ends, guess, rate, gap))
         if len(self._other_flows) > 100 * _BUSIEST:
             self._other_flows = self.busiest
-            self._fewest_of_busiest = self._other_flows[-1].packets
+            self._fewest_of_busiest = self._other_flows[-1].packets + 1

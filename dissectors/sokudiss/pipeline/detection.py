@@ -13,7 +13,7 @@ from sokudiss.pipeline.faults import Faults
 from sokudiss.pipeline.options import Options, parse_decode_as
 from sokudiss.protocols import registry
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import Path
+from sokudiss.transport.path import Path, Transport
 
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import Dissector
@@ -36,6 +36,8 @@ class Detector:
         self._encoding = options.encoding
         self._faults = faults
         self._endpoints: dict[Endpoint, Protocol] = {}
+        self._ports = {port for _, ports, _ in self._rules for port in ports}
+        """Those of the rules, and of endpoints that are or were known as a game's."""
 
     def forced(self, path: Path) -> Protocol | None:
         """The protocol that a decode-as rule gives the flow."""
@@ -53,9 +55,19 @@ class Detector:
     def spoken_at(self, endpoint: Endpoint) -> Protocol | None:
         return self._endpoints.get(endpoint)
 
-    def suspects(self, protocols: Iterable[Protocol], path: Path, data: bytes) -> list[Protocol]:
+    def may_claim(self, transport: Transport, ports: tuple[int, int], data: bytes) -> bool:
+        """Whether any protocol might take a closer look at a flow that starts with `data`."""
+        return bool(
+            not self._ports.isdisjoint(ports)
+            or self.suspects(registry.built_in(), transport, data)
+            or ((plugins := self._plugins()) and self.suspects(plugins, transport, data))
+        )
+
+    def suspects(
+        self, protocols: Iterable[Protocol], transport: Transport, data: bytes
+    ) -> list[Protocol]:
         found = []
-        is_udp = path.transport == "udp"
+        is_udp = transport == "udp"
         for protocol in protocols:
             try:
                 if protocol.suspects_datagram(data) if is_udp else protocol.suspects_stream(data):
@@ -77,7 +89,8 @@ class Detector:
             candidates.insert(0, related)
         asked: list[Protocol] = []
         for group in (registry.built_in, self._plugins):
-            candidates += [p for p in self.suspects(group(), path, data) if p not in candidates]
+            suspects = self.suspects(group(), path.transport, data)
+            candidates += [protocol for protocol in suspects if protocol not in candidates]
             for protocol in [p for p in candidates if p not in asked]:
                 asked.append(protocol)
                 shown = evidence(uses_usual_port(protocol, path), protocol is related)
@@ -121,6 +134,7 @@ class Detector:
             self._endpoints = dict(list(self._endpoints.items())[_MAX_ENDPOINTS // 2 :])
         self._endpoints.pop(endpoint, None)
         self._endpoints[endpoint] = protocol
+        self._ports.add(endpoint.port)
 
 
 def _dissector_type(protocol: Protocol, path: Path) -> type[Dissector] | None:

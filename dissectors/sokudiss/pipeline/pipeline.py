@@ -20,6 +20,7 @@ from sokudiss.pipeline.detection import Detector
 from sokudiss.pipeline.encryption import Secrets
 from sokudiss.pipeline.failed_connections import FailedConnections
 from sokudiss.pipeline.faults import Faults
+from sokudiss.pipeline.lone_packets import LonePackets
 from sokudiss.pipeline.options import Options, check_encoding
 from sokudiss.pipeline.overview import Overview, overview_of
 from sokudiss.pipeline.report import Report
@@ -101,6 +102,9 @@ class Pipeline:
         self._mends_clock = analyse
         announce = self._runner.event if self._runner else lambda _: None
         self._detector = Detector(options, self.faults)
+        if not (network or events):
+            # Those two must see every packet.
+            self.network.lone_packets = LonePackets(self.network.flows, self._detector, self.stats)
         services = Services(self._detector, self.faults, self._secrets, announce, failures)
         log = self._annotator = self._lookahead = None
         if events:

@@ -73,7 +73,9 @@ class Router:
         if not self.queue:
             flow = payload.path.flow
             if type(payload) is Segment:
-                if flow in self._tcp:
+                if tcp := self._tcp.get(flow):
+                    if tcp.connection.add_if_next(payload):
+                        return tcp.receive_next(payload)
                     return self._route_segment(payload)
             elif type(payload) is Payload and flow in self._udp and self._udp[flow].skip_datagram():
                 return ()
@@ -131,6 +133,8 @@ class Router:
             yield from self._deliver(queue.popleft())
 
     def _route_slowly(self, payload: Payload) -> Iterator[Message]:
+        if first := payload.path.first_packet:
+            yield from self._take_up(first, payload)
         if type(payload) is Payload and not payload.path.protocol:
             self._detect(payload)
         if self._undecided or self.queue:
@@ -142,6 +146,21 @@ class Router:
             idlest = sorted(self._flows, key=lambda p: (bool(p.protocol), _last_time(p)))
             self._stats.evicted_flows += MAX_FLOWS // 4
             yield from self._evict(idlest[: MAX_FLOWS // 4], payload.time)
+
+    def _take_up(self, first: Payload, second: Payload) -> Iterable[Message]:
+        """Start the conversation of a flow whose first packet was set aside."""
+        path = first.path
+        if path not in self._flows:
+            return ()
+        path.first_packet = path.reverse.first_packet = None
+        if not isinstance(first, Segment):
+            self._udp[path.flow] = UdpConversation(path, self._services)
+            self._udp[path.flow].looks_like = ""
+            return ()
+        if mending := second.time - (second.raw[1] or second.time):
+            first.time = min(first.time + mending, second.time)
+        is_stale = second.time - first.time > _OTHER_IDLE_TIMEOUT
+        return () if is_stale else self._route_segment(first)
 
     def _detect(self, datagram: Payload) -> None:
         conversation = self._udp.get(datagram.path.flow)

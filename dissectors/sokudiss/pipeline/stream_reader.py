@@ -62,14 +62,26 @@ class StreamReader:
     def read(self, items: Iterable[StreamItem]) -> Iterator[Message]:
         return self._read(self._proxy.strip(items) if self._proxy.undecided else items)
 
+    def read_segment(self, segment: Segment) -> Iterable[Message]:
+        """The short way, which is what `read` would come to."""
+        dissector = self.dissector
+        if not dissector or self._decryption or segment.path in self._proxy.undecided:
+            return self.read((segment,))
+        stream = self._streams[segment.path]
+        if not stream.data and segment.start == stream.offset:
+            try:
+                message = dissector.whole_message(segment)
+            except Exception as error:
+                message = self._services.faults.message(segment, error)
+            if message:
+                stream.offset += len(segment.data)
+                return (message,)
+        stream.append(segment)
+        return self._dissect(stream, dissector.stream)
+
     def _read(self, items: Iterable[StreamItem]) -> Iterator[Message]:
         for item in items:
-            if type(item) is Segment and self.dissector and not self._decryption:
-                # The fast path, which is what `_read_plain` would come to.
-                stream = self._streams[item.path]
-                stream.append(item)
-                yield from self._dissect(stream, self.dissector.stream)
-            elif isinstance(item, (Payload, Hole)):
+            if isinstance(item, (Payload, Hole)):
                 self._has_sent.add(item.path)
                 if self._tls_server:
                     self._await_tls_answer(item)

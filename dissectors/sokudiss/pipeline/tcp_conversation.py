@@ -6,13 +6,11 @@ Router -> TcpConversation.receive -> TcpConnection (reassembly) -> StreamReader 
 from collections.abc import Iterable
 
 from sokudiss.dissection.message import Message
-from sokudiss.pipeline.capture_stats import TLS
+from sokudiss.pipeline.capture_stats import tls_or_nothing
 from sokudiss.pipeline.services import Services
 from sokudiss.pipeline.stream_reader import StreamReader
 from sokudiss.transport.path import FlowEvent, Path, Segment
 from sokudiss.transport.tcp_connection import TcpConnection
-
-_TLS_DATA_RECORD = b"\x17\x03\x03"
 
 
 class TcpConversation:
@@ -22,14 +20,20 @@ class TcpConversation:
 
     @property
     def looks_like(self) -> str:
-        return TLS if self.reader.first_bytes.startswith(_TLS_DATA_RECORD) else ""
+        return tls_or_nothing(self.reader.first_bytes)
 
     @property
     def held_bytes(self) -> int:
         return self.connection.held_bytes + self.reader.held_bytes
 
+    def receive_next(self, segment: Segment) -> Iterable[Message]:
+        """The short way, for a segment that `TcpConnection.add_if_next` has taken."""
+        if meter := segment.path.meter:
+            meter(segment)
+        return self.reader.read_segment(segment) if segment.data else ()
+
     def receive(self, segment: Segment) -> Iterable[Message]:
-        """Every segment of the connection passes here once, in capture order, bare ACKs too."""
+        """Every other segment of the connection passes here once, in capture order."""
         if meter := segment.path.meter:
             meter(segment)
         items = self.connection.add(segment)

@@ -22,7 +22,8 @@ class Mark(NamedTuple):
 
 
 def mark(moment: Moment) -> Mark:
-    return Mark(moment.frame, moment.time)
+    # The named tuple's own constructor takes twice as long.
+    return tuple.__new__(Mark, (moment.frame, moment.time))
 
 
 @dataclass(eq=False)

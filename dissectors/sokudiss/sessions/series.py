@@ -1,7 +1,9 @@
 """Measurements over time, in bounded memory."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
+from itertools import accumulate
 from math import exp, log
 
 from sokudiss.limits import SECOND, limit
@@ -88,9 +90,6 @@ class Distribution:
         self.largest = max(self.largest, *values)
 
     def quantile(self, share: float) -> float:
-        below = 0
-        for index, count in sorted(self._bins.items()):
-            below += count
-            if below >= share * self.count:
-                return min(exp(index / 100) - 1, self.largest)
-        return self.largest
+        bins = sorted(self._bins)
+        place = bisect_left(list(accumulate(map(self._bins.__getitem__, bins))), share * self.count)
+        return min(exp(bins[place] / 100) - 1, self.largest) if place < len(bins) else self.largest

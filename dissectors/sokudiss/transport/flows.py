@@ -1,15 +1,24 @@
 """The table of flows, keyed by the address and port bytes as the headers hold them."""
 
-import socket
 from collections.abc import Iterator
+from socket import AF_INET, AF_INET6, inet_ntop
+from struct import Struct
 
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path, Transport
 from sokudiss.transport.tunnels import has_tunnel_port
 
+_KEYS = {12: (AF_INET, Struct("!4s4sHH").unpack), 36: (AF_INET6, Struct("!16s16sHH").unpack)}
+_new = tuple.__new__
+
 
 def address_text(packed: bytes) -> str:
-    return socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed)
+    return inet_ntop(AF_INET if len(packed) == 4 else AF_INET6, packed)
+
+
+def reversed_key(key: bytes) -> bytes:
+    size = (len(key) - 4) // 2
+    return key[size:-4] + key[:size] + key[-2:] + key[-4:-2]
 
 
 class FlowTable:
@@ -18,7 +27,8 @@ class FlowTable:
         """Less the UDP flows on a tunnel's port, any of whose datagrams may hold a packet."""
         self._on_tunnel_ports: dict[bytes, Path] = {}
         self._flows: dict[int, Path] = {}
-        self._count = 0
+        self.count = 0
+        """Of all flows so far."""
 
     def __len__(self) -> int:
         return len(self._flows)
@@ -39,30 +49,32 @@ class FlowTable:
     def find(self, transport: Transport, key: bytes) -> Path | None:
         return self.paths[transport].get(key) or self._table(transport, key).get(key)
 
-    def open(self, transport: Transport, key: bytes) -> Path:
+    def next_number(self) -> int:
+        self.count += 1
+        return self.count
+
+    def open(self, transport: Transport, key: bytes, flow: int = 0) -> Path:
         """`key` is the source and destination addresses, then their ports."""
-        size = (len(key) - 4) // 2
-        source, destination = key[:size], key[size:-4]
-        source_port, destination_port = key[-4:-2], key[-2:]
-        self._count += 1
+        family, unpack = _KEYS[len(key)]
+        source, destination, source_port, destination_port = unpack(key)
+        # Endpoint's own constructor takes three times as long.
         path = Path.pair(
             transport,
-            Endpoint(address_text(source), int.from_bytes(source_port)),
-            Endpoint(address_text(destination), int.from_bytes(destination_port)),
-            self._count,
+            _new(Endpoint, (inet_ntop(family, source), source_port)),
+            _new(Endpoint, (inet_ntop(family, destination), destination_port)),
+            flow or self.next_number(),
         )
-        path.key, path.reverse.key = key, destination + source + destination_port + source_port
+        path.key, path.reverse.key = key, reversed_key(key)
         table = self._table(transport, key)
-        for side in (path.reverse, path):
-            table[side.key] = side
-        self._flows[path.flow] = path
+        table[path.reverse.key] = path.reverse
+        table[key] = self._flows[path.flow] = path
         return path
 
     def remove(self, path: Path) -> None:
         del self._flows[path.flow]
         table = self._table(path.transport, path.key)
-        for side in (path, path.reverse):
-            table.pop(side.key, None)
+        table.pop(path.key, None)
+        table.pop(path.reverse.key, None)
 
     def renew(self, path: Path) -> Path:
         """A fresh path in the same direction, for a new connection on the same ports."""

@@ -4,7 +4,7 @@ import struct
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from struct import Struct
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from sokudiss.capture.frame import RawFrame
 from sokudiss.transport import ip, tunnels
@@ -19,6 +19,8 @@ _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50
 # ICMP type of "destination unreachable", and its code for a closed port.
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
+# The overview lists the busiest of the first flows, even if each has one packet.
+_FLOWS_BEFORE_CROWD = 500
 _tcp_header = Struct("!4xIIxBH").unpack_from
 _uninitialised = object.__new__
 
@@ -41,6 +43,24 @@ def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
     return Struct(f"!{link.type_offset}x2s{gap}x{ipv4}").unpack_from, IPV4_TYPE, link.header_size
 
 
+class FirstPacket(NamedTuple):
+    key: bytes
+    flow: int
+    frame: RawFrame
+    time: int
+
+
+class LonePacketStore(Protocol):
+    """Keeps the first packet of a flow in place of the flow's objects, until a second comes."""
+
+    def set_aside(
+        self, transport: Transport, key: bytes, frame: RawFrame, time: int, body: bytes
+    ) -> bool:
+        """False if the packet needs attention, or is not its flow's first."""
+
+    def take(self, transport: Transport, key: bytes) -> FirstPacket | None: ...
+
+
 class NetworkDecoder:
     """Strips link and IP headers, and finds each packet's flow."""
 
@@ -52,9 +72,11 @@ class NetworkDecoder:
         self.skipped: Counter[str] = Counter()
         """Frames that held neither UDP nor TCP, by what they were."""
         self.clock = 0
+        self.lone_packets: LonePacketStore | None = None
 
     def payloads(self, frames: Iterable[RawFrame]) -> Iterator[Payload]:
-        udp_paths = self.flows.paths["udp"]
+        udp_paths, tcp_paths = self.flows.paths["udp"], self._tcp_paths
+        lone = self.lone_packets if self.flows.count > _FLOWS_BEFORE_CROWD else None
         current_link, time = -1, self.clock
         for frame in frames:
             _, frame_time, data, _, link_type = frame
@@ -78,11 +100,11 @@ class NetworkDecoder:
                 or (end := ip_start + size) > len(data)
             ):
                 payload = self._decode_slowly(frame, time)
-            elif (
-                protocol == 17
-                and udp_size == size - 20
-                and (path := udp_paths.get(key) or self._open_plain(key, data[data_start:end]))
-            ):
+            elif protocol == 17 and udp_size == size - 20:
+                if (path := udp_paths.get(key)) is None:
+                    if not (lone and lone.set_aside("udp", key, frame, time, data[udp_start:end])):
+                        yield from filter(None, [self._decode_slowly(frame, time)])
+                    continue
                 if not path.protocol:
                     before = time - path.longest_gap
                     if path.last_time < before and path.reverse.last_time < before:
@@ -100,18 +122,25 @@ class NetworkDecoder:
                 yield payload
                 continue
             elif protocol == 6:
-                payload = self._segment(frame, time, key, data[udp_start:end], 0)
+                body = data[udp_start:end]
+                if lone and key not in tcp_paths and lone.set_aside("tcp", key, frame, time, body):
+                    continue
+                payload = self._segment(frame, time, key, body, 0)
             else:
                 payload = self._decode_slowly(frame, time)
             if payload is not None:
                 yield payload
         self.clock = time
 
-    def _open_plain(self, key: bytes, data: bytes) -> Path | None:
-        """A new UDP flow, unless it may be a tunnel. So known flows pay nothing for tunnels."""
-        if tunnels.has_tunnel_port(key) or tunnels.is_teredo(data):
+    def _find(self, transport: Transport, key: bytes) -> Path | None:
+        """A flow whose first packet was set aside gets its objects now."""
+        if path := self.flows.find(transport, key):
+            return path
+        if not (first := self.lone_packets and self.lone_packets.take(transport, key)):
             return None
-        return self.flows.open("udp", key)
+        path = self.flows.open(transport, first.key, first.flow)
+        path.first_packet = path.reverse.first_packet = self._decode_slowly(first.frame, first.time)
+        return path if first.key == key else path.reverse
 
     def _decode_slowly(self, frame: RawFrame, time: int) -> Payload | None:
         number, _, data, length, link_type = frame
@@ -163,7 +192,7 @@ class NetworkDecoder:
         flows = self.flows
         path = (
             flows.paths[transport].get(key)
-            or flows.find(transport, key)
+            or self._find(transport, key)
             or flows.open(transport, key)
         )
         if not path.protocol:
@@ -179,7 +208,8 @@ class NetworkDecoder:
     def _segment(
         self, frame: RawFrame, time: int, key: bytes, body: bytes, missing: int
     ) -> Segment | None:
-        if len(body) < 16 or not 20 <= (start := body[12] >> 4 << 2) <= len(body) + missing:
+        size = len(body)
+        if size < 16 or not 20 <= (start := body[12] >> 4 << 2) <= size + missing:
             self.skipped["damaged or cut TCP header"] += 1
             return None
         path = self._tcp_paths.get(key)
@@ -187,7 +217,7 @@ class NetworkDecoder:
             path.packets += 1
             path.last_time = time
         else:
-            path = self._path("tcp", key, time, len(body) + missing)
+            path = self._path("tcp", key, time, size + missing)
             if path.ignored and not body[13] & SYN:
                 return None
         segment = _uninitialised(Segment)
@@ -195,7 +225,7 @@ class NetworkDecoder:
         segment.sequence, segment.acknowledgement, segment.flags, segment.window = _tcp_header(body)
         segment.options, segment.data = body[20:start], body[start:]
         segment.earlier, segment.start = (), 0
-        segment.missing = missing and missing - max(start - len(body), 0)
+        segment.missing = missing and missing - max(start - size, 0)
         return segment
 
     def _icmp_error(self, frame: RawFrame, time: int, packet: ip.IpPacket) -> IcmpError | None:
@@ -209,7 +239,7 @@ class NetworkDecoder:
         quoted = ip.parse_ip(packet.body[8:])
         if quoted is None or quoted.protocol not in _TRANSPORTS or quoted.fragment_offset:
             return None
-        path = self.flows.find(_TRANSPORTS[quoted.protocol], quoted.addresses + quoted.body[:4])
+        path = self._find(_TRANSPORTS[quoted.protocol], quoted.addresses + quoted.body[:4])
         if path is None:
             return None
         error = IcmpError(frame, time, path, quoted.body[8:])

@@ -18,6 +18,8 @@ class Path:
     reverse: "Path"
     proxy: ProxyHeader | None = None
     """TCP: the PROXY header that this direction began with. Stream offsets count from after it."""
+    first_packet: "Payload | None" = None
+    """The flow's first packet, if it was set aside and the router has yet to see it."""
 
     def __init__(
         self, transport: Transport, source: Endpoint, destination: Endpoint, flow: int

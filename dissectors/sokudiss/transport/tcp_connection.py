@@ -72,8 +72,26 @@ class TcpConnection:
     def is_closed(self) -> bool:
         return self._was_reset or (self._first.is_finished and self._second.is_finished)
 
+    def add_if_next(self, segment: Segment) -> bool:
+        """Nearly every segment is simply the next one, and can be delivered as it is."""
+        side = self._sides[segment.path]
+        other = self._second if side is self._first else self._first
+        if (
+            segment.sequence != side.expected
+            or segment.flags & _CONTROL_FLAGS != ACK
+            or other.held_bytes
+            or segment.missing
+            or self._unanswered_syn
+            or self.strays
+        ):
+            return False
+        other.acknowledgement = segment
+        if segment.data:
+            side.advance(segment)
+        return True
+
     def classify(self, segment: Segment) -> Membership:
-        """Call it once for each segment, and `add` those that belong to this connection."""
+        """Call it once for each other segment, and `add` those that belong to this connection."""
         side, flags = self._sides[segment.path], segment.flags
         if flags & SYN:
             self.strays = []
@@ -95,20 +113,16 @@ class TcpConnection:
         """What the segment makes deliverable, in either direction."""
         side = self._sides[segment.path]
         other = self._second if side is self._first else self._first
-        if (
-            segment.sequence != side.expected
-            or segment.flags & _CONTROL_FLAGS != ACK
-            or other.held_bytes
-            or segment.missing
-            or self._unanswered_syn
-        ):
-            return self._add_slowly(segment, side, other)
-        # The fast path: nearly every segment is simply the next one.
-        other.acknowledgement = segment
-        if not segment.data:
-            return ()
-        side.advance(segment)
-        return (segment,)
+        flags = segment.flags
+        items = self._follow_handshake(segment) if flags & SYN or self._unanswered_syn else []
+        if flags & RST:
+            return items + self._reset(segment, side)
+        if flags & ACK:
+            items += other.acknowledge(segment)
+        if flags & SYN:
+            items.append(StreamStart(segment.path))
+        items += side.add(segment)
+        return items
 
     def add_icmp_error(self, error: FlowEvent) -> list[StreamItem]:
         """An error that answers the SYN ends the attempt to connect."""
@@ -152,20 +166,6 @@ class TcpConnection:
         other = self._sides[syn.path.reverse]
         is_over = self._was_reset or side.is_finished or other.is_finished or syn.path.ignored
         return is_over or (side.origin is None and other.next > 0)
-
-    def _add_slowly(
-        self, segment: Segment, side: Reassembler, other: Reassembler
-    ) -> list[StreamItem]:
-        flags = segment.flags
-        items = self._follow_handshake(segment) if flags & SYN or self._unanswered_syn else []
-        if flags & RST:
-            return items + self._reset(segment, side)
-        if flags & ACK:
-            items += other.acknowledge(segment)
-        if flags & SYN:
-            items.append(StreamStart(segment.path))
-        items += side.add(segment)
-        return items
 
     def _follow_handshake(self, segment: Segment) -> list[StreamItem]:
         path, syn = segment.path, self._unanswered_syn

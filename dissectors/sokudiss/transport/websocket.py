@@ -21,6 +21,7 @@ from sokudiss.transport.websocket_frames import (
     Recognises,
     extent,
     find_frame,
+    masked,
     parse,
 )
 
@@ -64,7 +65,12 @@ class Unit(NamedTuple):
     problem: str = ""
 
 
-_CONTROL = {Opcode.PING: Kind.PING, Opcode.PONG: Kind.PONG, Opcode.CLOSE: Kind.CLOSE}
+_CONTROL: dict[int, Kind] = {
+    Opcode.PING: Kind.PING,
+    Opcode.PONG: Kind.PONG,
+    Opcode.CLOSE: Kind.CLOSE,
+}
+_WHOLE_BINARY = FINAL | Opcode.BINARY
 _OPENING, _FRAMES, _SEARCHING = range(3)
 
 
@@ -95,6 +101,24 @@ class Reader:
         self._inflater: PerMessageDeflate | None = None
         self._has_deflate_history = False
 
+    def whole_message(self, segment: bytes) -> bytes | None:
+        """The content, if the next bytes are exactly one plain binary message, as most are."""
+        if (
+            segment[0] != _WHOLE_BINARY
+            or self._state != _FRAMES
+            or self._fragments
+            or self._rest_of_cut_frame
+            or not (place := extent(segment))
+            or place[1] != len(segment)
+        ):
+            return None
+        if segment[1] < MASKED:
+            return None if self._socket.client is self._path else segment[place[0] :]
+        start = place[0]
+        return (
+            masked(segment[:start], segment[start:]) if self._socket.client is self._path else None
+        )
+
     def feed(self, stream: Stream) -> Iterator[Unit]:
         data = stream.data
         if self._rest_of_cut_frame:
@@ -105,11 +129,12 @@ class Reader:
             if self._state == _FRAMES:
                 if (place := extent(data)) is None:
                     return
-                if problem := self._header_problem(data, place[1] - place[0]):
+                start, end = place
+                if problem := self._header_problem(data, end - start):
                     yield from self._resynchronise(problem)
-                elif place[1] > len(data):
+                elif end > len(data):
                     return
-                elif unit := self._frame(stream.take(place[1])):
+                elif unit := self._frame(stream.take(end), start):
                     yield unit
             else:
                 state, offset = self._state, stream.offset
@@ -122,7 +147,7 @@ class Reader:
         data, lacking = stream.data, self._rest_of_cut_frame
         if self._state == _FRAMES and (place := extent(data)):
             lacking = place[1] - len(data)
-            if unit := self._frame(stream.take(len(data), missing=min(size, lacking))):
+            if unit := self._frame(stream.take(len(data), missing=min(size, lacking)), place[0]):
                 yield unit
         elif self._state == _OPENING and data.startswith(_HEAD_STARTS):
             yield self._head(stream.take(len(data), missing=size))
@@ -178,7 +203,7 @@ class Reader:
             return "a server's frame is masked" if is_masked else "a client's frame is not masked"
         if length + self._fragment_bytes > MAX_MESSAGE:
             return f"a message is over the limit of {MAX_MESSAGE:,} bytes"
-        if first == FINAL | Opcode.BINARY and not self._fragments:
+        if first == _WHOLE_BINARY and not self._fragments:
             return ""
         try:
             opcode = parse(bytes(header[:14])).opcode
@@ -194,16 +219,17 @@ class Reader:
             return f"a message has over {MAX_FRAGMENTS:,} fragments"
         return ""
 
-    def _frame(self, payload: Payload) -> Unit | None:
-        frame, first = parse(payload.data), payload.data[0]
-        data = bytes(frame.data)
-        if first & OPCODE >= Opcode.CLOSE:
-            return Unit(_CONTROL[frame.opcode], payload, data)
-        if frame.fin and not self._fragments and not first & COMPRESSED:
+    def _frame(self, payload: Payload, start: int) -> Unit | None:
+        """Its header, which ends at `start`, has been checked."""
+        raw = payload.data
+        first, data = raw[0], masked(raw[:start], raw[start:]) if raw[1] & MASKED else raw[start:]
+        if control := _CONTROL.get(first & OPCODE):
+            return Unit(control, payload, data)
+        if first & (FINAL | COMPRESSED) == FINAL and not self._fragments:
             return Unit(Kind.DATA, payload, data)
         self._fragments.append((payload, data))
         self._fragment_bytes += len(data)
-        if not frame.fin:
+        if not first & FINAL:
             return None
         unit = self._joined()
         return self._inflated(unit) if is_compressed(unit.payload, unit.pieces) else unit
@@ -249,9 +275,9 @@ class Reader:
 
     def _search(self, stream: Stream) -> Iterator[Unit]:
         socket, data = self._socket, stream.data
-        masked = socket.client is self._path if socket.client else None
+        is_masked = socket.client is self._path if socket.client else None
         earliest = max(self._searched - _LOOK_BACK, bool(self._broken))
-        start = find_frame(data, self._searched, earliest, masked, socket.recognises)
+        start = find_frame(data, self._searched, earliest, is_masked, socket.recognises)
         self._searched = len(data)
         if start is not None:
             self._state = _FRAMES

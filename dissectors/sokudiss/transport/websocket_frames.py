@@ -6,8 +6,7 @@ from io import BytesIO
 
 from websockets.extensions import Extension
 from websockets.extensions.permessage_deflate import PerMessageDeflate
-from websockets.frames import Frame, Opcode
-from websockets.utils import apply_mask
+from websockets.frames import Frame, Opcode, apply_mask  # type: ignore[attr-defined]
 
 FINAL, COMPRESSED, OPCODE = 0x80, 0x40, 0x0F
 MASKED = 0x80
@@ -36,6 +35,8 @@ def extent(data: bytes | bytearray, start: int = 0) -> tuple[int, int] | None:
     if len(data) < start + 2:
         return None
     second, body = data[start + 1], start + 2
+    if second < 126:
+        return body, body + second
     length = second & ~MASKED
     if length > 125:
         body += _LENGTH_SIZES[length]
@@ -62,7 +63,7 @@ def parse(raw: bytes) -> Frame:
 
 
 def find_frame(
-    data: bytearray, packet: int, earliest: int, masked: bool | None, recognises: Recognises
+    data: bytearray, packet: int, earliest: int, is_masked: bool | None, recognises: Recognises
 ) -> int | None:
     """Where frames resume after lost bytes. The latest packet's data starts at `packet`.
 
@@ -70,7 +71,7 @@ def find_frame(
     """
     for match in _WHOLE_MESSAGE.finditer(data, earliest):
         start = position = match.start()
-        if start + 2 > len(data) or masked not in (None, data[start + 1] >= MASKED):
+        if start + 2 > len(data) or is_masked not in (None, data[start + 1] >= MASKED):
             continue
         count, recognised = 0, True
         while count < _FRAMES_TO_CONFIRM and _WHOLE_MESSAGE.match(data, position):
@@ -78,7 +79,7 @@ def find_frame(
             if place is None or (data[position + 1] ^ data[start + 1]) & MASKED:
                 break
             if not data[position] & COMPRESSED and data[position] & OPCODE < Opcode.CLOSE:
-                first = _masked(
+                first = masked(
                     data[position : place[0]], data[place[0] : min(place[1], place[0] + 1)]
                 )
                 recognised &= recognises(first, data[start + 1] >= MASKED)
@@ -96,7 +97,7 @@ def refill(frames: Sequence[bytes], data: bytes) -> list[bytes]:
     read, refilled = BytesIO(data).read, []
     for raw in frames:
         header = _header(raw)
-        refilled.append(header + _masked(header, read(len(raw) - len(header))))
+        refilled.append(header + masked(header, read(len(raw) - len(header))))
     return refilled
 
 
@@ -113,7 +114,7 @@ def refill_compressed(frames: Sequence[bytes], data: bytes) -> list[bytes]:
         if raw[1] & MASKED:
             header[1] |= MASKED
             header += _header(raw)[-_KEY_SIZE:]
-        refilled.append(bytes(header) + _masked(header, body))
+        refilled.append(bytes(header) + masked(header, body))
     return refilled
 
 
@@ -123,5 +124,6 @@ def _header(raw: bytes) -> bytes:
     return raw[: place[0]]
 
 
-def _masked(header: bytes | bytearray, body: bytes | bytearray) -> bytes:
+def masked(header: bytes | bytearray, body: bytes | bytearray) -> bytes:
+    """Masks a frame's payload, or unmasks it."""
     return apply_mask(body, header[-_KEY_SIZE:]) if header[1] & MASKED else bytes(body)

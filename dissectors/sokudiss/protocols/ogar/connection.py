@@ -157,8 +157,7 @@ class ClientConnection:
         if message.notes and message.is_damaged:
             # The last field that was read may be only part of one.
             fields = dict(list(fields.items())[:-1])
-        has_clear_flag = issubclass(message.layout, modern.Update)
-        if has_clear_flag and fields.get("flags", 0) & modern.CLEAR:
+        if fields.get("flags", 0) & modern.CLEAR and issubclass(message.layout, modern.Update):
             self._leave_world(message)
         elif "border" in fields:
             self._border(message, fields["border"])

@@ -13,7 +13,7 @@ from sokudiss.protocols.ogar import detection, dialects, rewriting, statistics
 from sokudiss.protocols.ogar.layers import legacy_client, legacy_server, modern, websocket
 from sokudiss.protocols.ogar.layers.common import Unknown
 from sokudiss.transport.addresses import Endpoint
-from sokudiss.transport.path import Path
+from sokudiss.transport.path import Path, Payload
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.websocket import Kind, Unit, WebSocket
 
@@ -48,6 +48,15 @@ class OgarDissector(StreamDissector):
 
     def stream(self, stream: Stream) -> Iterable[Message]:
         return map(self._message, self._socket.readers[stream.path].feed(stream))
+
+    def whole_message(self, segment: Payload) -> Message | None:
+        socket, path = self._socket, segment.path
+        if not (
+            self._is_dialect_known and (data := socket.readers[path].whole_message(segment.data))
+        ):
+            return None
+        layout = self._dialect.layout_of(data, path is socket.client)
+        return None if layout in _NEED_POSTPROCESSING else self.read(layout, segment, data)
 
     def hole(self, stream: Stream, size: int) -> Iterable[Message]:
         return map(self._message, self._socket.readers[stream.path].hole(stream, size))

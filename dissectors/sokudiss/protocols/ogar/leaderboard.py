@@ -20,9 +20,9 @@ class Leaderboard:
     def update(self, client: Client, board: Values) -> None:
         """Keep the board that this client was sent, and the client's best rank."""
         self._latest = client, board
-        for position, rank in enumerate(board.get("ranking", ()), 1):
-            if _is_own(rank, client):
-                position = rank.get("position", position)
+        if ranking := board.get("ranking"):
+            for index in _own_places(ranking, client):
+                position = ranking[index].get("position", index + 1)
                 client.best_rank = min(client.best_rank or position, position)
 
     def facts(self) -> dict[str, Any]:
@@ -46,7 +46,9 @@ class Leaderboard:
         return {kind: entries[:_MAX_ENTRIES] for kind, entries in kinds.items() if entries}
 
 
-def _is_own(rank: Values, client: Client) -> bool:
-    if "value" in rank:
-        return rank["value"] in ({1} if client.greeting == _VERSION_6 else client.view.own)
-    return bool(rank["flags"] & (modern.HIGHLIGHTED if "position" in rank else legacy_server.YOU))
+def _own_places(ranking: list[Values], client: Client) -> list[int]:
+    if "value" in ranking[0]:
+        own = {1} if client.greeting == _VERSION_6 else client.view.own
+        return [index for index, rank in enumerate(ranking) if rank["value"] in own]
+    mark = modern.HIGHLIGHTED if "position" in ranking[0] else legacy_server.YOU
+    return [index for index, rank in enumerate(ranking) if rank["flags"] & mark]

@@ -54,8 +54,9 @@ class LifeTracker:
             self._died(at, cell_name(fatal.eater) if fatal else "")
         if view.is_alive:
             self._mass = view.mass
-            client.peak_mass = max(client.peak_mass, self._mass)
-        if client.has_played and self._keeps_charts:
+            if self._mass > client.peak_mass:
+                client.peak_mass = self._mass
+        if self._keeps_charts and client.has_played:
             client.masses.add(at.time, self._mass if self._is_alive else 0)
             if centre := view.centre:
                 self._add_to_track(*centre)

@@ -101,16 +101,17 @@ class View:
             self.own.add(id)
 
     def apply_modern(self, added: list[Values], updated: list[Values]) -> None:
-        self._enforce_limit()
         cells, own = self.cells, self.own
         for cell in added:
             if cell["type"] == PELLET:
                 continue
+            self._enforce_limit()
             name = cell.get("name", "")[:MAX_NAME_LENGTH]
             cells[cell["id"]] = Cell(cell["type"], name, cell["color"])
             if cell["flags"] & modern.OWNED:
                 self.add_own(cell["id"])
-                self._move(cell)
+                if cell["id"] in own:
+                    self._move(cell)
         for cell in updated:
             if cell["id"] in own:
                 self._move(cell)
@@ -167,12 +168,11 @@ class View:
         return not self._positions
 
     def _move(self, cell: Values) -> None:
-        if cell["id"] in self.own:
-            place = self._positions.setdefault(cell["id"], {})
-            if "x" in cell and "y" in cell:
-                place["x"], place["y"] = cell["x"], cell["y"]
-            if "size" in cell:
-                place["size"] = cell["size"]
+        place = self._positions.setdefault(cell["id"], {})
+        if "y" in cell:
+            place["x"], place["y"] = cell["x"], cell["y"]
+        if "size" in cell:
+            place["size"] = cell["size"]
 
     def _legacy_cell(self, cell: Values) -> Cell:
         """There is no type field, so another player without a name is taken for a pellet."""

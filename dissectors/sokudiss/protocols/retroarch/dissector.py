@@ -100,6 +100,10 @@ class NetplayDissector(StreamDissector):
             else:
                 return
 
+    def whole_message(self, segment: Payload) -> Message | None:
+        is_input = len(segment.data) == _JOYPAD_TOTAL and read_head(segment.data) == _JOYPAD_HEAD
+        return self.read(Input, segment) if is_input and segment.path in self._in_step else None
+
     def hole(self, stream: Stream, size: int) -> Iterator[Message]:
         yield from self._rest(stream, size)
         place = self._places[stream.path]

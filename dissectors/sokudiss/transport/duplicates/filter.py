@@ -70,7 +70,7 @@ class DuplicateFilter:
         """Frames, of those behind."""
         self._rejected: dict[View, int] = {}
         self._is_suspect = False
-        self._doubt_from = 0
+        self._doubt_from = self._clues_from = 0
 
     def sift(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Batch]]:
         """Each batch, with those of its frames that count."""
@@ -83,11 +83,22 @@ class DuplicateFilter:
             ahead.push(frames)
             is_sure, is_possible = self._screen.look(frames)
             self._is_suspect |= is_sure or (is_possible and frames[-1][0] >= self._doubt_from)
+            is_due = self._is_live or ahead.size > _WINDOW // 4
+            if is_due and frames[-1][0] >= self._clues_from:
+                self._follow_clues()
             if self._is_live:
                 yield from self._release(0)
             elif ahead.size > (2 * _WINDOW if self._is_suspect else _WINDOW // 4):
                 yield from self._release(_WINDOW if self._is_suspect else _WINDOW // 4)
+        if not self._clues_from:
+            self._follow_clues()
         yield from self._release(0)
+
+    def _follow_clues(self) -> None:
+        if self._screen.has_clues and self._ahead.size and not self._is_suspect:
+            frames = chain(*self._behind.batches, *self._ahead.batches)
+            self._is_suspect = self._screen.follow_clues(frames)
+            self._clues_from = 0 if self._is_suspect else 4 * self._ahead.batches[-1][-1][0]
 
     def _release(self, hold: int) -> Iterator[tuple[Batch, Batch]]:
         ahead, behind = self._ahead, self._behind

@@ -14,7 +14,7 @@ from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.transport import ip
 from sokudiss.transport.duplicates.records import ONE_MACHINE, Record, View
 
-_MAX_COPIES = limit(
+MAX_COPIES = limit(
     6, "records", "Duplicates", "Records of one packet", "they are no evidence of a doubled flow"
 )
 _JITTER = 100 * MILLISECOND
@@ -80,7 +80,7 @@ def _by_analogy(shown: list[Mirror], views: Views) -> Iterator[Mirror]:
         return span is not None and span[0] - slack <= second.time - first.time <= span[1] + slack
 
     known = {view for mirror in shown for view in (mirror.first, mirror.second)}
-    openings: dict[int, deque[Record]] = defaultdict(lambda: deque(maxlen=_MAX_COPIES))
+    openings: dict[int, deque[Record]] = defaultdict(lambda: deque(maxlen=MAX_COPIES))
     for view, records in views.items():
         if view in known:
             continue
@@ -117,7 +117,7 @@ def telling(records: list[Record], by_id: bool) -> list[Record]:
         if len({ip_id >> 8 for ip_id in ids}) < 128:
             return records
     repeats = Counter(record.content for record in records)
-    return [record for record in records if repeats[record.content] <= _MAX_COPIES]
+    return [record for record in records if repeats[record.content] <= MAX_COPIES]
 
 
 def all_pairs(mirror: Mirror, records: list[Record]) -> list[Pair]:
@@ -145,7 +145,7 @@ def _candidates(views: Views, has_ids: bool) -> Iterator[Mirror]:
             equals[record.content, record.ip_id if has_ids else 0].append(record)
     found: dict[tuple[View, View], list[Pair]] = defaultdict(list)
     for group in equals.values():
-        if not 2 <= len(group) <= _MAX_COPIES:
+        if not 2 <= len(group) <= MAX_COPIES:
             continue
         group.sort()
         for first, second in combinations(group, 2):

@@ -1,12 +1,14 @@
 """A cheap look at a sample of the frames, which tells whether to look closely at them all."""
 
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterable
 from itertools import compress
 from operator import eq, itemgetter
 from random import Random
 
 from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import limit
+from sokudiss.transport.duplicates.mirrors import MAX_COPIES
 from sokudiss.transport.duplicates.records import Record, record_of
 from sokudiss.transport.path import RST
 
@@ -19,6 +21,7 @@ _RUN, _WIDEST_STRIDE = 6, 512
 _IDS = 1 << 16
 _SMALL_BATCH = 32
 _FEWEST_HINTS = 4
+_MAX_CLUES, _TAIL = 8, 16
 _data = itemgetter(2)
 
 
@@ -30,6 +33,8 @@ class Screen:
         """Contents that are known to be sent again and again."""
         self._dice = Random(0)
         self._frames = self._hints = 0
+        self._in_other_flows: deque[tuple[bytes, Record]] = deque(maxlen=_MAX_CLUES)
+        """Sampled packets that another flow has too, each with its last bytes."""
 
     def look(self, frames: list[RawFrame]) -> tuple[bool, bool]:
         """Whether a packet came twice, and whether several only may have."""
@@ -44,9 +49,11 @@ class Screen:
                 twin = record
             self._by_content[record.content] = record
             if record.ip_id and twin.frame != record.frame:
-                is_sure |= record.content not in self._commonplace
-                is_sure |= _is_echo(alike, record)
-                self._hints += 1
+                if twin.view.path != record.view.path:
+                    self._in_other_flows.append((frame[2][-_TAIL:], record))
+                else:
+                    is_sure |= record.content not in self._commonplace or _is_echo(alike, record)
+                    self._hints += 1
             elif alike.frame != record.frame and _may_be_twins(alike, record):
                 self._hints += 1
                 is_sure |= record.follows_at_once(alike)
@@ -63,6 +70,18 @@ class Screen:
             self._commonplace.clear()
         counts = Counter(record.content for record in records).most_common(_MAX_SAMPLES)
         self._commonplace.update(content for content, count in counts if count > 1)
+
+    @property
+    def has_clues(self) -> bool:
+        return bool(self._in_other_flows)
+
+    def follow_clues(self, frames: Iterable[RawFrame]) -> bool:
+        """Whether a NAT may have doubled a packet. One that very many flows have is no twin."""
+        tails = {tail for tail, _ in self._in_other_flows}
+        alike = filter(None, map(record_of, (f for f in frames if f[2][-_TAIL:] in tails)))
+        flows = Counter(key for key, _ in {((r.content, r.ip_id), r.view.path) for r in alike})
+        clues, self._in_other_flows = self._in_other_flows, deque(maxlen=_MAX_CLUES)
+        return any(flows[record.content, record.ip_id] <= MAX_COPIES for _, record in clues)
 
     def earlier_twin(self, record: Record) -> Record | None:
         """A sampled record with the same content and IP id, however long ago."""

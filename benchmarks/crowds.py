@@ -1,0 +1,41 @@
+"""Captures with very many flows: a busy game server, and a machine that the world knocks on."""
+
+import random
+from pathlib import Path
+
+from sokudiss.capture.file import CaptureFile
+from sokudiss.capture.frame import Frame
+from sokudiss.limits import MILLISECOND
+from tools.synthetic import Recording
+
+_FFA = Path(__file__).parents[1] / "sample_captures/ogar_ffa.pcap"
+_PLAYERS_PORT = (40268).to_bytes(2)
+_PORTS = 34, 36
+"""Where a frame of that capture has its source and destination port."""
+
+
+def busy_server(clients: int) -> list[Frame]:
+    """A real OgarII player's connection, copied to other ports and a few milliseconds apart."""
+    with CaptureFile(_FFA) as capture:
+        frames = [Frame(*frame) for batch in capture.batches() for frame in batch]
+    copies = []
+    for frame in frames:
+        for at in (at for at in _PORTS if frame.data[at : at + 2] == _PLAYERS_PORT):
+            for client in range(clients):
+                data = frame.data[:at] + (20_000 + client).to_bytes(2) + frame.data[at + 2 :]
+                time = (frame.time or 0) + 3 * client * MILLISECOND
+                copies.append(frame._replace(time=time, data=data))
+    return sorted(copies, key=lambda frame: frame.time or 0)
+
+
+def foreign_flows(count: int, tcp_share: float = 0.5) -> list[Frame]:
+    """One packet each, from another address, at a thousand a second. None is a game's."""
+    recording, dice, server = Recording(), random.Random(1), ("192.0.2.1", 5000)
+    for number in range(count):
+        source = f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}", dice.randrange(1024, 65536)
+        data, at = dice.randbytes(dice.choice((40, 200))), number / 1000
+        if dice.random() < tcp_share:
+            recording.connect(source, server, handshake=False).send(source, data, at)
+        else:
+            recording.udp(source, server, data, at)
+    return recording.frames()

@@ -1,6 +1,7 @@
 """Captures with very many flows: a busy game server, and a machine that the world knocks on."""
 
 import random
+from ipaddress import IPv4Address
 from pathlib import Path
 
 from sokudiss.capture.file import CaptureFile
@@ -32,7 +33,7 @@ def foreign_flows(count: int, tcp_share: float = 0.5) -> list[Frame]:
     """One packet each, from another address, at a thousand a second. None is a game's."""
     recording, dice, server = Recording(), random.Random(1), ("192.0.2.1", 5000)
     for number in range(count):
-        source = f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}", dice.randrange(1024, 65536)
+        source = str(IPv4Address("10.0.0.0") + number), dice.randrange(1024, 65536)
         data, at = dice.randbytes(dice.choice((40, 200))), number / 1000
         if dice.random() < tcp_share:
             recording.connect(source, server, handshake=False).send(source, data, at)

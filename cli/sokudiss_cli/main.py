@@ -20,6 +20,7 @@ from sokudiss_cli.commands.fields import fields
 from sokudiss_cli.commands.report import report
 from sokudiss_cli.commands.stats import stats
 from sokudiss_cli.commands.wireshark import wireshark
+from sokudiss_cli.scapy_cache import without_vendor_names
 from sokudiss_cli.terminal import (
     OutputClosed,
     complain,
@@ -70,15 +71,14 @@ def _terminate(number: int, _frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
-    # Packets make many short-lived objects and almost no cycles, so collections rarely pay.
-    gc.set_threshold(100_000, 10, 10)
     replace_closed_streams()
     for number in signal.Signals:
         # One that is ignored, as under nohup, stays so.
         if number.name in _ENDING_SIGNALS and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _terminate)
     try:
-        status = run()
+        with without_vendor_names():
+            status = run()
     finally:
         drop_unwritable_output()
     # Keeps the interpreter from walking every loaded class on its way out.

@@ -301,3 +301,11 @@ def test_saving_keeps_what_a_compressed_message_builds_on(tmp_path):
     first = sokudiss(source, *options, "-w", out)
     # Holes in the copy delay each connection differently, so the two do not interleave as before.
     assert sorted(sokudiss(out, *options).lines) == sorted(first.lines) != []
+
+
+def test_scapys_table_of_vendors_is_loaded_only_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    first, second = (in_subprocess(SAMPLES / "soku_synthetic.pcap", "-c", "9") for _ in range(2))
+    assert (first.out, first.err) == (second.out, second.err)
+    assert (tmp_path / "scapy/sokudiss/manufdb.pickle").stat().st_size < 1000
+    assert not (tmp_path / "scapy/manufdb.pickle").exists()

@@ -1,5 +1,6 @@
 """Hostile captures, scaled down: each ends in a note or a refusal, and what is sound is kept."""
 
+import gc
 import json
 import tracemalloc
 from collections import Counter
@@ -32,12 +33,16 @@ def load(tmp_path):
 def peak_memory(action):
     """Of a second run, so that imports do not count."""
     action()
+    # The command lets 100,000 objects gather between collections, which would hide a small leak.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(700)
     tracemalloc.start()
     try:
         action()
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+        gc.set_threshold(*thresholds)
 
 
 def notes_in(messages):

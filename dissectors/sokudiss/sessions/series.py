@@ -82,14 +82,18 @@ class Distribution:
         self._bins: Counter[int] = Counter()
         self.count = 0
         self.largest = 0
+        self._cumulative: tuple[list[int], list[int]] | None = None
 
     def extend(self, values: Iterable[int]) -> None:
-        values = list(values)
+        values, self._cumulative = list(values), None
         self._bins.update([round(100 * log(value + 1)) for value in values])
         self.count += len(values)
         self.largest = max(self.largest, *values)
 
     def quantile(self, share: float) -> float:
-        bins = sorted(self._bins)
-        place = bisect_left(list(accumulate(map(self._bins.__getitem__, bins))), share * self.count)
+        if not self._cumulative:
+            bins = sorted(self._bins)
+            self._cumulative = bins, list(accumulate(map(self._bins.__getitem__, bins)))
+        bins, counts = self._cumulative
+        place = bisect_left(counts, share * self.count)
         return min(exp(bins[place] / 100) - 1, self.largest) if place < len(bins) else self.largest

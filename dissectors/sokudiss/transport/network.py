@@ -76,7 +76,7 @@ class NetworkDecoder:
 
     def payloads(self, frames: Iterable[RawFrame]) -> Iterator[Payload]:
         udp_paths, tcp_paths = self.flows.paths["udp"], self._tcp_paths
-        lone = self.lone_packets if self.flows.count > _FLOWS_BEFORE_CROWD else None
+        set_aside = self._set_aside
         current_link, time = -1, self.clock
         for frame in frames:
             _, frame_time, data, _, link_type = frame
@@ -102,7 +102,7 @@ class NetworkDecoder:
                 payload = self._decode_slowly(frame, time)
             elif protocol == 17 and udp_size == size - 20:
                 if (path := udp_paths.get(key)) is None:
-                    if not (lone and lone.set_aside("udp", key, frame, time, data[udp_start:end])):
+                    if not set_aside("udp", key, frame, time, data[udp_start:end]):
                         yield from filter(None, [self._decode_slowly(frame, time)])
                     continue
                 if not path.protocol:
@@ -123,7 +123,7 @@ class NetworkDecoder:
                 continue
             elif protocol == 6:
                 body = data[udp_start:end]
-                if lone and key not in tcp_paths and lone.set_aside("tcp", key, frame, time, body):
+                if key not in tcp_paths and set_aside("tcp", key, frame, time, body):
                     continue
                 payload = self._segment(frame, time, key, body, 0)
             else:
@@ -131,6 +131,13 @@ class NetworkDecoder:
             if payload is not None:
                 yield payload
         self.clock = time
+
+    def _set_aside(
+        self, transport: Transport, key: bytes, frame: RawFrame, time: int, body: bytes
+    ) -> bool:
+        if not self.lone_packets or self.flows.count <= _FLOWS_BEFORE_CROWD:
+            return False
+        return self.lone_packets.set_aside(transport, key, frame, time, body)
 
     def _find(self, transport: Transport, key: bytes) -> Path | None:
         """A flow whose first packet was set aside gets its objects now."""

@@ -84,13 +84,15 @@ class ClientConnection:
 
     def message(self, message: Message) -> None:
         name, from_client = message.layout.message_name, message.path is self._client.path
+        # A link keeps what it is given, and a whole update for each client would crowd the cache.
+        at = message.payload
         if from_client:
-            self._up.arrived(message, name in _INPUTS)
+            self._up.arrived(at, name in _INPUTS)
             self._disconnect.offence = offence_in(message) or self._disconnect.offence
         else:
             # Every server of the legacy protocol sends CELLS each tick, even an empty one.
             ticks = self._ticks_in(message.fields) if name == "UPDATE" else name == "CELLS"
-            self._down.arrived(message, ticks)
+            self._down.arrived(at, ticks)
         if not message.notes:
             if self._after_hole:
                 self._after_hole.discard(message.path)

@@ -1,0 +1,35 @@
+"""Sparing each run the third of its start-up in which Scapy loads its table of MAC vendors.
+
+Scapy has no switch for that, but keeps the table in a cache. So the command gives it a cache of its
+own, and empties the table there. Other programs that use Scapy still have theirs.
+"""
+
+import pickle
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def without_vendor_names() -> Iterator[None]:
+    import scapy.main
+
+    if folder := scapy.main.SCAPY_CACHE_FOLDER:
+        folder = scapy.main.SCAPY_CACHE_FOLDER = folder / "sokudiss"
+    try:
+        yield
+    finally:
+        if folder and (data := sys.modules.get("scapy.data")) and len(data.MANUFDB):
+            _empty(folder / "manufdb.pickle")
+
+
+def _empty(cache: Path) -> None:
+    from scapy.data import ManufDA
+
+    with suppress(OSError):
+        # The cache ends with a hash of the table's source, without which Scapy would build it anew.
+        for source in re.findall(rb"[0-9a-f]{64}", cache.read_bytes()[-100:]):
+            emptied = {"content": ManufDA(_name="MANUFDB"), "id": source.decode()}
+            cache.write_bytes(pickle.dumps(emptied))

@@ -131,6 +131,22 @@ def test_both_ends_of_a_udp_game_leave_one_cause(tmp_path, game, fault, clients,
         assert incident["direction"]["from"]["address"] == address
 
 
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [
+        (Scenario("rtype", Fault("frozen", "host", start=7.8, length=1.85), 0, 1, 18), "frozen"),
+        (
+            Scenario("aoe2", Fault("jitter", "client", None, 0.22, 6.54462, 7), 800, 2, 18, 0.08),
+            "delay",
+        ),
+    ],
+    ids=["gives up", "quits"],
+)
+def test_a_player_who_leaves_an_unknown_game_is_not_blamed(tmp_path, scenario, expected):
+    captures = (scrambled(each.frames()) for each in simulate(scenario).captures.values())
+    assert causes(compared(*saved(tmp_path, *captures))) == [[expected]]
+
+
 def test_clocks_hours_apart_that_drift_behind_two_nats(tmp_path):
     hana, carl = unknown_game(100, 10, losing({100, 500, 501}))
     result = compared(*saved(tmp_path, without_ids(hana), retimed(carl, -18_000, 300)))

@@ -77,7 +77,9 @@ class BothEnds:
             for pause in _pauses(crossing):
                 end = min(pause.end.time, crossing.reverse.last_time)
                 wait = (pause.end.time if pause.is_over else end) - pause.start.time
-                is_long = wait >= (_NOTABLE_PAUSE if pause.is_over else _GONE)
+                # A last packet or two after a break may be a goodbye that is repeated.
+                has_resumed = pause.is_over and crossing.last_time > pause.end.time + _WENT_ON
+                is_long = wait >= (_NOTABLE_PAUSE if has_resumed else _GONE)
                 if is_long and pause.sent_before >= _STEADY_PACKETS and self._is_first(link, pause):
                     causes = (Cause.ENDED,) if is_closed else (Cause.FROZEN, Cause.ENDED)
                     yield Episode(
@@ -93,8 +95,13 @@ class BothEnds:
                     )
 
     def _is_first(self, link: Link, pause: Pause) -> bool:
+        """A peer that stops well into another's break is waiting for it, or has given up."""
         return not any(
-            other.start.time < pause.start.time and 2 * other.overlap(pause) > pause.length
+            other.start.time < pause.start.time
+            and (
+                2 * other.overlap(pause) > pause.length
+                or other.start.time + _NOTABLE_PAUSE < pause.start.time < other.end.time
+            )
             for each, crossing in self._crossings.items()
             if each.from_peer is not link.from_peer
             for other in crossing.pauses
@@ -124,5 +131,4 @@ def _halts(trouble: Episode, halt: Episode) -> bool:
         # TCP's next resend can be as long in coming as the outage has lasted.
         return is_near and trouble.holds(halt.start.time, max(trouble.length, SECOND))
     is_lag = trouble.symptom is Symptom.LAG and trouble.holds(halt.start.time, SECOND)
-    # A peer may have to ask for what is late, which takes a second round trip.
-    return is_lag and halt.length < 2 * trouble.figures["worst"] + halt.link.rules.notable_stall
+    return is_lag and halt.length < trouble.figures["worst"] + halt.link.rules.notable_stall

@@ -8,7 +8,16 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.captures import FAR_END, FOLDER, MOSTLY_OTHER, capture
-from benchmarks.timing import Command, cost_of, median_seconds, output_of, sokudiss, tshark
+from benchmarks.timing import (
+    RELEASE,
+    Command,
+    cost_of,
+    median_seconds,
+    output_of,
+    released,
+    sokudiss,
+    tshark,
+)
 
 _PACKETS, _MESSAGES = 200_000, 100_000
 _GAMES = ("soku", "retroarch", "ogar", "aoe2", "rtype")
@@ -48,6 +57,32 @@ def start_up(runs: int) -> Iterator[Row]:
     yield "100 Touhou packets", "sokudiss", "tshark", "Time as a multiple of tshark's"
     for title, mine in zip(ours, seconds, strict=True):
         yield title, f"{mine:.2f} s", f"{theirs:.2f} s", f"{mine / theirs:.2f}"
+
+
+def crowds(runs: int) -> Iterator[Row]:
+    yield "Overview", "sokudiss", RELEASE, "As fast", "tshark", "As fast"
+    for title, kind, size in (
+        ("An OgarII server with 120 clients", "busy_server", 120),
+        ("150,000 one-packet UDP flows", "foreign_udp", 150_000),
+        ("150,000 one-packet TCP flows", "foreign_tcp", 150_000),
+        ("150,000 unanswered SYNs", "scan", 150_000),
+    ):
+        path = capture(kind, size)
+        theirs = tshark("-r", path, "-d", "tcp.port==443,http", with_baseline=False)
+        mine, *others = median_seconds([sokudiss(path), released(path), theirs], runs)
+        yield (
+            title,
+            f"{mine:.2f} s",
+            *(c for s in others for c in (f"{s:.2f} s", f"{s / mine:.1f}×")),
+        )
+
+
+def release(runs: int) -> Iterator[Row]:
+    yield f"As fast as {RELEASE}", "`--list`", "Overview"
+    for game in _GAMES:
+        views = ([capture(game, _MESSAGES), *flags] for flags in (["--list"], []))
+        pairs = (median_seconds([sokudiss(*view), released(*view)], runs) for view in views)
+        yield game, *(f"{theirs / mine:.2f}×" for mine, theirs in pairs)
 
 
 def memory(runs: int) -> Iterator[Row]:
@@ -133,7 +168,18 @@ def live(runs: int) -> Iterator[Row]:
 
 _SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
     section.__name__: section
-    for section in (touhou, start_up, memory, compare, protocols, others, scaling, live)
+    for section in (
+        touhou,
+        start_up,
+        crowds,
+        release,
+        memory,
+        compare,
+        protocols,
+        others,
+        scaling,
+        live,
+    )
 }
 
 

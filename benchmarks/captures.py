@@ -4,9 +4,12 @@ import random
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.crowds import busy_server, foreign_flows, port_scan
 from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.frame import Frame
 from sokudiss.limits import MILLISECOND, SECOND
@@ -14,11 +17,17 @@ from tools.synthetic import pcap_bytes
 
 FOLDER = Path(tempfile.gettempdir(), "sokudiss-benchmarks")
 MOSTLY_OTHER, FAR_END = "mostly_other", "far_end"
+_CROWDS: dict[str, Callable[[int], list[Frame]]] = {
+    "busy_server": busy_server,
+    "foreign_udp": partial(foreign_flows, tcp_share=0),
+    "foreign_tcp": partial(foreign_flows, tcp_share=1),
+    "scan": port_scan,
+}
 _SOURCE = slice(26, 30)
 
 
 def capture(kind: str, size: int) -> Path:
-    """`kind` is a protocol's name, MOSTLY_OTHER or FAR_END; `size` is roughly its messages."""
+    """A protocol's name, MOSTLY_OTHER or FAR_END with about `size` messages, or a crowd's flows."""
     path = FOLDER / f"{kind}_{size}.pcap"
     if not path.exists():
         FOLDER.mkdir(exist_ok=True)
@@ -40,11 +49,18 @@ def _make_far_end(size: int, path: Path) -> None:
             time += 3600 * SECOND + (time - start) // 20_000
             far.append(frame._replace(time=time + (20 if is_inward else -20) * MILLISECOND))
     far.sort(key=lambda frame: frame.time or 0)
-    path.with_suffix(".part").write_bytes(pcap_bytes(far))
+    _save(far, path)
+
+
+def _save(frames: list[Frame], path: Path) -> None:
+    path.with_suffix(".part").write_bytes(pcap_bytes(frames))
     path.with_suffix(".part").rename(path)
 
 
 def _make(kind: str, size: int, path: Path) -> None:
+    if kind in _CROWDS:
+        _save(_CROWDS[kind](size), path)
+        return
     if kind == FAR_END:
         _make_far_end(size, path)
         return
@@ -66,7 +82,7 @@ def _make(kind: str, size: int, path: Path) -> None:
                 downloads[which].send(servers[which], data, at)
             else:
                 recording.udp(servers[which], (home, 50_000 + which), data, at)
-    recording.save(path.with_suffix(".part")).rename(path)
+    _save(recording.frames(), path)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.frame import Frame
 from sokudiss.limits import MILLISECOND
+from sokudiss.transport.path import SYN
 from tools.synthetic import Recording
 
 _FFA = Path(__file__).parents[1] / "sample_captures/ogar_ffa.pcap"
@@ -39,4 +40,13 @@ def foreign_flows(count: int, tcp_share: float = 0.5) -> list[Frame]:
             recording.connect(source, server, handshake=False).send(source, data, at)
         else:
             recording.udp(source, server, data, at)
+    return recording.frames()
+
+
+def port_scan(count: int) -> list[Frame]:
+    """A SYN each, from another address, and never an answer."""
+    recording = Recording()
+    for number in range(count):
+        source = str(IPv4Address("10.0.0.0") + number), 40_000
+        recording.tcp(source, ("192.0.2.1", 1 + number % 1000), number, 0, SYN)
     return recording.frames()

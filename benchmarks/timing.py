@@ -1,5 +1,6 @@
-"""Running whole processes, with their output thrown away. Unix only."""
+"""Running whole processes, with their output read from a pipe. Unix only."""
 
+import compileall
 import os
 import shutil
 import statistics
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from benchmarks.captures import FOLDER
 
 Command = Sequence[str | Path]
+RELEASE = "746e6ad"
 _NOBODY = 65534
 
 
@@ -24,6 +26,20 @@ class Cost(NamedTuple):
 
 def sokudiss(*arguments: str | Path) -> Command:
     return [Path(sys.executable).with_name("sokudiss"), *arguments]
+
+
+def released(*arguments: str | Path) -> Command:
+    """The release that speed is held against, from git's history."""
+    tree = FOLDER / RELEASE
+    if not tree.exists():
+        archive = subprocess.check_output(
+            ["git", "archive", RELEASE], cwd=Path(__file__).parents[1]
+        )
+        tree.mkdir()
+        subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
+        compileall.compile_dir(tree, quiet=1)
+    path = f"PYTHONPATH={tree / 'dissectors'}:{tree / 'cli'}"
+    return ["env", path, *sokudiss(*arguments)]
 
 
 def tshark(*arguments: str | Path, with_baseline: bool = True) -> Command:
@@ -49,8 +65,11 @@ def output_of(command: Command) -> str:
 
 def cost_of(command: Command) -> Cost:
     start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, **quiet, **run_options(command))  # type: ignore[call-overload]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, **pipes, **run_options(command))  # type: ignore[call-overload]
+    with process.stdout as output:
+        while output.read1():
+            pass
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     if status:

@@ -80,8 +80,11 @@ def crowds(runs: int) -> Iterator[Row]:
 def release(runs: int) -> Iterator[Row]:
     yield f"As fast as {RELEASE}", "`--list`", "Overview"
     for game in _GAMES:
-        views = ([capture(game, _MESSAGES), *flags] for flags in (["--list"], []))
-        pairs = (median_seconds([sokudiss(*view), released(*view)], runs) for view in views)
+        path = capture(game, _MESSAGES)
+        pairs = (
+            median_seconds([sokudiss(path, *flags), released(path, *flags)], runs)
+            for flags in (("--list",), ())
+        )
         yield game, *(f"{theirs / mine:.2f}×" for mine, theirs in pairs)
 
 

@@ -65,7 +65,8 @@ class Router:
         self._tcp: dict[int, TcpConversation] = {}
         self._undecided: deque[tuple[UdpConversation, Payload]] = deque()
         """The flows that hold up the queue, each with its first queued datagram."""
-        self._with_timers: dict[TcpConversation, None] = {}
+        self._with_timers: dict[TcpConversation, int] = {}
+        """Each with the time until which it needs no visit."""
         self._latest_tick = self._last_tick_frame = 0
 
     def route(self, payload: Payload) -> Iterable[Message]:
@@ -98,7 +99,7 @@ class Router:
         if now <= self._latest_tick and is_too_soon:
             return
         self._latest_tick, self._last_tick_frame = max(now, self._latest_tick), frame
-        for conversation in list(self._with_timers):
+        for conversation in [each for each, time in self._with_timers.items() if time <= now]:
             yield from conversation.expire(now)
             if not conversation.connection.has_timers:
                 del self._with_timers[conversation]
@@ -200,7 +201,7 @@ class Router:
             return () if is_stray else self._reopen_tcp([*connection.strays, segment])
         messages = conversation.receive(segment)
         if connection.has_timers:
-            self._with_timers[conversation] = None
+            self._with_timers[conversation] = connection.nothing_due_until
         return messages
 
     def _open_tcp(self, segment: Segment) -> TcpConversation:

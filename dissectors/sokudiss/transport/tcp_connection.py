@@ -11,6 +11,7 @@ from sokudiss.transport.tcp import Delivery, Reassembler
 _CONTROL_FLAGS = FIN | SYN | RST | ACK
 _MAX_STRAYS = 4
 _SYN_TIMEOUT = 2 * SECOND
+_UNANSWERED_AFTER = 2 * _SYN_TIMEOUT
 _MIN_RETRANSMISSION_TIMEOUT = 200 * MILLISECOND
 # Bytes that were in flight when one side reset the connection still pass the capture point.
 _RESET_LINGER = 250 * MILLISECOND
@@ -67,6 +68,12 @@ class TcpConnection:
             or self._unanswered_syn
             or self._lingering_reset
         )
+
+    @property
+    def nothing_due_until(self) -> int:
+        """Until then `expire` has nothing to do, unless another segment comes."""
+        syn, holds = self._unanswered_syn, self.held_bytes or self._lingering_reset
+        return syn.time + _UNANSWERED_AFTER if syn and not holds else 0
 
     @property
     def is_closed(self) -> bool:
@@ -135,7 +142,7 @@ class TcpConnection:
     def expire(self, now: int) -> list[StreamItem]:
         """Give up on whatever has timed out: the handshake, bytes behind a reset, gaps."""
         items: list[StreamItem] = []
-        if self._unanswered_syn and now - self._unanswered_syn.time > 2 * _SYN_TIMEOUT:
+        if self._unanswered_syn and now - self._unanswered_syn.time > _UNANSWERED_AFTER:
             items += self._fail_to_open(self._unanswered_syn)
         if self._lingering_reset and abs(now - self._lingering_reset.time) > _RESET_LINGER:
             items += self.close(now)

@@ -16,7 +16,7 @@ from sokudiss.capture import interfaces
 from sokudiss.capture.file import CaptureFile
 from sokudiss.errors import CaptureError
 from tests.support import touhou
-from tests.support.command import COMMAND, refusal, sokudiss
+from tests.support.command import COMMAND, OWN_CONSOLE, press_ctrl_c, refusal, sokudiss
 from tests.support.paths import SAMPLES
 from tests.support.reading import frames_of, messages_of
 from tests.support.retroarch import turned_away
@@ -47,7 +47,12 @@ def sniffer(own, *arguments):
     command = [*COMMAND, "-i", loopback(), "-f", bpf, "-a", "duration:60", *map(str, arguments)]
     # Without `env`, the child would inherit the COLUMNS that readline sets behind os.environ.
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", env=os.environ
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        env=os.environ,
+        creationflags=OWN_CONSOLE,
     ) as process:
         try:
             assert "capturing on" in process.stderr.readline()
@@ -57,7 +62,7 @@ def sniffer(own, *arguments):
 
 
 def interrupted(process):
-    process.send_signal(signal.SIGINT)
+    press_ctrl_c(process)
     out, err = process.stdout.read(), process.stderr.read()
     assert process.wait() == 0
     return out, err
@@ -165,6 +170,7 @@ def test_missing_privileges_name_the_way_out(monkeypatch):
 
 
 def test_without_the_capture_library_files_still_work(monkeypatch, tmp_path):
+    monkeypatch.setattr("sokudiss.capture.npcap.is_outdated", lambda: False)
     monkeypatch.setitem(sys.modules, "cypcap", None)
     assert "[live]" in refusal("-D")
     assert sokudiss(SAMPLES / "soku_synthetic.pcap").status == 0
@@ -175,6 +181,7 @@ def test_without_the_capture_library_files_still_work(monkeypatch, tmp_path):
     assert "Npcap" in refusal("-D")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
 def test_the_saved_file_declares_what_the_kernel_dropped(tmp_path):
     saved, sent = tmp_path / "live.pcapng", 3000
     with bound() as host, bound() as client, sniffer(host, "-w", saved) as process:

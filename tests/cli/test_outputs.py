@@ -38,12 +38,12 @@ def run(line, **options):
     return subprocess.run([*COMMAND, *line.split()], timeout=120, check=False, **options)
 
 
-@posix
 @pytest.mark.parametrize("command", [*WRITERS, JUNIT])
-@pytest.mark.parametrize("target", ["a.pcap", "./hard", "soft", "keys"])
+@pytest.mark.parametrize("target", ["a.pcap", "./hard", pytest.param("soft", marks=posix), "keys"])
 def test_no_input_is_replaced_under_any_name(command, target, folder):
     os.link("a.pcap", "hard")
-    os.symlink("a.pcap", "soft")
+    if target == "soft":
+        os.symlink("a.pcap", "soft")
     before = contents(folder)
     assert "being read" in refusal(*command.format("a.pcap", target).split(), "--keylog", "keys")
     assert contents(folder) == before
@@ -153,6 +153,13 @@ def test_modes_and_links_are_kept_and_a_new_file_follows_the_umask(folder):
     assert os.stat("new").st_mode == os.stat("plain").st_mode
 
 
+def test_the_null_device_is_not_replaced(folder):
+    before = contents(folder)
+    assert sokudiss("report", "a.pcap", "-o", os.devnull).status == 0
+    assert contents(folder) == before
+
+
+@posix
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_device_is_written_directly():
     full = pytest.raises(SokudissError, match="/dev/full: No space")

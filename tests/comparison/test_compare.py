@@ -334,7 +334,7 @@ def test_text_and_page(tmp_path):
     text = sokudiss("compare", *files).out
     assert text.startswith("Verdict")
     assert sokudiss("compare", *files, "-o", tmp_path / "out.html").status == 0
-    page = (tmp_path / "out.html").read_text()
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
     for view in (text, page):
         assert "1,000 sent · 50 lost (5.0%) · delay 20 ms" in view
         assert "equally fast" in view

@@ -1,10 +1,19 @@
+import sys
+
 import pytest
 from hypothesis import settings
 
-from sokudiss.errors import STRICT_VARIABLE
+from sokudiss.capture.interfaces import _cypcap
+from sokudiss.errors import STRICT_VARIABLE, CaptureError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+try:
+    _cypcap()
+except CaptureError:
+    # So that importorskip skips. Without Npcap the import fails otherwise, or crashes.
+    sys.modules["cypcap"] = None
 
 
 @pytest.fixture(autouse=True)

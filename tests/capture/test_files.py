@@ -61,7 +61,10 @@ def test_public_format_files_agree_with_tshark_and_hold_no_game(path):
         expected["first_epoch"],
         expected["last_epoch"],
     )
-    assert (report["sessions"], report["findings"]) == ([], [])
+    # tshark shows a SYN in this file's frame 90, and the RST that refuses it in frame 91.
+    refused = [("link.unreachable", "note", [91])] * (path.name == "pcpp_pcapng-example.pcapng")
+    found = [(each["id"], each["severity"], each["frames"]) for each in report["findings"]]
+    assert (report["sessions"], found) == ([], refused)
     assert bool(report["capture"]["warnings"]) == bool(expected["tshark_exit"])
 
 

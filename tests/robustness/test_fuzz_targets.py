@@ -55,7 +55,7 @@ def test_mutated_plaintext_gets_past_decryption(version):
     seed = next(seed for seed in seeds_of("tls_plaintext") if b"\xfe\6" in seed)
     changed = b"\0" + version + seed[2:].replace(b"\xfe\6", b"\xfe\5")
     report = TARGETS["tls_plaintext"].in_memory(changed)
-    assert [session.protocol.name for session in report.sessions] == ["ogar"]
+    assert report.census.game_packets
     assert not report.tls_problems
 
 

@@ -1,9 +1,9 @@
 """Runs one target. Its corpus and any input that fails are kept in the temporary folder."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
-from gc import freeze, get_objects
 from hashlib import sha1
 from importlib import import_module
 from pathlib import Path
@@ -32,7 +32,7 @@ def _instrument(about: Sequence[str]) -> None:
     for module in walk_packages(sokudiss.__path__, "sokudiss."):
         if f"{module.name}.".startswith(prefixes) and not module.name.endswith(".live"):
             import_module(module.name)
-    for each in get_objects():
+    for each in gc.get_objects():
         if type(each) is FunctionType and f"{each.__globals__.get('__name__')}.".startswith(
             prefixes
         ):
@@ -57,7 +57,8 @@ def _replay(target: Target, corpus: Path) -> None:
 def _fuzz(target: Target, corpus: Path, flags: Sequence[str]) -> None:
     _instrument(target.about)
     # The collector need not look through Scapy's and the samples' objects again and again.
-    freeze()
+    gc.freeze()
+    gc.set_threshold(20_000)
     # As with libFuzzer itself, files given by name are run once each instead.
     inputs = [] if any(not flag.startswith("-") for flag in flags) else [str(corpus)]
     own = [f"-max_len={target.longest}", f"-artifact_prefix={corpus}-"]

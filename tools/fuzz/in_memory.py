@@ -54,15 +54,18 @@ class _Discarded:
     def remark(self, text: str) -> None: ...
 
 
-def read(source: Source, rules: Sequence[str] = ()) -> Report:
+def read(source: Source, rules: Sequence[str] = (), analyse: bool = True) -> Report:
     clock = Clock()
-    pipeline = Pipeline(Tapped(source, clock.tap), Options(rules), exports=_Discarded())
+    source = Tapped(source, clock.tap)
+    pipeline = Pipeline(source, Options(rules), analyse=analyse, exports=_Discarded())
     if messages := [message for message in pipeline if _is_new(message)]:
         time_of = time_format("r", clock)
         detail = Detail(time_of, PLAIN, False, None, Listing(time_of, PLAIN))
         check_text("".join(detail.texts(messages)))
         to_json([record(message) for message in messages])
-    describe(report := pipeline.report())
+    report = pipeline.report()
+    if analyse:
+        _describe(report)
     return report
 
 
@@ -76,7 +79,7 @@ def _is_new(message: Message) -> bool:
     return True
 
 
-def describe(report: Report) -> None:
+def _describe(report: Report) -> None:
     """Makes the JSON, and the sentences and figures of the overview."""
     to_json(report.as_dict())
     wording.capture_facts(report)

@@ -17,7 +17,7 @@ from tools.synthetic import START
 # A separator and not a length, so that inserting a byte changes one packet only.
 SEPARATOR = b"\xf5\xa7\xf5"
 ADDRESSES = ("192.0.2.1", "192.0.2.2", "10.0.0.3", "198.51.100.4")
-MOST_STEPS = 32
+MOST_STEPS, FEW_STEPS = 16, 5
 _SECONDS = (0.001, 0.016, 0, 0.1, 0.7, 3, 12, 70, 700, 1e6, -0.01, -5, -1e6, 0.001, 0.004, 0.04)
 _PAUSES = [round(seconds * SECOND) for seconds in _SECONDS]
 _HEADERS = 54
@@ -57,16 +57,21 @@ def script_of(steps: Iterable[Step]) -> bytes:
     return SEPARATOR.join(map(bytes, steps))
 
 
-def steps_of(script: bytes) -> Iterator[Step]:
-    for piece in script.split(SEPARATOR)[:MOST_STEPS]:
+def steps_of(script: bytes, most: int = MOST_STEPS) -> Iterator[Step]:
+    for piece in script.split(SEPARATOR)[:most]:
         if len(piece) >= 2:
             route, fate, data = piece[0], piece[1], piece[2:_LARGEST]
             is_tcp, is_wrapped = bool(route & 16), bool(route & 32)
             yield Step(route & 3, route >> 2 & 3, is_tcp, data, is_wrapped, fate & 15, fate >> 4)
 
 
+def ports_from(port: int) -> range:
+    """The port at each of ADDRESSES."""
+    return range(port, port + 7 * len(ADDRESSES), 7)
+
+
 def frames_of(steps: Iterable[Step], port: int, wrap: Wrap = lambda data, _: data) -> list[Frame]:
-    peers = [Endpoint(address, port + 7 * index) for index, address in enumerate(ADDRESSES)]
+    peers = list(map(Endpoint, ADDRESSES, ports_from(port)))
     sequences: dict[tuple[Endpoint, Endpoint], int] = {}
     frames: list[Frame] = []
     time = START

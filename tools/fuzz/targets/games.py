@@ -8,7 +8,7 @@ from sokudiss.protocols.rtype.layers import release
 from tools.fuzz.in_memory import Frames
 from tools.fuzz.script import Step, Wrap, frames_of, script_of, steps_of
 from tools.fuzz.seeds import Unwrap, message_scripts, sample_messages, samples
-from tools.fuzz.target import Target, of_frames
+from tools.fuzz.target import SELDOM, Target, of_frames
 from tools.fuzz.targets.streams import websocket_frame
 
 _LONGEST = 2048
@@ -23,6 +23,7 @@ def _game(
         lambda: message_scripts(samples(name), port, unwrap),
         lambda script: Frames(frames_of(steps_of(script), port, wrap)),
         name,
+        port,
     )
 
 
@@ -57,17 +58,21 @@ def _joined_seeds(name: str) -> Iterator[bytes]:
         yield from (script_of([Step(1, 0, False, data * 3)]) for data in said.values())
 
 
+def _few_datagrams(script: bytes) -> Frames:
+    return Frames(frames_of((step._replace(is_tcp=False) for step in steps_of(script, 2)), 4242))
+
+
 def _offload() -> Target:
     """The first byte picks the game, which is always forced, as one datagram shows too little."""
     about = ["pipeline.offload", "pipeline.udp_conversation", "pipeline.router", "layout.trace"]
-    games = [_game(name, 4242) for name in _UDP_GAMES]
+    games = [of_frames([], 0, list, _few_datagrams, name, 4242, SELDOM) for name in _UDP_GAMES]
 
     def chosen(data: bytes) -> Target:
         return games[int.from_bytes(data[:1]) % len(games)]
 
     return Target(
         about,
-        400,
+        320,
         lambda: (bytes([n]) + s for n, name in enumerate(_UDP_GAMES) for s in _joined_seeds(name)),
         lambda data: chosen(data).in_memory(b"\1" + data[1:]),
         lambda data, turn: chosen(data).as_user(b"\1" + data[1:], turn),

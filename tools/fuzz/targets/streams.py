@@ -10,8 +10,8 @@ from sokudiss.transport.path import ACK, SYN
 from sokudiss.transport.proxy import build_header
 from tools.fuzz.in_memory import Frames
 from tools.fuzz.packets import tcp_frame
-from tools.fuzz.script import Step, frames_of, script_of, steps_of
-from tools.fuzz.target import of_frames
+from tools.fuzz.script import FEW_STEPS, Step, frames_of, script_of, steps_of
+from tools.fuzz.target import SELDOM, of_frames
 from tools.games import retroarch
 from tools.synthetic import START
 
@@ -57,7 +57,7 @@ def websocket_frame(data: bytes, is_from_client: bool) -> bytes:
 
 
 def _opening(script: bytes) -> Frames:
-    return Frames(frames_of(steps_of(script), 443, websocket_frame))
+    return Frames(frames_of(steps_of(script, FEW_STEPS), 443, websocket_frame))
 
 
 _TERMS = b"\r\nUpgrade: websocket\r\nSec-WebSocket-Extensions: permessage-deflate\r\n\r\n"
@@ -89,13 +89,17 @@ _TCP += ["diagnosis.blockages", "pipeline.tcp_conversation", "pipeline.failed_co
 _PROXY = ["transport.proxy", "pipeline.proxy_filter"]
 
 TARGETS = {
-    "tcp": of_frames(_TCP, 1 + 14 * _SEGMENT.size, _segment_seeds, _segments, "retroarch"),
-    "proxy": of_frames(_PROXY, 256, _proxy_seeds, _opening, "ogar"),
+    "tcp": of_frames(
+        _TCP, 1 + 10 * _SEGMENT.size, _segment_seeds, _segments, "retroarch", _ENDS[1].port
+    ),
+    "proxy": of_frames(_PROXY, 256, _proxy_seeds, _opening, "ogar", 443, SELDOM),
     "websocket": of_frames(
         [*WEBSOCKET, "transport.inflate", "pipeline.stream_reader"],
         384,
         lambda: map(script_of, websocket_talks()),
         _opening,
         "ogar",
+        443,
+        SELDOM,
     ),
 }

@@ -11,8 +11,8 @@ from functools import cache
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from tools.fuzz.in_memory import Frames
-from tools.fuzz.script import Step, frames_of, script_of, steps_of
-from tools.fuzz.target import of_frames
+from tools.fuzz.script import FEW_STEPS, Step, frames_of, script_of, steps_of
+from tools.fuzz.target import SELDOM, of_frames
 from tools.fuzz.targets.streams import WEBSOCKET, websocket_talks
 
 _CHANGE_CIPHER, _ALERT, _HANDSHAKE, _DATA = range(20, 24)
@@ -96,7 +96,7 @@ def _plaintext(data: bytes) -> Frames:
     connection = _Connection(is_tls13=bool(int.from_bytes(data[:1]) & 1))
     steps = (
         step._replace(source=step.source & 1, destination=~step.source & 1, is_tcp=True)
-        for step in steps_of(data[1:])
+        for step in steps_of(data[1:], FEW_STEPS)
     )
     sealed = [*connection.hellos(), *(step._replace(is_wrapped=True) for step in steps)]
     return Frames(frames_of(sealed, 443, connection.seal), [_KEY_LOG])
@@ -114,7 +114,7 @@ def _plaintext_seeds() -> Iterator[bytes]:
 
 
 def _records(script: bytes) -> Frames:
-    return Frames(frames_of(steps_of(script), 443), [_KEY_LOG])
+    return Frames(frames_of(steps_of(script, 3 + FEW_STEPS), 443), [_KEY_LOG])
 
 
 def _record_seeds() -> Iterator[bytes]:
@@ -128,6 +128,8 @@ def _record_seeds() -> Iterator[bytes]:
 _TLS = ["transport.tls", "pipeline.encryption", "pipeline.stream_reader"]
 
 TARGETS = {
-    "tls": of_frames(_TLS, 640, _record_seeds, _records, "ogar"),
-    "tls_plaintext": of_frames([*_TLS, *WEBSOCKET], 384, _plaintext_seeds, _plaintext, "ogar"),
+    "tls": of_frames(_TLS, 640, _record_seeds, _records, "ogar", 443, SELDOM),
+    "tls_plaintext": of_frames(
+        [*_TLS, *WEBSOCKET], 384, _plaintext_seeds, _plaintext, "ogar", 443, SELDOM
+    ),
 }

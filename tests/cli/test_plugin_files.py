@@ -85,7 +85,7 @@ def test_a_message_added_to_each_game(mod, plugin, tmp_path):
     assert (sorted(map(len, stand_ins)), stand_ins & {*NAMES}) == ([5, 9, 9], set())
 
 
-@pytest.mark.parametrize("mod", ["soku", "retroarch", "ogar", "aoe2", "aoe2 action", "rtype text"])
+@pytest.mark.parametrize("mod", MODS)
 def test_the_overview_counts_unknown_messages_by_type(mod, tmp_path):
     _, prefix, _, record = MODS[mod]
     capture = record().save(tmp_path / "a.pcap")

@@ -32,8 +32,6 @@ from tools.games.rtype.release import component
             {"sequence": 3, "ack": 2, "skip_to": 90},
         ),
         (wire.data(1, b"\3ab"), "DATA", {"opcode": 3, "data": b"ab"}),
-        (wire.data(1, wire.event("Novel", b"ab")), "EVENT", {"event": "Novel", "data": b"ab"}),
-        (wire.data(1, wire.component("ui:Camera", b"ab")), "COMPONENT", {"data": b"ab"}),
         (wire.piece(1, b"\x78\x9cab", last=False), "FRAGMENT", {"last": False}),
         (b"\0", "WAKEUP", {}),
     ],
@@ -42,6 +40,14 @@ def test_frames(datagram, name, fields):
     message = decoded(SERVER, datagram)
     assert (message.name, message.notes) == (name, ())
     assert fields.items() <= message.fields.items()
+
+
+@pytest.mark.parametrize(("content", "key"), [(wire.event, "event"), (wire.component, "component")])
+def test_a_name_of_unknown_layout_keeps_its_bytes(content, key):
+    message = decoded(SERVER, wire.data(1, content("Novel", b"ab")))
+    found = message.name, message.fields[key], message.fields["data"]
+    assert found == (key.upper(), "Novel", b"ab")
+    assert [note.id for note in message.notes] == ["unknown"]
 
 
 # The reference's tables, a letter for each type. Capitals are struct's, but S is a string, V a
@@ -200,7 +206,7 @@ def test_pieces_join_in_any_order(order):
     stream = zlib.compress(wire.component("raycasting:BasicMap", noise))
     pieces = [wire.piece(7 + n, stream[n * 6400 :][:6400], last=n == 2) for n in range(3)]
     messages = messages_of(recording_of(*((SERVER, pieces[n]) for n in order)))
-    assert [(m.name, m.notes) for m in messages] == [("FRAGMENT", ())] * 2 + [("COMPONENT", ())]
+    assert [m.name for m in messages if not m.is_damaged] == ["FRAGMENT", "FRAGMENT", "COMPONENT"]
     assert (messages[-1].fields["data"], messages[-1].frames) == (noise, [1, 2, 3])
 
 

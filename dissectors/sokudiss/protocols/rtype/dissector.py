@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from sokudiss.dissection.dissector import DatagramDissector, Patch
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.dissection.message import Message
+from sokudiss.dissection.message import UNKNOWN, Message
 from sokudiss.dissection.protocol import Typed
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
@@ -173,6 +173,8 @@ class RTypeDissector(DatagramDissector):
         fields = self.read_part(message, "Inflated", kind, content)
         if "data" in fields and (known := kind.data_layout(fields)):
             self.read_part(message, fields[kind.named_by], known, fields["data"])
+        elif fields.get(kind.named_by) and not message.is_damaged:
+            message.note(UNKNOWN, "note", f"the layout of this {kind.named_by} is not known")
 
 
 def typed(message: Message) -> Typed | None:

@@ -138,7 +138,9 @@ def test_labels_and_flag_names_build():
 @pytest.mark.parametrize("layers", [soku, retroarch, ogar, aoe2, rtype])
 def test_every_class_imports_from_layers_and_names_real_answers(layers):
     offered = {value for value in vars(layers).values() if isinstance(value, type)}
-    assert set(layers.LAYOUTS) <= offered
+    bases = {base for layout in layers.LAYOUTS for base in layout.__mro__}
+    own = {base for base in bases if base.__module__.startswith(layers.__name__)}
+    assert {*layers.LAYOUTS, *(base for base in own if base.__name__[0] != "_")} <= offered
     for request in layers.LAYOUTS:
         for name in request.answered_by:
             answers = [layout for layout in layers.LAYOUTS if layout.message_name == name]

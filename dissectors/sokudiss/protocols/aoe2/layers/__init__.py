@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sokudiss.layout import Layout, by_class_name, layouts_in
 from sokudiss.protocols.aoe2.labels import DPLAY_COMMANDS, TOKENS
 from sokudiss.protocols.aoe2.layers import (
+    action_fields,
     directplay,
     directplay_fields,
     lobby,
@@ -46,7 +47,7 @@ LAYOUTS: list[type[Layout]] = [
     _UNKNOWN_DIRECTPLAY,
     *layouts_in(directplay_fields),
 ]
-globals().update(by_class_name(LAYOUTS))
+globals().update(by_class_name([*LAYOUTS, action_fields.Action, directplay.DirectPlay]))
 
 
 def game_layout(data: bytes) -> type[Layout]:

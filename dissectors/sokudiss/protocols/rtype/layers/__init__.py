@@ -2,6 +2,7 @@
 
 from sokudiss.layout import Layout, by_class_name, layouts_in
 from sokudiss.protocols.rtype.layers import (
+    common,
     components,
     connected,
     connectionless,
@@ -19,6 +20,7 @@ LAYOUTS = [
     *components.BY_NAME.values(),
 ]
 globals().update(by_class_name(LAYOUTS))
+Datagram = common.Datagram
 InputComponent = components.BY_NAME["ui:Input"]
 """`Input` is the text dialect's."""
 

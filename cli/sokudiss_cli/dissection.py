@@ -76,6 +76,10 @@ class Dissection:
             print_overview(report, self._output.console)
         else:
             explain_if_empty(report)
+            # Only to a person: for a script, no output is an ordinary answer.
+            is_watched = self._output.isatty() and report.census.game_packets
+            if is_watched and self._filter and not self._filter.has_selected:
+                complain("no message passes the filter; `sokudiss stats FILE` lists what there is")
         warn(report)
 
     def sniff(self, live: "LiveOptions") -> None:

@@ -89,6 +89,14 @@ def test_the_rarest_message_reads_back_as_advised(name, tmp_path):
     assert len(sokudiss(saved, *chosen, *rules).lines) == names.count(rarest)
 
 
+@pytest.mark.parametrize("text", ["udp.srcport == 1 && udp.srcport == 2", "retroarch"])
+def test_a_terminal_is_told_that_nothing_passed_the_filter(text, monkeypatch):
+    assert sokudiss(SOKU, "-Y", text) == (0, "", "")
+    monkeypatch.setattr(terminal.Output, "isatty", lambda _: True)
+    assert "no message passes the filter" in sokudiss(SOKU, "-Y", text).err
+    assert sokudiss(SOKU, "-Y", "frame.number == 1").err == ""
+
+
 def test_a_narrow_terminal_gets_ports_and_whole_words(monkeypatch):
     piped = sokudiss(SOKU, "--list", "-c", 14).lines
     monkeypatch.setattr(terminal.Output, "isatty", lambda _: True)

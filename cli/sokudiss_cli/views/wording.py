@@ -151,6 +151,6 @@ def what_to_try(report: Report) -> list[str]:
     if census.busiest:
         is_udp = census.busiest[0].transport == "udp"
         rule = "udp.port==PORT,soku" if is_udp else "tcp.port==PORT,retroarch"
-        hints.append(f"If one of these flows is a game, force it, as with -d {rule}")
+        hints.append(f'If one of these flows is a game, force it, as with -d "{rule}"')
         hints.append("A game that sokudiss does not know needs a plugin: see docs/plugins.md.")
     return hints

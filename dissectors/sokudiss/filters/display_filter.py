@@ -51,13 +51,17 @@ class DisplayFilter:
             raise FilterError(checker.fatal_mistake)
         self.warnings = list(dict.fromkeys(checker.mistakes or conflicts(self._tree, catalog)))
         """Why it, or a part of it, may match less than was meant."""
+        self.has_selected = False
 
     def __call__(self, message: Message) -> bool:
         return (self._tests.get(message.layout) or self._compile(message.layout))(message)
 
     def select(self, messages: Iterable[Message]) -> Iterator[Message]:
         tests = self._tests
-        return (m for m in messages if (tests.get(m.layout) or self._compile(m.layout))(m))
+        for message in messages:
+            if (tests.get(message.layout) or self._compile(message.layout))(message):
+                self.has_selected = True
+                yield message
 
     def _compile(self, layout: type[Layout]) -> Test:
         self._tests[layout] = test = _Compiler(self._catalog, layout).test(self._tree)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sokudiss.diagnosis.diagnose import diagnose
+from sokudiss.diagnosis.diagnose import Observations, diagnose
 from sokudiss.dissection.game import Game
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.context import Context
@@ -33,7 +33,7 @@ def judged(session, end, transfers=()):
         link.finish()
     settle_peers(session)
     findings = session.context.findings
-    incidents, _ = diagnose(1, session.links, [], transfers, at(end), findings)
+    incidents, _ = diagnose(Observations(1, session.links, [], transfers, at(end)), findings)
     return incidents, list(findings)
 
 

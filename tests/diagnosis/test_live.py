@@ -4,7 +4,7 @@ from itertools import groupby
 
 import pytest
 
-from sokudiss.diagnosis import folding
+from sokudiss.diagnosis import consequences
 from sokudiss.limits import SECOND
 from sokudiss.pipeline import verdicts
 from sokudiss.pipeline.options import Options
@@ -40,9 +40,9 @@ def test_a_game_that_is_long_over_is_not_diagnosed_again(monkeypatch):
     last = frames[-1]
     other = last.data[:26] + bytes([10, 0, 0, 1]) + last.data[30:]
     idle = [last._replace(time=last.time + s * SECOND, data=other) for s in range(1, 1000)]
-    fold = folding.add_consequences
+    fold = consequences.add_consequences
     monkeypatch.setattr(
-        folding, "add_consequences", lambda *args: links.append(len(args[1])) or fold(*args)
+        consequences, "add_consequences", lambda *args: links.append(len(args[1])) or fold(*args)
     )
     run(frames + idle, on_incident=lambda _: None)
     assert 0 < links.count(2) < links.count(0) / 4

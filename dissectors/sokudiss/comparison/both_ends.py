@@ -10,7 +10,7 @@ from sokudiss.comparison.crossing import Crossing, Pause
 from sokudiss.comparison.link_trouble import LinkTrouble
 from sokudiss.diagnosis.blockages import blockage_episodes
 from sokudiss.diagnosis.episode import Episode, Symptom
-from sokudiss.diagnosis.machines import MachineJudge
+from sokudiss.diagnosis.machines import MachineDiagnosis
 from sokudiss.diagnosis.network import link_episodes
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.findings import MACHINE_CAUSES, Cause
@@ -37,7 +37,7 @@ class BothEnds:
 
     def episodes(self, pairs: Sequence[LinkPair], now: Mark) -> list[Episode]:
         network = [episode for pair in pairs for episode in self._of_link(pair, now)]
-        machines = MachineJudge(pairs, network, now).episodes()
+        machines = MachineDiagnosis(pairs, network, now).episodes()
         if not self._is_decoded:
             machines = [episode for pair in pairs for episode in self._breaks(pair)]
         unexplained = (each for each in machines if not any(_halts(e, each) for e in network))

@@ -8,16 +8,13 @@ from sokudiss.capture.frame import Source
 from sokudiss.comparison.alignment import Alignment
 from sokudiss.comparison.both_ends import BothEnds
 from sokudiss.comparison.crossing import Crossing, End
-from sokudiss.diagnosis.capture_health import CaptureHealth
-from sokudiss.diagnosis.diagnose import diagnose
-from sokudiss.diagnosis.incident import Incident
-from sokudiss.dissection.message import SEVERITIES
+from sokudiss.diagnosis.diagnose import Observations, diagnose
+from sokudiss.diagnosis.incident import Incident, worst_first
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.link import Link, LinkRules
-from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.peers import Peer
 from sokudiss.sessions.session import Session
 from sokudiss.transport.addresses import Endpoint
@@ -53,26 +50,21 @@ class Judgement:
             self._label(flow, None)
         unjudged = [flow for flow in others if _files(flow) not in self._judged]
         report.incidents.extend(self._diagnose_packets(unjudged))
-        report.incidents.sort(key=lambda each: (-SEVERITIES.index(each.severity), each.start))
+        report.incidents.sort(key=worst_first)
         return report
 
     def _diagnose_session(
-        self,
-        number: int | None,
-        links: Sequence[Link],
-        findings: Sequence[Finding],
-        transfers: Sequence[Transfer],
-        now: Mark,
-        symptoms: Findings,
-        health: CaptureHealth,
+        self, observed: Observations, symptoms: Findings
     ) -> tuple[list[Incident], list[Finding]]:
-        session = next((each for each in self._pipeline.sessions if each.number == number), None)
+        session = next((s for s in self._pipeline.sessions if s.number == observed.session), None)
         crossings = self._bind(session) if session else {}
         self._judged.update(map(_files, crossings.values()))
         ends = BothEnds(crossings, self._host.trace.mark, self._is_same_clock, is_decoded=True)
-        links = list(dict.fromkeys([*links, *crossings]))
-        transfers = [*transfers, *self._far_transfers(list(crossings.values()))]
-        return diagnose(number, links, findings, transfers, now, symptoms, health, ends.episodes)
+        links = list(dict.fromkeys([*observed.links, *crossings]))
+        transfers = [*observed.transfers, *self._far_transfers(list(crossings.values()))]
+        return diagnose(
+            observed._replace(links=links, transfers=transfers), symptoms, ends.episodes
+        )
 
     def _diagnose_packets(self, flows: Sequence[Crossing]) -> list[Incident]:
         """The game is taken to be the busiest flow between two machines that is no download."""
@@ -83,9 +75,8 @@ class Judgement:
         trace, ways = self._host.trace, list(crossings.values())
         transfers = [*self._transfers(self._host, ways), *self._far_transfers(ways)]
         ends = BothEnds(crossings, trace.mark, self._is_same_clock, is_decoded=False)
-        now, health = trace.mark(trace.last_time), CaptureHealth()
-        links = list(crossings)
-        return diagnose(None, links, [], transfers, now, Findings(), health, ends.episodes)[0]
+        observed = Observations(None, list(crossings), [], transfers, trace.mark(trace.last_time))
+        return diagnose(observed, Findings(), ends.episodes)[0]
 
     def _bind(self, session: Session) -> dict[Link, Crossing]:
         """Label the session's flows, and return the crossing of each link that has one."""

@@ -9,14 +9,14 @@ from sokudiss.comparison.crossing import Crossing
 from sokudiss.diagnosis.delay import LONG_ROUND_TRIP
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.loss import loss_episodes
-from sokudiss.diagnosis.network import soften
+from sokudiss.diagnosis.network import demote_to_notes
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.findings import Cause
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Span
 from sokudiss.sessions.pairs import LinkPair
 
-_SHORTEST_OUTAGE, _FOR_GOOD = 500 * MILLISECOND, 3 * SECOND
+_SHORTEST_OUTAGE, _PERMANENT = 500 * MILLISECOND, 3 * SECOND
 _FEWEST_LOST, _UNLIKELY, _AROUND = 3, 1e-4, 5 * SECOND
 # Every IPv4 path carries 576 bytes, headers included.
 _ALWAYS_CARRIED = 536
@@ -47,7 +47,7 @@ class LinkTrouble:
             self._replace_losses(link, crossing)
         losses, lags = list(loss_episodes(self._pair, stoppages)), self._lags()
         delays = [*lags, *self._hold_ups(lags), *self._long_round_trip(has_lags=bool(lags))]
-        soften(losses, delays)
+        demote_to_notes(losses, delays)
         episodes = [*stoppages, *losses, *delays]
         for episode in episodes:
             episode.is_from_both_ends = True
@@ -95,7 +95,7 @@ class LinkTrouble:
                 continue
             episode = self._episode(span, Symptom.BLOCKAGE, Cause.OUTAGE, link, wait=span.length)
             episode.is_one_way, episode.is_over = is_one_way, longest.is_over
-            if not longest.is_over and (span.length >= _FOR_GOOD or link.ending):
+            if not longest.is_over and (span.length >= _PERMANENT or link.ending):
                 episode.causes, episode.severity = (Cause.LINK_DOWN,), "error"
             elif not longest.is_over:
                 episode.causes = Cause.OUTAGE, Cause.LINK_DOWN

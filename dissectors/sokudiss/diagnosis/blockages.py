@@ -9,7 +9,7 @@ from sokudiss.sessions.link import Link
 from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.tcp_meter import Blockage
 
-_SHORTEST, _LONG, _FOR_GOOD = 500 * MILLISECOND, 1500 * MILLISECOND, 5 * SECOND
+_SHORTEST, _LONG, _PERMANENT = 500 * MILLISECOND, 1500 * MILLISECOND, 5 * SECOND
 # Every IPv4 path carries 576 bytes, and nearly every one far more.
 _LARGE = 1000
 _Causes = tuple[Cause, ...]
@@ -26,8 +26,12 @@ def blockage_episodes(pair: LinkPair) -> Iterator[Episode]:
 
 
 def _episode(pair: LinkPair, link: Link, blockage: Blockage, causes: _Causes) -> Episode:
-    figures = {"wait": blockage.length, "size": blockage.size, "usual": blockage.round_trip}
-    figures["resends"] = blockage.resends
+    figures = {
+        "wait": blockage.length,
+        "size": blockage.size,
+        "usual": blockage.round_trip,
+        "resends": blockage.resends,
+    }
     episode = Episode(blockage.start, blockage.end, Symptom.BLOCKAGE, causes, pair, link, figures)
     episode.is_over, episode.is_one_way = blockage.is_over, Cause.MTU in causes
     stalls = (stall for each in pair.links for stall in each.pace.stalls)
@@ -39,21 +43,21 @@ def _episode(pair: LinkPair, link: Link, blockage: Blockage, causes: _Causes) ->
 
 
 def _causes(link: Link, blockage: Blockage) -> _Causes:
-    """Nothing for a wait that ordinary loss explains."""
+    """The causes that the evidence leaves open. Empty if ordinary loss explains the wait."""
     if blockage.is_window_closed:
         return (Cause.FROZEN,) if blockage.length >= _LONG else ()
     if not blockage.is_over:
-        return _never_through(link, blockage) if blockage.length >= _LONG else ()
+        return _causes_if_never_acknowledged(link, blockage) if blockage.length >= _LONG else ()
     if blockage.is_hole or blockage.had_later_data or not blockage.resends:
         return ()
     if blockage.was_acknowledged_late:
         return (Cause.DELAY,)
     if blockage.was_resent_needlessly:
-        return _only_acks_missing(link, blockage)
+        return _causes_if_only_acks_missing(link, blockage)
     return (Cause.OUTAGE,) if blockage.resends > 1 else ()
 
 
-def _only_acks_missing(link: Link, blockage: Blockage) -> _Causes:
+def _causes_if_only_acks_missing(link: Link, blockage: Blockage) -> _Causes:
     """The data arrived. Whether the way back was slow or dead shows in the other side's data."""
     assert link.reverse and link.reverse.tcp
     losses = link.reverse.deliveries.losses
@@ -66,9 +70,9 @@ def _only_acks_missing(link: Link, blockage: Blockage) -> _Causes:
     return Cause.DELAY, Cause.OUTAGE
 
 
-def _never_through(link: Link, blockage: Blockage) -> _Causes:
+def _causes_if_never_acknowledged(link: Link, blockage: Blockage) -> _Causes:
     assert link.tcp and link.tcp.heard
-    is_final = blockage.length >= _FOR_GOOD or link.ending
+    is_final = blockage.length >= _PERMANENT or link.ending
     down = (Cause.LINK_DOWN,) if is_final else (Cause.OUTAGE, Cause.LINK_DOWN)
     is_first_large = blockage.size >= _LARGE and blockage.size > blockage.largest_before
     if blockage.is_hole:

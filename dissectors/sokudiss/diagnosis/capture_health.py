@@ -16,7 +16,9 @@ _NEAR = 10 * SECOND
 
 class CaptureHealth(NamedTuple):
     declared_drops: int = 0
+    """Packets that the capturing program says it dropped."""
     cut_datagrams: int = 0
+    """Datagrams that the snap length cut short."""
     is_timed: bool = True
     """False if the clock stood still throughout, or was too coarse."""
     mistimed: Sequence[Span] = ()
@@ -24,7 +26,7 @@ class CaptureHealth(NamedTuple):
 
 
 class Doubts:
-    """For one session. No verdict may rest on the absence of what the capture may have missed."""
+    """Which of one session's symptoms could be artefacts of the capture's gaps or clock."""
 
     def __init__(self, health: CaptureHealth, links: Sequence[Link]) -> None:
         self._health, self._links = health, links

@@ -17,9 +17,13 @@ _SURELY_THE_LINK = 150 * MILLISECOND
 
 
 def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Episode]:
-    """A game's own pings over TCP also wait for every resend, so `other_trouble` voids them."""
+    """Over TCP a game's pings wait for every resend, so lags during `other_trouble` are skipped."""
     tcp, game, longest = pair.by_tcp, pair.by_game, pair.round_trip
-    lags = [_lag(pair, lag, tcp[1], (Cause.DELAY,)) for lag in _tcp_lags(tcp[0])] if tcp else []
+    lags = (
+        [_lag_episode(pair, lag, tcp[1], (Cause.DELAY,)) for lag in _tcp_lags(tcp[0])]
+        if tcp
+        else []
+    )
     trouble = [*other_trouble, *lags] if pair.is_tcp else []
     # With no whole round trip, the answers that were timed may be the capturing machine's own.
     own = [link.round_trips for link in pair.links if link.vantage is Vantage.UNKNOWN]
@@ -27,13 +31,13 @@ def delay_episodes(pair: LinkPair, other_trouble: Sequence[Span]) -> Iterator[Ep
         if not any(lag.overlap(span) >= 0 for span in trouble):
             is_sure = game and not pair.is_tcp and lag.level - lag.usual >= _SURELY_THE_LINK
             causes = (Cause.DELAY,) if is_sure else (Cause.DELAY, Cause.SLOW_MACHINE)
-            lags.append(_lag(pair, lag, game[1] if game else 0, causes))
+            lags.append(_lag_episode(pair, lag, game[1] if game else 0, causes))
     yield from lags
     yield from _late_answers(pair)
     whole = tcp if pair.is_tcp and other_trouble else longest
     # Requests that waited out a silence are answered late, as in a lag.
     has_lags = bool(lags or (other_trouble and not pair.is_tcp))
-    if whole and (steady := _steady(pair, *whole, has_lags)):
+    if whole and (steady := _long_round_trip(pair, *whole, has_lags)):
         yield steady
 
 
@@ -52,21 +56,23 @@ def _late_answers(pair: LinkPair) -> Iterator[Episode]:
 
 
 def _tcp_lags(trips: RoundTrips) -> list[Lag]:
-    """A game's own first answers can be late because it is loading. A kernel's cannot."""
+    """With a lag that the capture began in: unlike a game, a kernel is never late from loading."""
     if not (opening := trips.opening_lag):
         return trips.lags
     return [opening, *(lag for lag in trips.lags if lag.end.time > opening.end.time)]
 
 
-def _lag(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Episode:
+def _lag_episode(pair: LinkPair, lag: Lag, rest: float, causes: tuple[Cause, ...]) -> Episode:
     figures = {"usual": round(lag.usual + rest), "worst": round(lag.worst + rest)}
     episode = Episode(lag.start, lag.end, Symptom.LAG, causes, pair, pair.links[0], figures)
     episode.severity = "warning" if lag.level + rest >= LONG_ROUND_TRIP else "note"
     return episode
 
 
-def _steady(pair: LinkPair, trips: RoundTrips, rest: float, has_lags: bool) -> Episode | None:
-    # Lags may fill most of a short capture, and they are told on their own.
+def _long_round_trip(
+    pair: LinkPair, trips: RoundTrips, rest: float, has_lags: bool
+) -> Episode | None:
+    # Lags may fill most of a short capture, and have episodes of their own.
     seconds = sorted(mean for _, mean in trips.series.means())
     usual = round((seconds[len(seconds) // 10] if has_lags else trips.median) + rest)
     if usual < LONG_ROUND_TRIP or trips.count < _FEWEST_SAMPLES or not (span := pair.in_use):

@@ -28,9 +28,13 @@ class Blame(Enum):
     """How the suspects were chosen."""
 
     EITHER_END = auto()
+    """Nothing tells the two ends of the link apart."""
     OWN_EVIDENCE = auto()
+    """The episode itself points to one end."""
     OTHERS_UNHARMED = auto()
+    """The other end's other links were fine meanwhile."""
     ALL_SUFFERED = auto()
+    """The suspect's other links had the same trouble."""
 
 
 @dataclass(eq=False)
@@ -50,12 +54,17 @@ class Episode(Span):
     suspects: tuple[Peer, ...] = ()
     blame: Blame = Blame.EITHER_END
     absent: int = 0
-    """How many packets the capture would have had to miss, to make it up. 0 if it could not."""
+    """It is an artefact if the capture missed this many packets. 0 if none could explain it."""
     is_from_both_ends: bool = False
     """It rests on the captures of both peers."""
 
     def __post_init__(self) -> None:
         self.suspects = self.suspects or self.pair.peers
+
+    @property
+    def is_stoppage(self) -> bool:
+        """Whether traffic stopped altogether, rather than being slow or lossy."""
+        return self.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
 
     def single_out(self, peer: Peer, blame: Blame = Blame.OWN_EVIDENCE) -> "Episode":
         self.suspects, self.blame = (peer,), blame

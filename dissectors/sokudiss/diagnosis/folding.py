@@ -1,22 +1,23 @@
-"""Folding episodes and findings that share a cause, with their consequences."""
+"""Grouping the episodes and findings that share a cause into one incident each."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.incident import Evidence
 from sokudiss.diagnosis.loss import NOTABLE_SHARE
-from sokudiss.diagnosis.span_index import SpanIndex
+from sokudiss.diagnosis.span_index import index_spans
 from sokudiss.limits import SECOND
 from sokudiss.sessions.findings import MACHINE_CAUSES, Cause, Finding
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Span
 
-_AFTERMATH = 2 * SECOND
+AFTERMATH = 2 * SECOND
+"""How long after an episode its effects can still show."""
 
 
 def fold_episodes(episodes: Sequence[Episode]) -> list[Evidence]:
-    """A note is left out where a warning covers it, and so is a few packets' loss."""
-    index = SpanIndex((each, each) for each in episodes if each.severity != "note")
+    """Left out are notes that a worse episode covers, and light loss that goes with no heavy."""
+    index = index_spans(each for each in episodes if each.severity != "note")
     folded: dict[object, Evidence] = {}
     for episode in sorted(episodes, key=lambda each: each.start):
         serious = index.near(episode)
@@ -28,7 +29,7 @@ def fold_episodes(episodes: Sequence[Episode]) -> list[Evidence]:
             episode.figures = main.figures | episode.figures
             episode.severity, episode.blame = main.severity, main.blame
         is_minor = episode.severity == "note" and any(
-            _bears_on(other, episode.link, episode) for other in serious
+            affects(other, episode.link, episode) for other in serious
         )
         if not is_minor:
             lead = next((other for other in serious if _is_part_of(episode, other)), episode)
@@ -50,76 +51,19 @@ def _is_same_loss(few: Episode, many: Episode) -> bool:
 
 def _is_part_of(episode: Episode, other: Episode) -> bool:
     """Whether the other episode says more exactly what this one was."""
-    if episode.overlap(other) < -_AFTERMATH or not set(other.suspects) <= set(episode.suspects):
+    if episode.overlap(other) < -AFTERMATH or not set(other.suspects) <= set(episode.suspects):
         return False
     if episode.causes == (Cause.FROZEN,):
-        return other.symptom is Symptom.SLOWDOWN and episode.length < _AFTERMATH
+        return other.symptom is Symptom.SLOWDOWN and episode.length < AFTERMATH
     is_same_link = episode.pair is other.pair and other.symptom is not Symptom.LONG_ROUND_TRIP
     return is_same_link and set(other.causes) < set(episode.causes)
 
 
-def _bears_on(episode: Episode, link: Link, span: Span) -> bool:
+def affects(episode: Episode, link: Link, span: Span) -> bool:
+    """Whether the episode is near enough, in place and time, to be felt on that link."""
     is_near = link in episode.pair.links or link.rules.is_lockstep
     is_standing = episode.symptom is Symptom.LONG_ROUND_TRIP and span.length > SECOND
-    return is_near and not is_standing and episode.overlap(span) > -_AFTERMATH // 2
-
-
-def _explains(episode: Episode, link: Link, stall: Span) -> bool:
-    """A link's trouble has blurred edges, so a short stall beside it counts. A silence has none."""
-    may_lie_beside = episode.symptom is not Symptom.SILENCE and stall.length < _AFTERMATH
-    return _bears_on(episode, link, stall) and (may_lie_beside or episode.overlap(stall) > 0)
-
-
-class Explanations:
-    """Finds the cause of a stall."""
-
-    def __init__(self, folded: Sequence[Evidence], is_mistimed: Callable[[Span], bool]) -> None:
-        self._is_mistimed = is_mistimed
-        self._index = SpanIndex(
-            (e, (e, evidence)) for evidence in folded for e in evidence.episodes
-        )
-
-    def of(self, link: Link, span: Span) -> Evidence | None:
-        """That of the episode which fits it best, on its own link if any does."""
-
-        def misfit(found: tuple[Episode, Evidence]) -> tuple[bool, bool, int]:
-            episode = found[0]
-            is_partial = episode.overlap(span) < span.length // 2
-            return link not in episode.pair.links, is_partial, episode.length
-
-        near = [found for found in self._index.near(span) if _explains(found[0], link, span)]
-        return min(near, key=misfit)[1] if near and not self._is_mistimed(span) else None
-
-
-def add_consequences(
-    folded: Sequence[Evidence], links: Iterable[Link], explanations: Explanations
-) -> None:
-    for link in links:
-        for stall in link.pace.stalls if not link.rules.may_idle else ():
-            evidence = explanations.of(link, stall)
-            if evidence:
-                evidence.stalls.append(stall)
-    for evidence in folded:
-        evidence.stalls = _merged(evidence.stalls)
-        for episode in evidence.episodes:
-            if episode.is_timed_out:
-                evidence.hung_up = episode.link.to_peer
-            for link in episode.pair.links:
-                is_stopped = episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
-                if is_stopped and link.hang_up and episode.holds(link.hang_up.time, SECOND):
-                    evidence.hung_up = link.from_peer
-                    episode.severity = "note" if episode.severity == "note" else "error"
-
-
-def _merged(stalls: Iterable[Span]) -> list[Span]:
-    """Several links show one standstill. The longest view of each is kept."""
-    merged: list[Span] = []
-    for stall in sorted(stalls, key=lambda each: each.start.time):
-        if merged and stall.overlap(merged[-1]) >= 0:
-            merged[-1] = max(merged[-1], stall, key=lambda each: each.length)
-        else:
-            merged.append(stall)
-    return merged
+    return is_near and not is_standing and episode.overlap(span) > -AFTERMATH // 2
 
 
 def fold_findings(folded: list[Evidence], findings: Iterable[Finding]) -> list[Finding]:
@@ -138,46 +82,45 @@ def fold_findings(folded: list[Evidence], findings: Iterable[Finding]) -> list[F
             else:
                 cause.findings.append(finding)
         elif causes:
-            same = next((each for each in folded if _is_same(each, finding)), None)
+            same = next((each for each in folded if _is_same_incident(each, finding)), None)
             if same is None:
                 folded.append(same := Evidence(causes, peers))
             same.findings.append(finding)
     return void
 
 
-def _is_same(evidence: Evidence, finding: Finding) -> bool:
+def _is_same_incident(evidence: Evidence, finding: Finding) -> bool:
     if evidence.episodes:
         is_alike = evidence.causes == finding.kind.causes
         return is_alike and set(evidence.suspects) == set(finding.peers)
     first = evidence.findings[0]
     places = [{peer.endpoint or peer for peer in each.peers} for each in (first, finding)]
-    # Two different games fall out of sync, and no more need be looked for.
+    # Peers with different games or versions desync, so the mismatch is the one cause.
     is_effect = evidence.causes == (Cause.MISMATCH,) and finding.kind.causes == (Cause.DESYNC,)
     return (is_effect or evidence.causes == finding.kind.causes) and places[0] == places[1]
 
 
 def _earlier_cause(folded: Sequence[Evidence], finding: Finding) -> Evidence | None:
-    is_slowness = Cause.SLOW_MACHINE in finding.kind.causes
-    for evidence in folded:
-        for episode in evidence.episodes:
-            is_stoppage = episode.symptom in (Symptom.BLOCKAGE, Symptom.SILENCE)
-            is_relevant = episode.severity != "note" and (is_slowness or is_stoppage)
-            if episode.symptom is Symptom.LONG_ROUND_TRIP and not episode.link.rules.is_lockstep:
-                is_relevant = False
-            is_near = episode.link.rules.is_lockstep or any(
-                peer in episode.pair.peers for peer in finding.peers
-            )
-            if finding.kind.is_consequence:
-                is_relevant = episode.severity != "note" and (
-                    episode.symptom is not Symptom.LONG_ROUND_TRIP
-                )
-                # A peer that stopped did so for all its links, whichever of them shows it.
-                is_near = set(finding.peers) <= set(episode.pair.peers) or (
-                    is_stoppage and set(episode.suspects) < set(finding.peers)
-                )
-            shared = min(episode.end.time + _AFTERMATH, finding.end) - max(
-                episode.start.time, finding.time
-            )
-            if is_relevant and is_near and shared >= (finding.end - finding.time) // 4:
-                return evidence
-    return None
+    return next((e for e in folded if any(_led_to(each, finding) for each in e.episodes)), None)
+
+
+def _led_to(episode: Episode, finding: Finding) -> bool:
+    """Whether the episode is of a kind, on a link and at a time to have caused the finding."""
+    is_lockstep, is_steady = (
+        episode.link.rules.is_lockstep,
+        episode.symptom is Symptom.LONG_ROUND_TRIP,
+    )
+    peers = set(finding.peers)
+    if finding.kind.is_consequence:
+        can_cause = not is_steady
+        # A peer that stopped did so for all its links, whichever of them shows it.
+        is_near = peers <= set(episode.pair.peers) or (
+            episode.is_stoppage and set(episode.suspects) < peers
+        )
+    else:
+        can_slow = Cause.SLOW_MACHINE in finding.kind.causes and (is_lockstep or not is_steady)
+        can_cause = episode.is_stoppage or can_slow
+        is_near = is_lockstep or not peers.isdisjoint(episode.pair.peers)
+    shared = min(episode.end.time + AFTERMATH, finding.end) - max(episode.start.time, finding.time)
+    is_timely = shared >= (finding.end - finding.time) // 4
+    return episode.severity != "note" and can_cause and is_near and is_timely

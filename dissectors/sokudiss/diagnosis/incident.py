@@ -47,7 +47,7 @@ class Evidence:
 
     @property
     def direction(self) -> tuple[Peer, Peer] | None:
-        """If a host's line loses packets to all its clients, it runs to the first of them."""
+        """From and to, if one direction suffered. Of a host's many clients, the first is named."""
         if not self.episodes:
             return None
         if self.causes == (Cause.CONGESTION,):
@@ -55,8 +55,8 @@ class Evidence:
             other = next(peer for peer in first.pair.peers if peer is not suspect)
             return (suspect, other) if first.figures["is_upload"] else (other, suspect)
         links = [each.link for each in self.episodes if each.is_one_way]
-        is_alike = 1 in (len({k.from_peer for k in links}), len({k.to_peer for k in links}))
-        is_known = len(links) == len(self.episodes) and is_alike
+        senders, receivers = {link.from_peer for link in links}, {link.to_peer for link in links}
+        is_known = len(links) == len(self.episodes) and 1 in (len(senders), len(receivers))
         return (links[0].from_peer, links[0].to_peer) if is_known else None
 
 
@@ -76,3 +76,8 @@ class Incident:
     frames: list[int]
     text: str
     advice: str
+
+
+def worst_first(incident: Incident) -> tuple[int, int]:
+    """A sort key."""
+    return -SEVERITIES.index(incident.severity), incident.start

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
-from sokudiss.diagnosis.span_index import SpanIndex
+from sokudiss.diagnosis.span_index import index_spans
 from sokudiss.limits import SECOND
 from sokudiss.sessions.delivery import Loss
 from sokudiss.sessions.findings import Cause
@@ -14,6 +14,7 @@ from sokudiss.sessions.pairs import LinkPair
 NOTABLE_SHARE = 0.01
 """A link that drops 2% shows half of that or more, even in a few hundred packets."""
 _FEWEST_LOST, _FEWEST_BURSTS, _SHORTEST = 3, 5, 2 * SECOND
+# This many packets without a loss end an episode.
 _CLEAN_RUN = 400
 _UNLIKELY = 0.001
 # Resends and requests for them trail what caused them.
@@ -58,7 +59,7 @@ def _runs(link: Link, stoppages: Sequence[Span]) -> list[list[Loss]]:
     runs: list[list[Loss]] = []
     # TCP shows a loss only afterwards. A game may date it from when the packet was sent.
     lead = 0 if link.tcp else _AFTERMATH
-    index = SpanIndex((span, span) for span in stoppages)
+    index = index_spans(stoppages)
     for loss in link.deliveries.losses:
         near = index.near(Span(loss.at, loss.at))
         is_stopped = any(
@@ -72,7 +73,7 @@ def _runs(link: Link, stoppages: Sequence[Span]) -> list[list[Loss]]:
 
 
 def _trimmed(run: list[Loss]) -> list[Loss]:
-    """Without strays at either end, which would stretch the span and thin the share."""
+    """Drop isolated losses at either end, which would stretch the span and lower the loss rate."""
     mean_gap = (run[-1].received - run[0].received) / len(run)
     while len(run) > _FEWEST_BURSTS and run[1].received - run[0].received > 6 * mean_gap:
         del run[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.loss import is_beyond_chance
-from sokudiss.diagnosis.span_index import SpanIndex
+from sokudiss.diagnosis.span_index import SpanIndex, index_spans
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.findings import Cause
 from sokudiss.sessions.link import Link, Silence, Vantage
@@ -14,23 +14,25 @@ from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.tcp_meter import Blockage
 
 # A program that is closing may be quiet for a moment first.
-_GONE = 3 * SECOND
+_GONE_AFTER = 3 * SECOND
 # The side that gives up stops sending just short of its timeout.
-_NEARLY = 0.8
+NEAR_TIMEOUT = 0.8
 _CLEARLY_EARLIER = 100 * MILLISECOND
-_ANY_PAUSE = (Cause.FROZEN, Cause.OUTAGE, Cause.DELAY, Cause.LOSS)
-_ANY_END = (Cause.FROZEN, Cause.ENDED, Cause.LINK_DOWN, Cause.OUTAGE)
+_TOTAL_PAUSE_CAUSES = (Cause.FROZEN, Cause.OUTAGE, Cause.DELAY)
+_PAUSE_CAUSES = (*_TOTAL_PAUSE_CAUSES, Cause.LOSS)
+_END_CAUSES = (Cause.FROZEN, Cause.ENDED, Cause.LINK_DOWN, Cause.OUTAGE)
 
 
-class MachineJudge:
+class MachineDiagnosis:
     def __init__(self, pairs: Sequence[LinkPair], network: Sequence[Episode], now: Mark) -> None:
+        """`network` is the trouble already found on the links, which may excuse a machine."""
         self._pairs = pairs
         self._trouble: dict[LinkPair, list[Episode]] = {pair: [] for pair in pairs}
         for episode in network:
             if episode.severity != "note" or episode.symptom is Symptom.BLOCKAGE:
                 self._trouble[episode.pair].append(episode)
         self._waits = {
-            pair: SpanIndex((w, w) for k in pair.links if k.tcp for w in k.tcp.blockages)
+            pair: index_spans(w for link in pair.links if link.tcp for w in link.tcp.blockages)
             for pair in pairs
         }
         self._silences = {link: link.silences(now) for pair in pairs for link in pair.links}
@@ -45,13 +47,17 @@ class MachineJudge:
         found: list[Episode] = []
         for pair in self._pairs:
             for link in pair.links:
-                silences = (self._silent(pair, link, each) for each in self._silences[link])
-                slowdowns = (self._slow(pair, link, each) for each in link.pace.slowdowns)
+                silences = (
+                    self._silence_episode(pair, link, each) for each in self._silences[link]
+                )
+                slowdowns = (
+                    self._slowdown_episode(pair, link, each) for each in link.pace.slowdowns
+                )
                 found += filter(None, (*silences, *slowdowns))
         return [*found, *self._unexplained_stalls(found)]
 
-    def _silent(self, pair: LinkPair, link: Link, silence: Silence) -> Episode | None:
-        if self._is_waiting(link, silence) or self._is_the_link(pair, link, silence):
+    def _silence_episode(self, pair: LinkPair, link: Link, silence: Silence) -> Episode | None:
+        if self._is_waiting(link, silence) or self._is_link_at_fault(pair, link, silence):
             return None
         others = self._silences[link.reverse] if link.reverse else []
         end = silence.end
@@ -60,19 +66,21 @@ class MachineJudge:
                 return None
             if not pair.is_tcp and link.reverse:
                 end = min(end, mark(link.reverse.heard))
-            timeout = min(link.rules.timeout or _GONE, _GONE)
-            if end.time - silence.start.time < _NEARLY * timeout and not _is_gone(link, silence):
+            timeout = min(link.rules.timeout or _GONE_AFTER, _GONE_AFTER)
+            if end.time - silence.start.time < NEAR_TIMEOUT * timeout and not _is_gone(
+                link, silence
+            ):
                 return None
         causes = _causes_of_silence(link, silence)
         if not causes and not silence.is_over:
             return None
-        if causes == _ANY_END and link.reverse and link.reverse.rules.timeout:
-            # If its packets were being held up just before, so may those that it waited for.
+        if causes == _END_CAUSES and link.reverse and link.reverse.rules.timeout:
+            # If its packets were delayed just before, it may have timed out on delayed ones too.
             earlier = self._silences[link][-2:-1]
-            causes += tuple(Cause.DELAY for each in earlier if each.overlap(silence) > -_GONE)
+            causes += tuple(Cause.DELAY for each in earlier if each.overlap(silence) > -_GONE_AFTER)
         figures = {"wait": end.time - silence.start.time}
         episode = Episode(
-            silence.start, end, Symptom.SILENCE, causes or _ANY_PAUSE, pair, link, figures
+            silence.start, end, Symptom.SILENCE, causes or _PAUSE_CAUSES, pair, link, figures
         )
         episode.is_over = silence.is_over
         if not pair.is_tcp and silence.is_over:
@@ -100,7 +108,7 @@ class MachineJudge:
             for other, earlier in self._halts.near(halt)
         )
 
-    def _is_the_link(self, pair: LinkPair, link: Link, silence: Span) -> bool:
+    def _is_link_at_fault(self, pair: LinkPair, link: Link, silence: Span) -> bool:
         notable = link.rules.notable_stall
         waits = self._waits[pair].near(silence)
         if any(_holds_back(wait, silence) for wait in waits):
@@ -115,6 +123,7 @@ class MachineJudge:
                 continue
             if episode.symptom is Symptom.LOSS and is_beyond_chance(skipped, episode):
                 continue
+            # The longest silence that this kind of trouble can account for.
             reach = {
                 Symptom.LOSS: 3 * notable,
                 Symptom.LAG: episode.figures.get("worst", 0) + notable,
@@ -124,7 +133,7 @@ class MachineJudge:
                 return True
         return False
 
-    def _slow(self, pair: LinkPair, link: Link, slowdown: Slowdown) -> Episode | None:
+    def _slowdown_episode(self, pair: LinkPair, link: Link, slowdown: Slowdown) -> Episode | None:
         is_lockstep = link.rules.is_lockstep
         if link.is_relayed:
             return None
@@ -153,20 +162,20 @@ class MachineJudge:
 
     def _unexplained_stalls(self, found: Sequence[Episode]) -> Iterator[Episode]:
         """The sender went on talking, but the game did not move."""
-        told = SpanIndex((episode, episode) for episode in found)
+        reported = index_spans(found)
         for pair in self._pairs:
             for link in pair.links:
                 for stall in link.pace.stalls:
-                    is_told = any(
+                    is_reported = any(
                         episode.overlap(stall) > -SECOND
-                        for episode in told.near(stall)
+                        for episode in reported.near(stall)
                         if episode.pair is pair or link.rules.is_lockstep
                     )
                     is_excused = self._is_waiting(link, stall) or link.rules.may_idle
-                    if not (is_told or is_excused or self._is_the_link(pair, link, stall)):
+                    if not (is_reported or is_excused or self._is_link_at_fault(pair, link, stall)):
                         figures = {"wait": stall.length}
                         place = stall.start, stall.end, Symptom.STALL
-                        yield Episode(*place, _ANY_PAUSE, pair, link, figures, "note")
+                        yield Episode(*place, _PAUSE_CAUSES, pair, link, figures, "note")
 
 
 def _ever_ran_faster(link: Link) -> bool:
@@ -189,20 +198,20 @@ def _began_unseen(link: Link, silence: Silence) -> bool:
     if not link.rules.is_lockstep or not link.reverse or not link.reverse.first_heard:
         return False
     first = max(each.first_heard.time for each in (link, link.reverse) if each.first_heard)
-    # Nobody drops a peer for waiting.
+    # A peer that is only waiting is not hung up on, so one that was had itself stopped.
     is_dropped = link.reverse.hang_up and silence.holds(link.reverse.hang_up.time)
     return silence.start.time < first + SECOND and not is_dropped
 
 
-def _timed_out(link: Link, silence: Silence, receivers: Silence) -> bool:
+def _timed_out(link: Link, silence: Silence, receivers_silence: Silence) -> bool:
     """Whether the receiver fell silent for good once the link's silence had reached its timeout.
 
     Over UDP, that is all that shows of a peer who gives up.
     """
-    timeout, stopped = link.rules.timeout, receivers.start.time
-    if not timeout or link.tcp or receivers.is_over or silence.is_waiting:
+    timeout, stopped = link.rules.timeout, receivers_silence.start.time
+    if not timeout or link.tcp or receivers_silence.is_over or silence.is_waiting:
         return False
-    return silence.start.time + _NEARLY * timeout <= stopped <= silence.end.time
+    return silence.start.time + NEAR_TIMEOUT * timeout <= stopped <= silence.end.time
 
 
 def _is_gone(link: Link, silence: Silence) -> bool:
@@ -212,10 +221,10 @@ def _is_gone(link: Link, silence: Silence) -> bool:
 
 
 def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
-    """Nothing if the capture itself may have paused, or began too late to tell."""
+    """The causes left open. Empty if the capture may have paused, or began too late to tell."""
     is_own_machine = link.vantage is Vantage.SENDER
     if link.is_relayed or link.is_proxied or (link.is_rebuilt and silence.is_addressed):
-        return _ANY_PAUSE if silence.is_over else (*_ANY_END, Cause.LOSS)
+        return _PAUSE_CAUSES if silence.is_over else (*_END_CAUSES, Cause.LOSS)
     if silence.is_admitted:
         return (Cause.FROZEN,)
     if silence.is_over and _began_unseen(link, silence):
@@ -228,8 +237,8 @@ def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
     if not silence.is_addressed:
         return ()
     if not silence.is_over:
-        return (Cause.FROZEN, Cause.ENDED) if is_own_machine else _ANY_END
+        return (Cause.FROZEN, Cause.ENDED) if is_own_machine else _END_CAUSES
     if is_own_machine:
         return () if silence.skipped else (Cause.FROZEN,)
     vanished = sum(map(silence.holds, link.reverse.vanished_at)) if link.reverse else 0
-    return (Cause.OUTAGE,) if silence.is_cut_off or vanished > 1 else _ANY_PAUSE[:3]
+    return (Cause.OUTAGE,) if silence.is_cut_off or vanished > 1 else _TOTAL_PAUSE_CAUSES

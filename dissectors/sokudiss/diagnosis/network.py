@@ -27,16 +27,16 @@ def link_episodes(pair: LinkPair, now: Mark) -> list[Episode]:
         ]
     losses = list(loss_episodes(pair, stoppages))
     steady = [loss for loss in losses if loss.severity != "note"]
-    blockages = [each for each in blockages if not any(_is_backoff(each, k) for k in losses)]
+    blockages = [b for b in blockages if not any(_is_backoff(b, loss) for loss in losses)]
     waits = [wait for link in pair.links if link.tcp for wait in link.tcp.blockages]
     waits = [wait for wait in waits if wait.is_the_links]
     delays = list(delay_episodes(pair, [*steady, *waits, *(each for _, each in silences)]))
-    soften(losses, delays)
+    demote_to_notes(losses, delays)
     return [*blockages, *losses, *delays]
 
 
-def soften(losses: list[Episode], delays: list[Episode]) -> None:
-    """Make notes of those that follow from another, or that no player feels."""
+def demote_to_notes(losses: list[Episode], delays: list[Episode]) -> None:
+    """Demote loss that a full queue explains, and all trouble on a buffered link."""
     for loss in losses:
         if any(_is_overflow(loss, delay) for delay in delays):
             loss.severity = "note"
@@ -46,6 +46,7 @@ def soften(losses: list[Episode], delays: list[Episode]) -> None:
 
 
 def _is_backoff(blockage: Episode, loss: Episode) -> bool:
+    """Whether the blockage is only TCP's retransmission backoff during that loss."""
     if {Cause.MTU, Cause.FROZEN} & set(blockage.causes) or blockage.overlap(loss) <= -2 * SECOND:
         return False
     is_heavy = loss.figures["lost"] >= _HEAVY_SHARE * loss.figures["total"]

@@ -1,4 +1,4 @@
-"""Finding what happened at about the same time, without a look at everything."""
+"""An interval index, to find the spans near a given one without comparing every pair."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from sokudiss.sessions.moment import Span
 
 _SLOT, _MOST_SLOTS = 4 * SECOND, 16
 _Value = TypeVar("_Value")
+_Span = TypeVar("_Span", bound=Span)
 
 
 class SpanIndex(Generic[_Value]):
@@ -24,11 +25,15 @@ class SpanIndex(Generic[_Value]):
                     self._by_slot[slot].append(index)
 
     def near(self, span: Span) -> list[_Value]:
-        """In their first order: all that come within four seconds of the span, and some more."""
+        """The values of all spans within four seconds of this one, and maybe more, in order."""
         if len(slots := _slots(span, 1)) > _MOST_SLOTS:
             return [value for _, value in self._all]
         found = {index for slot in slots for index in self._by_slot.get(slot, ())}
         return [self._all[index][1] for index in sorted(found.union(self._long))]
+
+
+def index_spans(spans: Iterable[_Span]) -> SpanIndex[_Span]:
+    return SpanIndex((span, span) for span in spans)
 
 
 def _slots(span: Span, margin: int) -> range:

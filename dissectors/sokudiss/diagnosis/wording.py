@@ -33,7 +33,7 @@ _ADVICE = {
     Cause.MTU: "lower the MTU of the network adapter or VPN to 1280, or turn on MSS clamping in "
     "the router.",
 }
-_DECIDE = "Capture on both machines at once, and give both files to `sokudiss compare`."
+_CAPTURE_BOTH_ENDS = "Capture on both machines at once, and give both files to `sokudiss compare`."
 
 
 def text(evidence: Evidence) -> str:
@@ -42,9 +42,10 @@ def text(evidence: Evidence) -> str:
     sentences = [_what_happened(evidence) + _consequences(evidence), _whose_fault(evidence)]
     if len(evidence.causes) > 1:
         causes = _listed((_CAUSES[cause] for cause in evidence.causes), "or")
-        sentences[1:1] = [f"{_witness(evidence, 'this')} cannot tell whether {causes}"]
+        doubt = f"{_captures(evidence, 'this')} cannot tell whether {causes}"
         if evidence.severity == "note" and Cause.FROZEN in evidence.causes:
-            sentences[1] += "; a capture that pauses, or whose clock jumps ahead, looks the same"
+            doubt += "; a capture that pauses, or whose clock jumps ahead, looks the same"
+        sentences.insert(1, doubt)
     return " ".join(f"{_capitalised(each)}." for each in sentences if each)
 
 
@@ -53,7 +54,7 @@ def advice(evidence: Evidence) -> str:
         return evidence.findings[0].advice
     who, causes = _capitalised(_listed(evidence.suspects)), evidence.causes
     if len(causes) > 1 and MACHINE_CAUSES & set(causes) and not set(causes) <= MACHINE_CAUSES:
-        return _DECIDE
+        return _CAPTURE_BOTH_ENDS
     if evidence.episodes[0].link.rules.may_idle and causes == (Cause.FROZEN,):
         return f"{who}: keep the game's window or tab in front."
     return f"{who}: {_ADVICE[causes[0]]}"
@@ -171,18 +172,18 @@ def _whose_fault(evidence: Evidence) -> str:
         return "it never ran faster, so it may simply be set to that rate"
     is_link = not MACHINE_CAUSES & set(evidence.causes)
     return (
-        f"{_witness(evidence, 'one')} cannot tell which end's line it was"
+        f"{_captures(evidence, 'one')} cannot tell which end's line it was"
         if first.blame is Blame.EITHER_END and is_link
         else ""
     )
 
 
-def _witness(evidence: Evidence, article: str) -> str:
+def _captures(evidence: Evidence, article: str) -> str:
     return "the captures" if evidence.episodes[0].is_from_both_ends else f"{article} capture"
 
 
 def _separate_times(episodes: Sequence[Episode]) -> int:
-    """Several links can show one event."""
+    """How many times it happened. Episodes that overlap are one event, seen on several links."""
     times, end = 0, None
     for episode in sorted(episodes, key=lambda each: each.start.time):
         times += end is None or episode.start.time > end

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 
 from sokudiss.diagnosis.capture_health import CaptureHealth, Doubts
-from sokudiss.diagnosis.diagnose import Diagnosis
-from sokudiss.diagnosis.incident import Incident
-from sokudiss.dissection.message import SEVERITIES
+from sokudiss.diagnosis.diagnose import Diagnosis, Observations
+from sokudiss.diagnosis.incident import Incident, worst_first
 from sokudiss.limits import SECOND
 from sokudiss.pipeline.faults import Faults
 from sokudiss.sessions.context import Context
@@ -87,7 +86,7 @@ class Verdicts:
                 link.measures_loss = False
         for finding in void:
             self._context.findings.withdraw(finding)
-        return sorted(incidents, key=lambda each: (-SEVERITIES.index(each.severity), each.start))
+        return sorted(incidents, key=worst_first)
 
     def _diagnose(
         self, now: Mark, symptoms: Findings, health: CaptureHealth, since: int | None = None
@@ -102,7 +101,7 @@ class Verdicts:
                 peer.id = peer.id or number
         transfers = self._transfers.of_other_programs()
         incidents, void = self._diagnosis(
-            None, [], by_session[None], transfers, now, symptoms, health
+            Observations(None, [], by_session[None], transfers, now, health), symptoms
         )
         for session in sessions_in(self._context):
             own, links = by_session[session.number], session.all_links
@@ -115,7 +114,7 @@ class Verdicts:
                 else:
                     continue
                 found = self._diagnosis(
-                    session.number, links, own, transfers, now, symptoms, health
+                    Observations(session.number, links, own, transfers, now, health), symptoms
                 )
                 incidents += found[0]
                 void += found[1]

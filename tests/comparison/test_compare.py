@@ -175,7 +175,7 @@ def test_only_the_time_that_both_files_cover_counts(tmp_path):
 
 
 def test_equal_datagrams_over_many_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr("sokudiss.comparison.crossing._WINDOW", 200)
+    monkeypatch.setattr("sokudiss.comparison.one_way._WINDOW", 200)
     lost = set(Random(1).sample(range(50, 950), 60))
     captures = unknown_game(arrivals=losing(lost), text=lambda n: n if n % 25 == 0 else "again")
     result = compared(*saved(tmp_path, *map(without_ids, captures)))

@@ -2,8 +2,9 @@
 
 import os
 
+from sokudiss.comparison.capture_point import CapturePoint
 from sokudiss.comparison.comparison import Comparison
-from sokudiss.comparison.crossing import Crossing, End
+from sokudiss.comparison.one_way import OneWayFlow
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.sessions.series import Point
 from sokudiss.text import duration, plural
@@ -24,7 +25,7 @@ def opening(result: Comparison) -> str:
     return f"Nothing {'serious ' * bool(is_flawed)}went wrong that these captures show."
 
 
-def shown_paths(result: Comparison) -> list[Crossing]:
+def shown_paths(result: Comparison) -> list[OneWayFlow]:
     return list(result.paths)[:_MAX_PATHS]
 
 
@@ -33,7 +34,7 @@ def more_paths(result: Comparison) -> str:
     return f"… and {more:,} more; --json has them all" * (more > 0)
 
 
-def path_name(result: Comparison, way: Crossing) -> str:
+def path_name(result: Comparison, way: OneWayFlow) -> str:
     """With the transport and port, unless it is a decoded game's."""
     protocol, sender, receiver = result.paths[way]
     path = way.paths[1]
@@ -41,7 +42,7 @@ def path_name(result: Comparison, way: Crossing) -> str:
     return f"{sender} → {receiver}{flow}"
 
 
-def path_figures(way: Crossing) -> list[str]:
+def path_figures(way: OneWayFlow) -> list[str]:
     figures = [
         f"{way.sent:,} sent",
         f"{way.lost:,} lost" + f" ({way.lost / way.sent:.1%})" * bool(way.lost),
@@ -54,15 +55,15 @@ def path_figures(way: Crossing) -> list[str]:
     return figures
 
 
-def delay_points(way: Crossing) -> list[Point]:
+def delay_points(way: OneWayFlow) -> list[Point]:
     return way.delay_series.peaks(1 / MILLISECOND)
 
 
-def file_name(end: End) -> str:
+def file_name(end: CapturePoint) -> str:
     return os.path.basename(end.trace.name)
 
 
-def capture_facts(result: Comparison, end: End) -> list[str]:
+def capture_facts(result: Comparison, end: CapturePoint) -> list[str]:
     senders = (label.from_peer for way, label in result.paths.items() if way.sender is end)
     facts = [f"at {peer}" for peer in list(senders)[:1]]
     facts.append(duration(end.trace.last_time - end.trace.first_time))

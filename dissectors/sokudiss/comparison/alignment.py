@@ -1,14 +1,15 @@
-"""From files to crossings: every shared flow, measured on the host's clock."""
+"""Putting the captures on the host's clock, and measuring every flow that two of them share."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from sokudiss.comparison.capture_point import CapturePoint
 from sokudiss.comparison.clocks import ClockMap
-from sokudiss.comparison.coverage import excuse_absences
-from sokudiss.comparison.crossing import Crossing, End
+from sokudiss.comparison.coverage import discount_capture_gaps
 from sokudiss.comparison.matching import CLOCK_ERROR
+from sokudiss.comparison.one_way import OneWayFlow
 from sokudiss.comparison.shared_flows import SharedFlow, pooled, shared_flows
 from sokudiss.comparison.trace import Trace
 from sokudiss.errors import SokudissError
@@ -16,9 +17,9 @@ from sokudiss.text import duration
 
 
 class Alignment(NamedTuple):
-    ends: list[End]
-    host: End
-    flows: list[Crossing]
+    ends: list[CapturePoint]
+    host: CapturePoint
+    flows: list[OneWayFlow]
     """One direction of each, the busiest first. The other is its `reverse`."""
 
 
@@ -31,19 +32,21 @@ def align(traces: Sequence[Trace], is_same_clock: bool) -> Alignment:
         for end in ends:
             _check_same_clock(end, ends[host])
         ends = [end._replace(clocks=()) for end in ends]
-    crossings = [each for flow in flows if _is_genuine(each := _crossing(flow, ends))]
-    joined = {end.file for each in crossings for end in (each.sender, each.receiver)}
+    ways = [way for flow in flows if _is_genuine(way := _measured(flow, ends))]
+    joined = {end.file for way in ways for end in (way.sender, way.receiver)}
     _check_joined(traces, host, joined)
-    crossings.sort(key=lambda each: -each.sent - each.reverse.sent)
-    return Alignment(ends, ends[host], crossings)
+    ways.sort(key=lambda way: -way.sent - way.reverse.sent)
+    return Alignment(ends, ends[host], ways)
 
 
 def _check_distinct(traces: Sequence[Trace]) -> None:
     def outline(trace: Trace) -> list[tuple[int, int, int]]:
-        return [(seen.count, seen.first_time, seen.last_time) for seen in trace.sightings.values()]
+        return [
+            (seen.count, seen.first_time, seen.last_time) for seen in trace.packet_logs.values()
+        ]
 
     for first, second in combinations(traces, 2):
-        if first.sightings and outline(first) == outline(second):
+        if first.packet_logs and outline(first) == outline(second):
             raise SokudissError(
                 f"{first.name} and {second.name} are the same capture; "
                 "compare needs one from each player's machine"
@@ -54,25 +57,26 @@ def _host(traces: Sequence[Trace], flows: Sequence[SharedFlow]) -> int:
     """The file that shares flows with the most others or, of those, that the others called."""
     openings: defaultdict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
     for flow in flows:
-        sightings, path = traces[flow.files[0]].sightings, flow.paths[0]
+        packet_logs, path = traces[flow.files[0]].packet_logs, flow.paths[0]
         for way, receiver in ((path, flow.files[1]), (path.reverse, flow.files[0])):
-            if way in sightings:
-                openings[flow.files].append((sightings[way].first_time, receiver))
+            if way in packet_logs:
+                openings[flow.files].append((packet_logs[way].first_time, receiver))
     partners = Counter(file for files in openings for file in files)
     called = Counter(min(firsts)[1] for firsts in openings.values())
     return max(sorted(partners), key=lambda file: (partners[file], called[file]), default=0)
 
 
-def _ends(traces: Sequence[Trace], host: int, flows: Sequence[SharedFlow]) -> list[End]:
+def _ends(traces: Sequence[Trace], host: int, flows: Sequence[SharedFlow]) -> list[CapturePoint]:
+    """Each capture, with the chain of clock maps that leads from it to the host's."""
     between: defaultdict[tuple[int, int], list[SharedFlow]] = defaultdict(list)
     for flow in (*flows, *(flow.reversed() for flow in flows)):
         between[flow.files].append(flow)
-    reached = [End(host, traces[host], ())]
+    reached = [CapturePoint(host, traces[host], ())]
     for near in reached:
         for (first, second), shared in between.items():
             if first == near.file and all(end.file != second for end in reached):
                 clocks = ClockMap(*pooled(shared)), *near.clocks
-                reached.append(End(second, traces[second], clocks))
+                reached.append(CapturePoint(second, traces[second], clocks))
     _check_joined(traces, host, {end.file for end in reached})
     return sorted(reached, key=lambda end: end.file)
 
@@ -80,7 +84,7 @@ def _ends(traces: Sequence[Trace], host: int, flows: Sequence[SharedFlow]) -> li
 def _check_joined(traces: Sequence[Trace], host: int, joined: set[int]) -> None:
     for index, trace in enumerate(traces):
         if index != host and index not in joined:
-            empty = [each.name for each in (traces[host], trace) if not each.sightings]
+            empty = [each.name for each in (traces[host], trace) if not each.packet_logs]
             raise SokudissError(
                 f"{traces[host].name} and {trace.name} have nothing in common: "
                 + (
@@ -92,7 +96,7 @@ def _check_joined(traces: Sequence[Trace], host: int, joined: set[int]) -> None:
             )
 
 
-def _check_same_clock(end: End, host: End) -> None:
+def _check_same_clock(end: CapturePoint, host: CapturePoint) -> None:
     for clock in end.clocks:
         if abs(clock.offset) > abs(clock.round_trip) / 2 + CLOCK_ERROR:
             raise SokudissError(
@@ -101,23 +105,24 @@ def _check_same_clock(end: End, host: End) -> None:
             )
 
 
-def _crossing(flow: SharedFlow, ends: Sequence[End]) -> Crossing:
+def _measured(flow: SharedFlow, ends: Sequence[CapturePoint]) -> OneWayFlow:
     first, second = (ends[file] for file in flow.files)
     back = flow.reversed()
-    there = Crossing(first, second, flow.paths, _least_delay(flow, first, second))
-    there.reverse = Crossing(second, first, back.paths, _least_delay(back, second, first))
+    there = OneWayFlow(first, second, flow.paths, _least_delay(flow, first, second))
+    there.reverse = OneWayFlow(second, first, back.paths, _least_delay(back, second, first))
     there.reverse.reverse = there
-    excuse_absences(there)
+    discount_capture_gaps(there)
     return there
 
 
-def _least_delay(flow: SharedFlow, sender: End, receiver: End) -> int:
+def _least_delay(flow: SharedFlow, sender: CapturePoint, receiver: CapturePoint) -> int:
+    """The 5th percentile of the anchors' one-way delays."""
     delays = sorted(receiver.time(time + lead) - sender.time(time) for time, lead in flow.outward)
     return max(delays[len(delays) // 20], 0) if delays else 0
 
 
-def _is_genuine(crossing: Crossing) -> bool:
+def _is_genuine(way: OneWayFlow) -> bool:
     """Two games can have packets in common, but then most of what arrived was never sent."""
-    both = crossing, crossing.reverse
+    both = way, way.reverse
     is_mostly_sent = all(len(each.missed_by_sender) <= each.paired for each in both)
     return is_mostly_sent and any(each.paired for each in both)

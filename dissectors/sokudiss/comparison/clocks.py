@@ -68,7 +68,7 @@ def round_trips(outward: Sequence[Anchor], inward: Sequence[Anchor]) -> list[int
 
 
 def _plausible(anchors: Sequence[Anchor], sign: int) -> list[Anchor]:
-    """Without any that is far faster than all around it: it is two packets that look alike."""
+    """Drop anchors far faster than their neighbours: those are two packets that look alike."""
     delays = [sign * anchor.lead for anchor in anchors]
 
     def is_plausible(index: int) -> bool:
@@ -91,7 +91,7 @@ def _lines(outward: list[Anchor], inward: list[Anchor], steps: int) -> list[_Lin
 
 
 def _step(outward: list[Anchor], inward: list[Anchor]) -> int | None:
-    """The time that leaves the most room both before and after it."""
+    """When the clock most likely jumped: the time with the most room both before and after."""
     uppers, lowers = [a.lead for a in outward], [a.lead for a in inward]
     upper_before, lower_before = list(accumulate(uppers, min)), list(accumulate(lowers, max))
     upper_after = list(accumulate(reversed(uppers), min))[::-1]
@@ -116,7 +116,7 @@ def _fit(outward: list[Anchor], inward: list[Anchor]) -> _Line:
         upper = min(lead - base - drift * (time - start) for time, lead in uppers)
         return upper, max(lead - base - drift * (time - start) for time, lead in lowers)
 
-    def merit(drift: float) -> float:
+    def score(drift: float) -> float:
         """It is concave. Of lines with about equal room, the one with the least drift wins."""
         upper, lower = bounds(drift)
         room = upper - lower
@@ -127,14 +127,16 @@ def _fit(outward: list[Anchor], inward: list[Anchor]) -> _Line:
 
     high = (_ONE_WAY_DRIFT if is_one_way else _MAX_DRIFT) / 1e6
     low = -high
+    # A ternary search for the drift with the best score.
     for _ in range(50):
         left, right = low + (high - low) / 3, high - (high - low) / 3
-        low, high = (left, high) if merit(left) < merit(right) else (low, right)
+        low, high = (left, high) if score(left) < score(right) else (low, right)
     upper, lower = bounds(drift := low if length else 0)
     return _Line(start, base + round((upper + lower) / 2), drift, upper - lower)
 
 
 def _fastest(anchors: list[Anchor], sign: int) -> list[Anchor]:
+    """The fastest anchor of each slot, since only those bound the offset."""
     size = len(anchors) // _SLOTS + 1
     slots = (anchors[index : index + size] for index in range(0, len(anchors), size))
     return [min(slot, key=lambda anchor: sign * anchor.lead) for slot in slots]

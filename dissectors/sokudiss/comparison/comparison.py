@@ -9,8 +9,9 @@ from typing import IO, Any, NamedTuple
 from sokudiss.capture.file import STDIN, CaptureFile
 from sokudiss.capture.frame import Source
 from sokudiss.comparison.alignment import align
-from sokudiss.comparison.crossing import Crossing, End
-from sokudiss.comparison.judgement import Judgement, Label
+from sokudiss.comparison.capture_point import CapturePoint
+from sokudiss.comparison.joint_diagnosis import JointDiagnosis, Label
+from sokudiss.comparison.one_way import OneWayFlow
 from sokudiss.comparison.trace import Trace
 from sokudiss.errors import CaptureError
 from sokudiss.pipeline.options import Options
@@ -22,20 +23,20 @@ _QUANTILES = {"min": 0, "median": 0.5, "p95": 0.95, "worst": 1}
 
 
 class Comparison(NamedTuple):
-    ends: list[End]
-    host: End
+    ends: list[CapturePoint]
+    host: CapturePoint
     """Times and frame numbers are those of its file."""
-    paths: dict[Crossing, Label]
+    paths: dict[OneWayFlow, Label]
     """The two directions of each flow follow each other. The game's flows are first."""
     report: Report
     """Of the host's file, with the incidents that both ends decided."""
     is_same_clock: bool
 
-    def clock_offset(self, end: End) -> int:
+    def clock_offset(self, end: CapturePoint) -> int:
         """How far that file's clock is ahead of the first's, when the two begin to overlap."""
         return _lead(end) - _lead(self.ends[0])
 
-    def clock_drift(self, end: End) -> float:
+    def clock_drift(self, end: CapturePoint) -> float:
         """In parts per million, against the first file's clock."""
         drifts = [sum(clock.drift for clock in each.clocks) for each in (end, self.ends[0])]
         return round(1e6 * (drifts[0] - drifts[1]), 1) + 0.0
@@ -81,10 +82,10 @@ def compare_files(
         if cuts := [each.shortest_cut for each in traces if each.shortest_cut is not None]:
             traces = list(_traces(files, open_capture, spool, min(cuts)))
         alignment = align(traces, is_same_clock)
-    judgement = Judgement(alignment, is_same_clock)
+    diagnosis = JointDiagnosis(alignment, is_same_clock)
     with open_capture(files[alignment.host.file]) as capture:
-        report = judgement.run(capture, options)
-    paths = {way: label for way, label in judgement.labels.items() if way.sent}
+        report = diagnosis.run(capture, options)
+    paths = {way: label for way, label in diagnosis.labels.items() if way.sent}
     return Comparison(alignment.ends, alignment.host, paths, report, is_same_clock)
 
 
@@ -92,22 +93,22 @@ def _traces(
     files: Sequence[str], open_capture: Opener, spool: IO[bytes], prefix: int | None
 ) -> Iterator[Trace]:
     for file in files:
-        # Sifting comes second, as it can take equal datagrams that arrive together for one.
+        # Duplicates are sifted out only if seen, as that can also merge a game's own repeats.
         for sift in (False, True):
             with open_capture(file) as capture:
                 trace = Trace(file, capture, spool, prefix, sift)
-            if not any(seen.looks_doubled for seen in trace.sightings.values()):
+            if not any(seen.looks_doubled for seen in trace.packet_logs.values()):
                 break
         if trace.clock.is_coarse:
             raise CaptureError(f"the times in {file} are too coarse to compare; capture it again")
         yield trace
 
 
-def _lead(end: End) -> int:
+def _lead(end: CapturePoint) -> int:
     return sum(clock.offset for clock in end.clocks)
 
 
-def _path(way: Crossing, label: Label) -> dict[str, Any]:
+def _path(way: OneWayFlow, label: Label) -> dict[str, Any]:
     delays = {name: milliseconds(way.delay(share)) for name, share in _QUANTILES.items()}
     return {
         "sent_in": way.sender.file,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from sokudiss.comparison.crossing import Crossing
+from sokudiss.comparison.one_way import OneWayFlow
 from sokudiss.diagnosis.delay import LONG_ROUND_TRIP
 from sokudiss.diagnosis.episode import Episode, Symptom
 from sokudiss.diagnosis.loss import loss_episodes
@@ -29,24 +29,24 @@ class _Run(NamedTuple):
     span: Span
     lost: int
     chance: float
-    """That the rate of loss around it would take so many in a row."""
+    """The probability that the loss rate around it takes so many in a row."""
     is_over: bool
 
 
 class LinkTrouble:
     def __init__(
-        self, pair: LinkPair, crossing: Crossing, mark: Callable[[int], Mark], is_same_clock: bool
+        self, pair: LinkPair, way: OneWayFlow, mark: Callable[[int], Mark], is_same_clock: bool
     ) -> None:
-        """`crossing` is that of the pair's first link."""
+        """`way` measures the pair's first link."""
         self._pair, self._mark, self._is_same_clock = pair, mark, is_same_clock
-        self._ways = dict(zip(pair.links, (crossing, crossing.reverse), strict=True))
+        self._ways = dict(zip(pair.links, (way, way.reverse), strict=True))
 
     def episodes(self) -> list[Episode]:
-        stoppages = list(self._too_large()) or list(self._outages())
-        for link, crossing in self._ways.items():
-            self._replace_losses(link, crossing)
+        stoppages = list(self._mtu_episodes()) or list(self._outages())
+        for link, way in self._ways.items():
+            self._replace_losses(link, way)
         losses, lags = list(loss_episodes(self._pair, stoppages)), self._lags()
-        delays = [*lags, *self._hold_ups(lags), *self._long_round_trip(has_lags=bool(lags))]
+        delays = [*lags, *self._delay_spikes(lags), *self._long_round_trip(has_lags=bool(lags))]
         demote_to_notes(losses, delays)
         episodes = [*stoppages, *losses, *delays]
         for episode in episodes:
@@ -59,28 +59,28 @@ class LinkTrouble:
         start, end = self._mark(span.start.time), self._mark(span.end.time)
         return Episode(start, end, symptom, (cause,), self._pair, link, figures, is_one_way=True)
 
-    def _replace_losses(self, link: Link, crossing: Crossing) -> None:
-        """The count takes the place of what one capture inferred."""
+    def _replace_losses(self, link: Link, way: OneWayFlow) -> None:
+        """Replace the losses that one capture inferred with those that the two counted."""
         deliveries, link.measures_loss = link.deliveries, True
         deliveries.losses, deliveries.lost = [], 0
-        for time, received in zip(crossing.losses.times, crossing.losses.received, strict=True):
+        for time, received in zip(way.losses.times, way.losses.received, strict=True):
             deliveries.received = received
             deliveries.lose(self._mark(time))
-        deliveries.received = crossing.paired
+        deliveries.received = way.paired
 
-    def _too_large(self) -> Iterator[Episode]:
-        for link, crossing in self._ways.items():
-            large = max(_never_carried(crossing), _no_longer_carried(crossing), key=len)
-            if len(large) < max(_FEWEST_LOST, 0.8 * crossing.lost):
+    def _mtu_episodes(self) -> Iterator[Episode]:
+        for link, way in self._ways.items():
+            large = max(_never_carried(way), _no_longer_carried(way), key=len)
+            if len(large) < max(_FEWEST_LOST, 0.8 * way.lost):
                 continue
-            if max(crossing.last_time, crossing.reverse.last_time) > large[0]:
+            if max(way.last_time, way.reverse.last_time) > large[0]:
                 span = _span(large[0], large[-1])
                 episode = self._episode(span, Symptom.BLOCKAGE, Cause.MTU, link, wait=span.length)
                 episode.severity = "error" if self._pair.is_tcp else "warning"
                 yield episode
 
     def _outages(self) -> Iterator[Episode]:
-        runs = [(run, link) for link, crossing in self._ways.items() for run in _runs(crossing)]
+        runs = [(run, link) for link, way in self._ways.items() for run in _runs(way)]
         groups: list[list[tuple[_Run, Link]]] = []
         for run, link in sorted(runs, key=lambda each: each[0].span.start):
             if not groups or all(run.span.overlap(each.span) < 0 for each, _ in groups[-1][-2:]):
@@ -104,12 +104,12 @@ class LinkTrouble:
     def _lags(self) -> list[Episode]:
         """A rise in one-way delay is exact, whatever the offset between the clocks."""
         episodes: list[Episode] = []
-        for link, crossing in self._ways.items():
-            for lag in crossing.delays.lags:
-                back = [other for other in crossing.reverse.delays.lags if other.overlap(lag) > 0]
-                usual = crossing.reverse.delay(0.1)
-                level = lag.level + max((other.level for other in back), default=usual)
-                worst = lag.worst + max((other.level for other in back), default=usual)
+        for link, way in self._ways.items():
+            for lag in way.delays.lags:
+                back = [other for other in way.reverse.delays.lags if other.overlap(lag) > 0]
+                usual = way.reverse.delay(0.1)
+                way_back = max((other.level for other in back), default=usual)
+                level, worst = lag.level + way_back, lag.worst + way_back
                 episode = self._episode(
                     lag, Symptom.LAG, Cause.DELAY, link, usual=lag.usual + usual, worst=worst
                 )
@@ -118,10 +118,10 @@ class LinkTrouble:
                 episodes.append(episode)
         return episodes
 
-    def _hold_ups(self, lags: list[Episode]) -> Iterator[Episode]:
+    def _delay_spikes(self, lags: list[Episode]) -> Iterator[Episode]:
         """Too short for a lag, yet long enough to stop a game."""
-        for link, crossing in self._ways.items():
-            for span in crossing.hold_ups:
+        for link, way in self._ways.items():
+            for span in way.delay_spikes:
                 if all(span.overlap(lag) < -SECOND for lag in lags):
                     yield self._episode(span, Symptom.BLOCKAGE, Cause.DELAY, link, wait=span.length)
 
@@ -139,15 +139,15 @@ def _span(start: int, end: int) -> Span:
     return Span(Mark(0, start), Mark(0, end))
 
 
-def _never_carried(crossing: Crossing) -> list[int]:
+def _never_carried(way: OneWayFlow) -> list[int]:
     """The times of losses that were larger than all that arrived."""
-    fits, losses = max(crossing.largest_received, _ALWAYS_CARRIED), crossing.losses
+    fits, losses = max(way.largest_received, _ALWAYS_CARRIED), way.losses
     return [time for time, size in zip(losses.times, losses.sizes, strict=True) if size > fits]
 
 
-def _no_longer_carried(crossing: Crossing) -> list[int]:
+def _no_longer_carried(way: OneWayFlow) -> list[int]:
     """The same after a change of route: from some time on, only smaller ones kept arriving."""
-    losses, arrivals = crossing.losses, sorted((t, s) for s, t in crossing.last_of_size.items())
+    losses, arrivals = way.losses, sorted((t, s) for s, t in way.last_of_size.items())
     largest_from = list(accumulate((size for _, size in reversed(arrivals)), max))[::-1]
     large = [
         index
@@ -160,15 +160,15 @@ def _no_longer_carried(crossing: Crossing) -> list[int]:
     return [losses.times[index] for index in large] if len(bursts) >= _FEWEST_TRIES else []
 
 
-def _arrived_in(crossing: Crossing, span: Span) -> bool:
+def _arrived_in(way: OneWayFlow, span: Span) -> bool:
     """Whether packets that were sent well within the span got through."""
-    margin = crossing.received_series.width
-    return any(span.holds(int(time), -margin) for time, _ in crossing.received_series.rates())
+    margin = way.received_series.width
+    return any(span.holds(int(time), -margin) for time, _ in way.received_series.rates())
 
 
-def _runs(crossing: Crossing) -> Iterator[_Run]:
-    times, received, end = crossing.losses.times, crossing.losses.received, 0
-    rate = crossing.paired / max(crossing.last_time - crossing.first_time, SECOND)
+def _runs(way: OneWayFlow) -> Iterator[_Run]:
+    times, received, end = way.losses.times, way.losses.received, 0
+    rate = way.paired / max(way.last_time - way.first_time, SECOND)
     for before, run in groupby(received):
         start, end = end, end + sum(1 for _ in run)
         if end - start > 1:
@@ -176,5 +176,5 @@ def _runs(crossing: Crossing) -> Iterator[_Run]:
             near = bisect_right(times, last + _AROUND) - bisect_left(times, first - _AROUND)
             others = near - (end - start)
             share = others / (others + 2 * _AROUND * rate + 1)
-            is_over = before < crossing.paired
+            is_over = before < way.paired
             yield _Run(_span(first, last), end - start, share ** (end - start), is_over)

@@ -10,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from sokudiss.comparison.clocks import Anchor, round_trips
-from sokudiss.comparison.trace import SIZE_BITS, SIZE_MASK, Packets, Sightings, Trace
+from sokudiss.comparison.trace import SIZE_BITS, SIZE_MASK, PacketLog, Packets, Trace
 from sokudiss.limits import SECOND, limit
 from sokudiss.transport.duplicates.records import ONE_MACHINE
 from sokudiss.transport.path import Path
@@ -33,6 +33,7 @@ class SharedFlow(NamedTuple):
     inward: list[Anchor]
 
     def reversed(self) -> "SharedFlow":
+        """The same flow, as seen from the second file."""
         inward, outward = (
             sorted(Anchor(time + lead, -lead) for time, lead in anchors)
             for anchors in (self.outward, self.inward)
@@ -40,8 +41,8 @@ class SharedFlow(NamedTuple):
         paths = self.paths[1].reverse, self.paths[0].reverse
         return SharedFlow((self.files[1], self.files[0]), paths, outward, inward)
 
-    def turned(self) -> "SharedFlow":
-        """With the two directions exchanged."""
+    def flipped(self) -> "SharedFlow":
+        """With the opposite guess at which direction the first file's machine sent."""
         paths = self.paths[0].reverse, self.paths[1].reverse
         return SharedFlow(self.files, paths, self.inward, self.outward)
 
@@ -64,9 +65,11 @@ def shared_flows(traces: Sequence[Trace]) -> list[SharedFlow]:
             source, destination = flow.paths[0].source, flow.paths[0].destination
             # On loopback, only the ports tell the two programs apart.
             is_local = source.address == destination.address
-            pair = frozenset((source, destination) if is_local else (source[0], destination[0]))
+            pair = frozenset(
+                (source, destination) if is_local else (source.address, destination.address)
+            )
             between_machines[flow.files, pair].append(
-                flow if source < destination else flow.turned()
+                flow if source < destination else flow.flipped()
             )
     return [flow for flows in between_machines.values() for flow in _oriented(flows)]
 
@@ -89,7 +92,7 @@ def _oriented(flows: list[SharedFlow]) -> list[SharedFlow]:
     outward, inward = pooled(flows)
     if not outward or not inward or not (trip := median(round_trips(outward, inward))):
         return []
-    return flows if trip > 0 else [flow.turned() for flow in flows]
+    return flows if trip > 0 else [flow.flipped() for flow in flows]
 
 
 def _candidates(
@@ -113,11 +116,11 @@ def _candidates(
 
 
 def _samples(trace: Trace) -> dict[Path, _Sample]:
-    busiest = sorted(trace.sightings.values(), key=lambda seen: -seen.count)[:_MAX_PATHS]
+    busiest = sorted(trace.packet_logs.values(), key=lambda seen: -seen.count)[:_MAX_PATHS]
     return {seen.path: _sample(seen, trace.first_time) for seen in busiest}
 
 
-def _sample(seen: Sightings, start: int) -> _Sample:
+def _sample(seen: PacketLog, start: int) -> _Sample:
     """Packets that occur once, and the first of a datagram's resends.
 
     They are chosen by fingerprint, so each file picks the same. `start` is the capture's.

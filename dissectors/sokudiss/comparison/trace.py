@@ -36,7 +36,7 @@ class Packets(NamedTuple):
     """The payload's size and, above SIZE_BITS, TCP's sequence number."""
 
 
-class Sightings:
+class PacketLog:
     """The packets of one direction of a flow, as one capture saw them."""
 
     def __init__(self, path: Path, spool: IO[bytes]) -> None:
@@ -79,10 +79,10 @@ class Trace:
     ) -> None:
         """With `prefix`, only so many bytes of a datagram go into its fingerprint.
 
-        With `sift`, second records of a packet are left out.
+        With `sift`, a packet that was recorded twice is taken once.
         """
         self.name = name
-        self.sightings: dict[Path, Sightings] = {}
+        self.packet_logs: dict[Path, PacketLog] = {}
         self.first_time = self.last_time = 0
         self.shortest_cut: int | None = None
         """The fewest bytes that the snap length left of a datagram."""
@@ -120,10 +120,12 @@ class Trace:
         self._write(network)
 
     def _add(self, payloads: Iterable[Payload]) -> None:
-        sightings, prefix = self.sightings, self._prefix
+        packet_logs, prefix = self.packet_logs, self._prefix
         for payload in payloads:
             path, data = payload.path, payload.data
-            seen = sightings.get(path) or sightings.setdefault(path, Sightings(path, self._spool))
+            seen = packet_logs.get(path) or packet_logs.setdefault(
+                path, PacketLog(path, self._spool)
+            )
             size = len(data) + payload.missing
             if type(payload) is Payload:
                 if payload.missing:
@@ -134,6 +136,7 @@ class Trace:
                 # Routers rewrite the options of a SYN. Later ones tell a resend from the original.
                 options = 0 if flags & SYN or prefix is not None else crc32(payload.options)
                 if len(payload.options) % 4 or (payload.missing and not data):
+                    # The snap length cut into the options, so neither file's may count.
                     self.shortest_cut = self.shortest_cut or 0
                 key = hash((sequence, payload.acknowledgement, flags, size, options))
                 seen.unwritten += payload.time, key, sequence << SIZE_BITS | size & SIZE_MASK
@@ -152,11 +155,11 @@ class Trace:
             self._stride *= 2
 
     def _write(self, network: NetworkDecoder) -> None:
-        for seen in self.sightings.values():
+        for seen in self.packet_logs.values():
             seen.write()
         if len(network.flows) > _MAX_FLOWS:
             flows = sorted(network.flows, key=lambda path: path.packets + path.reverse.packets)
             for path in flows[: -_MAX_FLOWS // 2]:
                 network.flows.remove(path)
-                self.sightings.pop(path, None)
-                self.sightings.pop(path.reverse, None)
+                self.packet_logs.pop(path, None)
+                self.packet_logs.pop(path.reverse, None)

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise
 from operator import lt
-from typing import NamedTuple
 
-from sokudiss.comparison.clocks import ClockMap
+from sokudiss.comparison.capture_point import CapturePoint
 from sokudiss.comparison.matching import CLOCK_ERROR, DOUBLED, MAX_DELAY, UNSENT, origins_of
-from sokudiss.comparison.segments import ByteMatcher, Remainder
-from sokudiss.comparison.trace import SIZE_MASK, Packets, Trace
+from sokudiss.comparison.offload import ByteMatcher, Remainder
+from sokudiss.comparison.trace import SIZE_MASK, Packets
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.sessions.moment import Mark, Span
 from sokudiss.sessions.round_trips import RoundTrips, keep
@@ -22,35 +21,9 @@ from sokudiss.transport.path import Path
 _WINDOW = limit(
     20_000, "packets", "Comparing", "Packets of a flow on their way", "the slowest count as lost"
 )
+_RECENT_PACKETS = 100
 _RESOLUTION = MILLISECOND // 10
-_SHORTEST_PAUSE, _HELD_UP = 250 * MILLISECOND, 500 * MILLISECOND
-
-
-class End(NamedTuple):
-    """One capture, with the maps that take its times to the host's clock."""
-
-    file: int
-    """Its place among the files."""
-    trace: Trace
-    clocks: tuple[ClockMap, ...]
-
-    def convert(self, times: list[int]) -> list[int]:
-        for clock in self.clocks:
-            times = clock.convert(times)
-        return times
-
-    def time(self, own_time: int) -> int:
-        return self.convert([own_time])[0]
-
-    @property
-    def span(self) -> list[int]:
-        """The times of its first packet and its last."""
-        return self.convert([self.trace.first_time, self.trace.last_time])
-
-    def packets(self, path: Path) -> Iterator[Packets]:
-        seen = self.trace.sightings.get(path)
-        for chunk in seen.chunks() if seen else ():
-            yield chunk._replace(times=self.convert(chunk.times))
+_SHORTEST_PAUSE, _SPIKE = 250 * MILLISECOND, 500 * MILLISECOND
 
 
 @dataclass(eq=False)
@@ -58,11 +31,11 @@ class Pause(Span):
     """The sender's own capture shows that it sent no data."""
 
     sent_before: int
-    """In the two seconds before."""
+    """How many packets it sent in the two seconds before."""
     is_over: bool = True
 
 
-class Absences:
+class MissingPackets:
     """Packets that only the sender's capture has. They are columns, as there may be a million."""
 
     def __init__(self) -> None:
@@ -88,28 +61,35 @@ class Absences:
             )
 
 
-class Crossing:
-    """Times are on the host's clock, and are those of sending. Marks have no frame number yet."""
+class OneWayFlow:
+    """One direction's one-way loss and delay.
 
-    reverse: "Crossing"
+    Times are those of sending, on the host's clock. Marks have no frame number yet.
+    """
 
-    def __init__(self, sender: End, receiver: End, paths: tuple[Path, Path], delay: int) -> None:
+    reverse: "OneWayFlow"
+
+    def __init__(
+        self, sender: CapturePoint, receiver: CapturePoint, paths: tuple[Path, Path], delay: int
+    ) -> None:
         """`paths` are the direction as each capture has it. `delay` is a first guess."""
         self.sender, self.receiver, self.paths = sender, receiver, paths
-        self.paired = self.doubled = self.reordered = 0
+        self.paired = 0
+        """Packets that are in both captures."""
+        self.doubled = self.reordered = 0
         self.last_of_size: dict[int, int] = {}
         """Of the packets that arrived, when the last of each size was sent."""
-        self.bare = 0
+        self.bare_acks = 0
         """Of the packets that arrived, those without data."""
         self.missed_by_receiver = array("q")
         """When each of them was sent."""
         self.missed_by_sender = array("q")
         """When each of them arrived."""
-        self.losses = Absences()
+        self.losses = MissingPackets()
         self.delays = RoundTrips()
         """One-way, and of each second only the least, the median and the worst."""
         self.delay_series, self.received_series = Series(), Series()
-        self.hold_ups: list[Span] = []
+        self.delay_spikes: list[Span] = []
         """From the sending to the arrival of packets that took far longer than the fastest."""
         self.pauses: list[Pause] = []
         self.first_time = self.last_time = 0
@@ -151,7 +131,7 @@ class Crossing:
         return series
 
     def _measure(self) -> None:
-        """A window at a time. Its last part is only looked at, and is settled with the next."""
+        """A window at a time. Those at its end may still be in flight, and wait for the next."""
         sources = self.sender.packets(self.paths[0]), self.receiver.packets(self.paths[1])
         sent, arrived = Packets([], [], []), Packets([], [], [])
         while True:
@@ -170,7 +150,10 @@ class Crossing:
     def _settle(
         self, all_sent: Packets, all_arrived: Packets, bounds: tuple[int, int] | None
     ) -> None:
-        """Count what was sent up to the first bound, and take it and its arrivals off the lists."""
+        """Count what was sent up to the first bound, and take it and its arrivals off the lists.
+
+        Packets up to the second bound take part in the matching. Without bounds, count them all.
+        """
         sent, arrived = all_sent, all_arrived
         count, due = len(sent.times), len(arrived.times)
         if bounds:
@@ -184,7 +167,7 @@ class Crossing:
         in_order = [origin for origin in origins if 0 <= origin < count]
         self.reordered += sum(map(lt, in_order, accumulate(in_order, max)))
         self._count_sent(sent, arrived, origins, delays, count)
-        self._count_strangers(arrived.times[:due], origins)
+        self._count_unmatched_arrivals(arrived.times[:due], origins)
         self._note_pauses(sent, count)
         is_kept = [o >= count or (o < 0 and place >= due) for place, o in enumerate(origins)]
         for column in all_arrived:
@@ -203,11 +186,11 @@ class Crossing:
         unpaired = [index for index, delay in enumerate(delays) if delay is None]
         matcher, remainders = ByteMatcher(sent, arrived), dict[int, Remainder]()
         if unpaired and self.paths[0].transport == "tcp":
-            strangers = [place for place, origin in enumerate(origins) if origin == UNSENT]
-            remainders, found = matcher.pair(unpaired, strangers, self.latest_delay)
+            unmatched = [place for place, origin in enumerate(origins) if origin == UNSENT]
+            remainders, found = matcher.pair(unpaired, unmatched, self.latest_delay)
             for place, origin in found.items():
                 origins[place] = origin
-        replies = self.sender.trace.sightings.get(self.paths[0].reverse)
+        replies = self.sender.trace.packet_logs.get(self.paths[0].reverse)
         acknowledged, done = replies.acknowledged if replies else None, 0
         for index in unpaired[: bisect_left(unpaired, count)]:
             self.paired, done = self.paired + index - done, index + 1
@@ -227,7 +210,7 @@ class Crossing:
         has_arrived = [delay is not None for delay in delays[:count]]
         times = list(compress(sent.times, has_arrived))
         sizes = [extent & SIZE_MASK for extent in compress(sent.extents, has_arrived)]
-        self.bare += sizes.count(0)
+        self.bare_acks += sizes.count(0)
         self.last_of_size.update(zip(sizes, times, strict=True))
         known = [delay for delay in delays[:count] if delay is not None]
         self._count_delays(times, known)
@@ -236,7 +219,8 @@ class Crossing:
         first, last = self.receiver.span
         return first <= time + self.latest_delay <= last
 
-    def _count_strangers(self, times: list[int], origins: list[int]) -> None:
+    def _count_unmatched_arrivals(self, times: list[int], origins: list[int]) -> None:
+        """Each is a duplicate, or was missed by the sender's capture if that was running."""
         first, last = self.sender.span
         self.doubled += origins[: len(times)].count(DOUBLED)
         has_begun = False
@@ -262,9 +246,9 @@ class Crossing:
                 self.delays.add(Mark(0, at), max(delay, 0))
             self.delay_series.add(time, sum(second), len(second), worst)
             self.received_series.add(time, len(second))
-            if worst > self._least_delay + _HELD_UP:
+            if worst > self._least_delay + _SPIKE:
                 at = times[delays.index(worst, start)]
-                keep(self.hold_ups, Span(Mark(0, at), Mark(0, at + worst)))
+                keep(self.delay_spikes, Span(Mark(0, at), Mark(0, at + worst)))
             start = end
 
     def _note_pauses(self, sent: Packets, count: int) -> None:
@@ -275,8 +259,8 @@ class Crossing:
         known, times = max(len(self._recent_data), 1), self._recent_data + times
         for index, (before, after) in enumerate(pairwise(times[known - 1 :]), known):
             if after - before >= _SHORTEST_PAUSE:
-                self._note_pause(times[max(index - 100, 0) : index], after, True)
-        self._recent_data = times[-100:]
+                self._note_pause(times[max(index - _RECENT_PACKETS, 0) : index], after, True)
+        self._recent_data = times[-_RECENT_PACKETS:]
 
     def _note_pause(self, before: list[int], end: int, is_over: bool) -> None:
         recent = len(before) - bisect_left(before, before[-1] - 2 * SECOND)

@@ -327,3 +327,12 @@ def test_a_header_from_the_wrong_end_shows_nothing(sender, header):
     game.talk.send(sender, header)
     report = report_of(game.recording, decode_as=[f"tcp.port=={HOST[1]},retroarch"])
     assert (len(report.sessions), report.findings) == (1, [])
+
+
+def test_a_mode_that_is_cut_before_its_ports_does_not_make_a_netpacket_game():
+    game = Game().join().play(5)
+    mode = bytes(c.Mode(frame_number=game.frame, mode_flags=c.PLAYING, client_number=2))
+    game.host(mode[:16])
+    game.talk.lose(HOST, len(mode) - 16)
+    (session,) = report_of(game.play(5).recording).sessions
+    assert session.facts()["netpacket"] is False

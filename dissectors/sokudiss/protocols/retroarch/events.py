@@ -64,7 +64,7 @@ def mode(room: Room, client: Player, message: Message) -> None:
         player.relayed.end(message)
     if player.is_playing:
         player.ports, player.has_played = ports or player.ports, True
-        room.is_netpacket |= not ports
+        room.is_netpacket |= fields.get("client_ports") == 0
         seat = f"as {player.seat}" if player.ports else ""
         room.session.timeline.add(message, f"{player} plays", seat + ", a slave" * player.is_slave)
     elif not player.has_left:

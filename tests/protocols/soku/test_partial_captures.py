@@ -2,7 +2,7 @@
 
 import pytest
 
-from sokudiss.protocols.soku.layers import mods
+from sokudiss.protocols.soku.layers import mods, rollback
 from tests.support import touhou
 from tests.support.reading import exports_of, finding_ids, messages_of, report_of
 from tests.support.touhou import CLIENT, HOST
@@ -59,3 +59,14 @@ def test_desync_detector_over_a_slow_link_and_cut_mid_counter(drift, expected):
 def test_extract_says_why_a_match_has_no_replay():
     (said,) = exports_of(touhou.joined(frames=100)).said
     assert "has no .rep: the capture lacks its set-up" in said
+
+
+@pytest.mark.parametrize("client_port", [2000, 50_000])
+def test_the_usual_port_is_the_hosts_until_a_message_shows_otherwise(client_port):
+    recording, client = Recording(), (CLIENT[0], client_port)
+    for number in range(1, 5):
+        recording.udp(client, HOST, bytes(rollback.SokurollTime(sequence_id=number)))
+        recording.udp(HOST, client, bytes(rollback.SokurollTimeAck(sequence_id=number)))
+    (session,) = report_of(recording).sessions
+    roles = {peer.role: peer.endpoint for peer in session.participants}
+    assert roles == {"host": HOST, "client": client}

@@ -3,14 +3,15 @@
 from collections import defaultdict, deque
 from collections.abc import Hashable
 
+from sokudiss.dissection.direction import is_from_listener
 from sokudiss.dissection.game import Game
 from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
 from sokudiss.protocols.retroarch import findings
 from sokudiss.protocols.retroarch.connection import HOST_ONLY, ClientConnection
-from sokudiss.protocols.retroarch.dialect import is_from_listener
 from sokudiss.protocols.retroarch.layers import commands, opening
 from sokudiss.protocols.retroarch.session import DiscoverySession, RetroArchSession
+from sokudiss.protocols.retroarch.signatures import TCP_PORTS
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.attempts import report_failed_connection
 from sokudiss.sessions.context import Context
@@ -90,7 +91,7 @@ class RetroArchAnalysis(Analysis):
         target = event.path.destination
         ports = range(target.port - _NEARBY_PORTS, target.port + _NEARBY_PORTS + 1)
         port = next((port for port in ports if (target.address, port) in self._games), None)
-        if port is None and target.port not in self.protocol.tcp_ports:
+        if port is None and target.port not in TCP_PORTS:
             return
         game = self._games.get((target.address, port))
         report_failed_connection(
@@ -116,13 +117,11 @@ class RetroArchAnalysis(Analysis):
 
     def _guess(self, messages: list[Message]) -> Observer:
         path = messages[0].path
-        return self._direct(path if is_from_listener(path) else path.reverse, messages[0])
+        from_host = path if is_from_listener(path, TCP_PORTS) else path.reverse
+        return self._direct(from_host, messages[0])
 
     def _direct(self, from_host: Path, first: Message) -> Observer:
-        if (
-            not is_from_listener(from_host)
-            and from_host.destination.port in self.protocol.tcp_ports
-        ):
+        if not is_from_listener(from_host, TCP_PORTS) and from_host.destination.port in TCP_PORTS:
             # The host made the connection, so this is a relay link whose opening was missed.
             return self._hosts_game(from_host, first).welcome(from_host, None)
         game = self._game(from_host.source, from_host, first)
@@ -131,7 +130,8 @@ class RetroArchAnalysis(Analysis):
 
     def _relayed(self, first: Message) -> Observer:
         path, fields = first.path, first.fields
-        if first.layout is opening.RelayLink and not is_from_listener(path):
+        is_to_relay = not is_from_listener(path, TCP_PORTS)
+        if first.layout is opening.RelayLink and is_to_relay:
             game = self._announced.get(fields["peer_id"]) or self._hosts_game(path, first)
             game.include(path)
             waiting = self._unlinked[game]
@@ -139,13 +139,13 @@ class RetroArchAnalysis(Analysis):
                 if (connection := waiting.popleft()).is_open:
                     return _SecondLeg(connection, path)
             return game.welcome(path, None)
-        if any(session_id := fields.get("session_id", b"")) and not is_from_listener(path):
+        if any(session_id := fields.get("session_id", b"")) and is_to_relay:
             game = self._announced.get(session_id) or self._game(session_id, path, first)
             game.include(path)
             game.relay = path.destination
             self._unlinked[game].append(connection := game.welcome(path.reverse, path.source))
             return connection
-        to_relay = path.reverse if is_from_listener(path) else path
+        to_relay = path if is_to_relay else path.reverse
         return _Control(self._announced, self._hosts_game(to_relay, first))
 
     def _hosts_game(self, to_relay: Path, first: Message) -> RetroArchSession:

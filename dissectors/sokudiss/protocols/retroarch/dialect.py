@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from sokudiss.dissection.direction import is_from_listener
 from sokudiss.layout import Layout
 from sokudiss.protocols.retroarch.framing import HEAD_SIZE, MAX_CLIENTS, SYNC_SIZE, read_head
 from sokudiss.protocols.retroarch.labels import (
@@ -64,16 +65,6 @@ _TAGGED: dict[bytes, type[Layout]] = {
 }
 
 
-def is_from_listener(path: Path) -> bool:
-    """Without a SYN, a guess by the ports: a usual one, or else the lower."""
-    if path.opened is not None:
-        return not path.opened
-    source, destination = path.source.port, path.destination.port
-    if (source in TCP_PORTS) != (destination in TCP_PORTS):
-        return source in TCP_PORTS
-    return source < destination
-
-
 class Dialect:
     def __init__(self) -> None:
         self.is_v4 = False
@@ -101,7 +92,8 @@ class Dialect:
         if tag == b"RANP":
             return opening.HostHeader if self._is_hosts(path, start) else opening.ClientHeader
         if tag == b"RATA":
-            is_answer = path is self._from_relay if self._from_relay else is_from_listener(path)
+            relay = self._from_relay
+            is_answer = path is relay if relay else is_from_listener(path, TCP_PORTS)
             return opening.RelayAddress if is_answer else opening.RelayAddressQuery
         return opening.HeaderV4 if UNTAGGED_HEADER.match(start) else _TAGGED.get(tag)
 
@@ -165,7 +157,7 @@ class Dialect:
                 return bool(salt_or_highest > 0xFF)
             if protocol != _LOWEST_TAGGED_PROTOCOL:
                 return True
-        return is_from_listener(path)
+        return is_from_listener(path, TCP_PORTS)
 
     def _input(self, size: int, payload: bytes) -> type[Layout]:
         if size == JOYPAD_INPUT_SIZE:

@@ -3,7 +3,7 @@
 import re
 
 from sokudiss.dissection.protocol import Parts, Protocol
-from sokudiss.protocols.rtype.ports import USUAL_PORT
+from sokudiss.protocols.rtype.ports import UDP_PORTS
 
 _START = re.compile(
     rb"\xd0\x64\x0b\x75|gggg[cdgis]"
@@ -17,7 +17,7 @@ class RType(Protocol):
     name = "rtype"
     title = "R-Type"
     note_ids = ("input_reading", "world_unknown", "trailer_inside")
-    udp_ports = (USUAL_PORT,)
+    udp_ports = UDP_PORTS
 
     def suspects_datagram(self, data: bytes) -> bool:
         return data[3:4] in b"\x75g\0" and _START(data) is not None

@@ -1,9 +1,10 @@
 """Sorting flows by their server. All clients of one server form one session."""
 
+from sokudiss.dissection.direction import is_from_listener
 from sokudiss.dissection.game import Game
 from sokudiss.dissection.message import Message
-from sokudiss.protocols.rtype.detection import is_likely_from_server
 from sokudiss.protocols.rtype.layers import events, release
+from sokudiss.protocols.rtype.ports import UDP_PORTS
 from sokudiss.protocols.rtype.session import RTypeSession
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
@@ -29,7 +30,8 @@ class RTypeAnalysis(Analysis):
 
     def _guess(self, messages: list[Message]) -> Observer:
         path = messages[0].path
-        return self._welcome(path if is_likely_from_server(path) else path.reverse, messages[0])
+        from_server = path if is_from_listener(path, UDP_PORTS) else path.reverse
+        return self._welcome(from_server, messages[0])
 
     def _from_server(self, message: Message) -> Path | None:
         """The direction in which the server sends, if the message shows it."""

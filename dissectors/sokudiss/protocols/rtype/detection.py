@@ -1,4 +1,4 @@
-"""Telling R-Type from other traffic, and its server from its clients."""
+"""Telling R-Type from other traffic."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,7 +8,6 @@ from sokudiss.layout import Values, exact_fields
 from sokudiss.layout.trace import trace
 from sokudiss.protocols.rtype.layers import connected, connectionless, release
 from sokudiss.protocols.rtype.layers.operations import SNAPSHOT
-from sokudiss.protocols.rtype.ports import USUAL_PORT
 from sokudiss.transport.path import Path, Payload
 
 _CONVINCING_STEPS = 5
@@ -18,7 +17,7 @@ _SHORTEST_CUT = 16
 
 def detect(evidence: Evidence) -> Verdict:
     samples = evidence.datagrams
-    if _is_unmistakable(samples[-1]) or (evidence.related and is_wakeup(samples[-1])):
+    if _is_unmistakable(samples[-1]) or (evidence.related and _is_wakeup(samples[-1])):
         return Verdict.YES
     fitting, steps = max(
         (_as_connected(samples, server) for server in (samples[0].path, samples[0].path.reverse)),
@@ -30,15 +29,9 @@ def detect(evidence: Evidence) -> Verdict:
     return Verdict.MAYBE if 2 * fitting >= len(samples) else Verdict.NO
 
 
-def is_wakeup(payload: Payload) -> bool:
+def _is_wakeup(payload: Payload) -> bool:
     path = payload.path
     return payload.data == release.WAKEUP and path.source.port == path.destination.port
-
-
-def is_likely_from_server(path: Path) -> bool:
-    """A guess by ports, for when the messages do not tell: clients take a high one."""
-    source, destination = path.source.port, path.destination.port
-    return destination != USUAL_PORT and (source == USUAL_PORT or source < destination)
 
 
 def _is_unmistakable(payload: Payload) -> bool:

@@ -5,6 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from sokudiss.dissection.direction import is_from_listener
 from sokudiss.dissection.dissector import DatagramDissector, Patch
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import UNKNOWN, Message
@@ -15,6 +16,7 @@ from sokudiss.protocols.rtype import detection
 from sokudiss.protocols.rtype.fragments import Fragments, Piece
 from sokudiss.protocols.rtype.layers import connected, connectionless, release
 from sokudiss.protocols.rtype.layers.release import DATA_HEADER, MAX_CONTENT, TRAILER
+from sokudiss.protocols.rtype.ports import UDP_PORTS
 from sokudiss.protocols.rtype.rewriting import rewrite_frame
 from sokudiss.protocols.rtype.world import History, UnknownWorldError
 from sokudiss.transport.addresses import Endpoint
@@ -101,7 +103,7 @@ class RTypeDissector(DatagramDissector):
             only = None if as_server and as_client else as_server or as_client
             # A header and zeros is too easily the remains of some other packet.
             if only in (None, connected.SrvEnd, connected.CliEnd) or payload.missing:
-                return detection.is_likely_from_server(payload.path)
+                return is_from_listener(payload.path, UDP_PORTS)
             self._from_server = payload.path if as_server else payload.path.reverse
         return payload.path is self._from_server
 

@@ -1,3 +1,3 @@
 """The usual port, which can be imported without the layouts."""
 
-USUAL_PORT = 4242
+UDP_PORTS = (4242,)

@@ -1,5 +1,6 @@
 """One pair of sockets: handing each message to the part of the analysis that it concerns."""
 
+from sokudiss.dissection.direction import is_from_listener
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Layout
 from sokudiss.limits import SECOND
@@ -133,7 +134,8 @@ class FlowObserver:
         if players and not self._is_side_guessed:
             return players
         known = host_client.host_side(message)
-        guess = path if path.source.port < path.destination.port else path.reverse
+        usual_ports = self.scope.session.protocol.udp_ports
+        guess = path if is_from_listener(path, usual_ports) else path.reverse
         players = players or self._start_players(known or guess, message)
         players.orient(known or players.down, self.profiles)
         self._is_side_guessed = known is None

@@ -184,3 +184,12 @@ def test_every_field_of_every_message_can_be_named(sample):
     names = {f"{m.protocol}.{name}" for m in messages if m.name != "UNDECODED" for name in m.fields}
     assert names
     assert [name for name in names if not catalog.find(name)] == []
+
+
+@pytest.mark.parametrize(
+    "test", ["{N - 8} / 2 == -3", "{N - 8} % 2 == -1", "{N + 6} / -2 == -3", "{N + 6} % -2 == 1"]
+)
+def test_division_rounds_toward_zero_as_in_wireshark(test):
+    first = next(iter(messages_of(SAMPLES / "soku_synthetic.pcap")))
+    assert first.frame == 1
+    assert DisplayFilter(test.replace("N", "frame.number"), Catalog())(first)

@@ -22,8 +22,15 @@ _MAX_RESULTS = limit(
 )
 
 
+def _remainder(left: Any, right: Any) -> Any:
+    """As in C and so in Wireshark, division rounds toward zero. Python's rounds down."""
+    return -(-left % abs(right)) if left < 0 else left % abs(right)
+
+
 def _divide(left: Any, right: Any) -> Any:
-    return left // right if isinstance(left, int) and isinstance(right, int) else left / right
+    if isinstance(left, int) and isinstance(right, int):
+        return (left - _remainder(left, right)) // right
+    return left / right
 
 
 def _mask(left: Any, right: Any) -> Any:
@@ -35,9 +42,10 @@ def _mask(left: Any, right: Any) -> Any:
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
+    # The unary plus refuses text, which Python would repeat.
     "*": lambda left, right: +left * +right,
     "/": _divide,
-    "%": lambda left, right: +left % right,
+    "%": _remainder,
     "&": _mask,
     "bitwise_and": _mask,
 }

@@ -12,7 +12,7 @@ from sokudiss.sessions.peers import Role
 
 def _read(slot: str, name: str, convert: Callable[[Any], Any] = lambda value: value) -> Getter:
     def values(message: Message) -> list[Any]:
-        # A session times the game's own reading of a message that a plugin takes over.
+        # If a plugin decoded the message anew, the session annotated the original.
         found = getattr(message, slot, None) or getattr(original_of(message), slot, None)
         value = getattr(found, name, None)
         return [] if value is None else [convert(value)]

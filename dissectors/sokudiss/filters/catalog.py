@@ -11,8 +11,8 @@ from sokudiss.filters.field import FilterError, FilterField
 from sokudiss.filters.frame_fields import frame_fields
 from sokudiss.protocols import registry
 
-# Wireshark's fields that have only a near equal here.
-_WIRESHARKS = {
+# Fields of Wireshark's that we lack, and what to use in their place.
+_NEAR_EQUIVALENTS = {
     "tcp.stream": "game.flow",
     "udp.stream": "game.flow",
     "tcp.analysis.retransmission": "game.message == TCP_RESEND, with --events",
@@ -33,11 +33,13 @@ class Catalog:
     def __init__(
         self, clock: Clock | None = None, *, can_annotate: bool = False, has_events: bool = False
     ) -> None:
-        """`can_annotate` promises to hand `needs_annotations` to the pipeline."""
+        """With `can_annotate`, the caller must pass `needs_annotations` on to its pipeline."""
         self._annotations = {field.name: field for field in annotation_fields()}
         self.common = frame_fields(clock or Clock()) | self._annotations
         self.common["game.protocol"].domain = Names("protocol", _protocol_names)
-        self.common["game.message"].domain = Names("message", self._message_names)
+        self.common["game.message"].domain = Names(
+            "message", self._message_names, is_of_messages=True
+        )
         self.common["game.note"].domain = Names("note", _note_ids)
         self.needs_annotations = False
         self.has_events = has_events
@@ -100,7 +102,7 @@ class Catalog:
     def nearest(self, name: str) -> str | None:
         from difflib import get_close_matches
 
-        for known, ours in _WIRESHARKS.items():
+        for known, ours in _NEAR_EQUIVALENTS.items():
             if f"{name}.".startswith(f"{known}."):
                 return ours
         names = [field.name for field in self]
@@ -113,6 +115,7 @@ class Catalog:
         from sokudiss.filters.game_fields import message_names
 
         yield from self._event_names
+        # A search that ends among the built-in games loads no plugin.
         for protocol in registry.built_in():
             yield from message_names(protocol)
         for protocol in registry.load_all().protocols:

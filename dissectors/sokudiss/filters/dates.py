@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 _FRACTION = re.compile(r"(?<=:\d\d)\.\d+")
-_TSHARKS = re.compile(r"([A-Za-z]{3} +\d+, \d{4}) ")
+_TSHARK_DATE = re.compile(r"([A-Za-z]{3} +\d+, \d{4}) ")
 
 
 class Date(Decimal):
@@ -29,7 +29,7 @@ def parse_date(text: str) -> Decimal | None:
     for zone in time.tzname:
         text = text.removesuffix(f" {zone}")
     with suppress(ValueError, OverflowError, OSError):
-        if day := _TSHARKS.match(text):
+        if day := _TSHARK_DATE.match(text):
             text = f"{datetime.strptime(day[1], '%b %d, %Y').date()} {text[day.end() :]}"
         seconds = int(datetime.fromisoformat(text).timestamp())
         return seconds + Decimal(fraction[0] if fraction else 0)

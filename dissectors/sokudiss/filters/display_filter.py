@@ -74,16 +74,18 @@ def _never(message: Message) -> bool:
 
 class _Compiler:
     def __init__(self, catalog: Catalog, layout: type[Layout] | None) -> None:
+        """With no layout, it checks the filter against them all and notes its mistakes."""
         self._catalog = catalog
         self._layout = layout
         self.mistakes: list[str] = []
         self.fatal_mistake = ""
-        """Why the latest test that came out as `_never` did."""
+        """The mistake that last made a test impossible to pass."""
 
     def test(self, node: Any) -> Test:
-        if node.data in ("either", "both", "one_of", "negated"):
+        if node.data.startswith("logical_"):
             return _combined(node.data, [self.test(child) for child in node.children])
         try:
+            # Each of the grammar's tests has a method of its name.
             test: Test = getattr(self, f"_{node.data}")(*node.children)
         except FilterError:
             if self._layout is None:
@@ -133,7 +135,7 @@ class _Compiler:
         test = relations.related(field, relation, constants[:1] if is_ordering_names else constants)
         return test if self._can_pass(field, relation, right) else _never
 
-    def _membership(self, node: Any, members: Any, relation: str = "==") -> Test:
+    def _membership(self, node: Any, members: Any) -> Test:
         field = self._field(self._operand(node))
         constants: list[Any] = []
         can_pass = False
@@ -148,16 +150,17 @@ class _Compiler:
                 constants.append(span)
                 if not self._layout and _is_backwards(span):
                     self.mistakes.append(f"the range {'..'.join(element.children)} runs backwards")
-        return relations.related(field, relation, constants) if can_pass else _never
+        return relations.related(field, "==", constants) if can_pass else _never
 
     def _can_pass(self, field: Operand, relation: str, literal: Literal) -> bool:
-        """Whether any value that the field can have passes. Notes a literal that is none."""
+        """Whether some value of the field can pass. If not, the mistake is noted."""
         if self._layout or not field.domain:
             return True
         mistake = field.domain.mistake(relation, literal.text, meanings(literal, field))
         return not mistake or self._tolerates(mistake, relation)
 
     def _tolerates(self, mistake: Mistake, relation: str) -> bool:
+        """Note the mistake, and say whether the filter may run in spite of it."""
         self.mistakes.append(mistake.text)
         if not mistake.is_refused or relation in _UNEQUAL:
             return True
@@ -165,7 +168,7 @@ class _Compiler:
         return False
 
     def _exclusion(self, node: Any, members: Any) -> Test:
-        return _combined("negated", [self._membership(node, members)])
+        return _combined("logical_not", [self._membership(node, members)])
 
     def _operand(self, node: Any) -> Operand | Literal:
         first = node.children[0]
@@ -214,7 +217,7 @@ class _Compiler:
             elif is_like_a_field and "text" in field.kinds:
                 self._catalog.refuse_mistyped(text)
             if not found:
-                raise FilterError(_complaint(literal, field))
+                raise FilterError(_error_text(literal, field))
         if isinstance(field.domain, Names):
             return list(dict.fromkeys([*found, *spellings(text)]))
         return found
@@ -222,6 +225,7 @@ class _Compiler:
 
 def _is_backwards(span: Range) -> bool:
     (kind, low), (other_kind, high) = span
+    # NaN is unequal to itself, and cannot be ordered.
     return bool(kind == other_kind and low == low and high == high and low > high)
 
 
@@ -236,7 +240,7 @@ def _end(constant: Any, index: int, field: Operand) -> Any:
     return constant[index] if is_range else ordered(constant, "address" in field.kinds)
 
 
-def _complaint(literal: Literal, field: Operand) -> str:
+def _error_text(literal: Literal, field: Operand) -> str:
     expected = sorted({_EXPECTED[kind] for kind in field.kinds if kind in _EXPECTED})
     if not expected:
         return "a group of fields cannot be compared; name a field within it"
@@ -250,11 +254,12 @@ def _complaint(literal: Literal, field: Operand) -> str:
 
 
 def _combined(kind: str, tests: list[Test]) -> Test:
-    if kind == "negated":
+    if kind == "logical_not":
         return lambda message: not tests[0](message)
-    if kind == "one_of":
+    if kind == "logical_xor":
         return lambda message: sum(test(message) for test in tests) % 2 == 1
-    decisive = kind == "either"
+    # The result of one operand that decides the whole.
+    decisive = kind == "logical_or"
     if (all if decisive else any)(test is _never for test in tests):
         return _never
 

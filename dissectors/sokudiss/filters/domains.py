@@ -24,13 +24,14 @@ class Names(NamedTuple):
     noun: str
     every: Callable[[], Iterable[str | None]]
     """Lazy, since it may load games. None stands for names that a plugin has not declared."""
+    is_of_messages: bool = False
 
     def mistake(self, relation: str, text: str, _: Sequence[Any]) -> Mistake | None:
         if relation not in (*EQUALITIES, "contains", "matches"):
             return None
         if any(name is None or _passes(name, relation, text) for name in self.every()):
             return None
-        if "message" in self.noun and any(_passes(name, relation, text) for name in EVENT_NAMES):
+        if self.is_of_messages and any(_passes(name, relation, text) for name in EVENT_NAMES):
             return Mistake(f"{text.upper()} is listed only with --events")
         problem = (
             f"there is no {self.noun}" if relation in EQUALITIES else f"no {self.noun} {relation}"

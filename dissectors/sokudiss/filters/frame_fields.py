@@ -69,7 +69,7 @@ def _summary(message: Message) -> Sequence[str]:
     return (SUMMARIES[message.layout](message.fields),)
 
 
-class _Gap(FilterField):
+class _TimeDelta(FilterField):
     def __init__(self, clock: Clock) -> None:
         gap = _seconds(lambda message: clock.gap(message.frame))
         super().__init__("frame.time_delta", "time", "Seconds since the frame before", gap)
@@ -176,7 +176,7 @@ def _layers() -> Iterator[tuple[str, str, str, Getter]]:
 
 def frame_fields(clock: Clock) -> dict[str, FilterField]:
     fields = [FilterField(*entry) for entry in _frame(clock)]
-    fields.insert(6, _Gap(clock))
+    fields.insert([field.name for field in fields].index("frame.time"), _TimeDelta(clock))
     for name, kind, doc, values in _layers():
         fields.append(FilterField(name, kind, doc, _within(name.partition(".")[0], values)))
     for field in fields:

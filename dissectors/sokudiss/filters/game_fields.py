@@ -97,6 +97,7 @@ def _forms(field: WireField) -> Iterator[WireField]:
 def _walk(
     layout: type[Layout], prefix: str, ancestors: tuple[type[Layout], ...], on_wire: bool = True
 ) -> Iterator[tuple[str, WireField, str, bool]]:
+    """Each field's dotted name, type and description, and whether it is read from the wire."""
     read = [getattr(member, "fld", member) for member in members(layout)]
     for name, field in named_fields(layout).items():
         is_read = on_wire and any(field is each for each in read)
@@ -122,7 +123,9 @@ def game_fields(protocol: Protocol, event_names: Sequence[str] = ()) -> dict[str
     def name(message: Message) -> Sequence[str]:
         return (message.layout.message_name,) if message.path.protocol == game else ()
 
-    names = Names(f"{game} message", lambda: [*message_names(protocol), *event_names])
+    names = Names(
+        f"{game} message", lambda: [*message_names(protocol), *event_names], is_of_messages=True
+    )
     found: dict[str, GameField] = {}
     for layout in protocol.parts.layouts:
         for path, definition, doc, is_read in (

@@ -1,4 +1,4 @@
-"""What a word or string in a filter means, which depends on the field beside it."""
+"""Parsing a filter's literals. What one means depends on the field that it is compared with."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Noticing tests that no one message can pass together, as in `soku && retroarch`."""
+"""Noticing tests that no one message can pass intersection, as in `soku && retroarch`."""
 
 from collections.abc import Callable, Iterable
 from functools import reduce
@@ -9,21 +9,23 @@ from sokudiss.filters.literals import literal_of
 from sokudiss.filters.relations import canonical
 
 Scope = dict[str, set[str]]
-"""For each respect in which a message is only one thing, what it may be. Absent is anything."""
+"""The games, message names, transports and IP versions that a test allows. No key allows all."""
 _LAYERS = {"udp": "transport", "tcp": "transport", "ip": "network", "ipv6": "network"}
-_RESPECTS = {"game.protocol": "game", "game.message": "message"}
+_DIMENSIONS = {"game.protocol": "game", "game.message": "message"}
 
 
 def conflicts(tree: Any, catalog: Catalog) -> list[str]:
     found: list[str] = []
 
-    def together(one: Scope, other: Scope) -> Scope:
-        shared = {respect: one[respect] & other[respect] for respect in one if respect in other}
-        for respect, left in shared.items():
-            if not left and one[respect] and other[respect]:
-                sides = (_listed(scope[respect]) for scope in (one, other))
+    def intersection(one: Scope, other: Scope) -> Scope:
+        shared = {
+            dimension: one[dimension] & other[dimension] for dimension in one if dimension in other
+        }
+        for dimension, left in shared.items():
+            if not left and one[dimension] and other[dimension]:
+                sides = (_listed(scope[dimension]) for scope in (one, other))
                 found.append("no message is both {} and {}, as the filter asks".format(*sides))
-                return one | other | {respect: set()}
+                return one | other | {dimension: set()}
         return one | other | shared
 
     def scope_of(node: Any) -> Scope:
@@ -32,10 +34,10 @@ def conflicts(tree: Any, catalog: Catalog) -> list[str]:
         if node.data == "word":
             return _of_field(node.children[0], catalog)
         scopes = [scope_of(child) for child in _fields_in(node)]
-        if node.data in ("negated", "exclusion"):
+        if node.data in ("logical_not", "exclusion"):
             return {}
         combine: Callable[[Scope, Scope], Scope] = (
-            _either if node.data in ("either", "one_of") else together
+            _union if node.data in ("logical_or", "logical_xor") else intersection
         )
         return reduce(combine, scopes or [{}]) | _of_names(node)
 
@@ -50,8 +52,8 @@ def _fields_in(node: Any) -> list[Any]:
     return [c for c in node.children if c.data != "word" or "." in c.children[0]]
 
 
-def _either(one: Scope, other: Scope) -> Scope:
-    return {respect: one[respect] | other[respect] for respect in one if respect in other}
+def _union(one: Scope, other: Scope) -> Scope:
+    return {dimension: one[dimension] | other[dimension] for dimension in one if dimension in other}
 
 
 def _of_field(name: str, catalog: Catalog) -> Scope:
@@ -69,17 +71,17 @@ def _of_names(node: Any) -> Scope:
     if node.data not in ("comparison", "membership") or node.children[0].data != "word":
         return {}
     name, last = node.children[0].children[0], node.children[-1]
-    respect = _RESPECTS.get(name, "message" if name.partition(".")[2] == "message" else None)
+    dimension = _DIMENSIONS.get(name, "message" if name.partition(".")[2] == "message" else None)
     if node.data == "membership":
         elements = last.children
     elif canonical(node.children[1].children[0]) == "==" and last.data in ("word", "literal"):
         elements = [last]
     else:
         return {}
-    if not respect or any(len(e.children) > 1 or "." in e.children[0] for e in elements):
+    if not dimension or any(len(e.children) > 1 or "." in e.children[0] for e in elements):
         return {}
     texts = (literal_of(element.children[0]).text for element in elements)
-    return {respect: {text.upper() if respect == "message" else text.lower() for text in texts}}
+    return {dimension: {text.upper() if dimension == "message" else text.lower() for text in texts}}
 
 
 def _listed(names: Iterable[str]) -> str:

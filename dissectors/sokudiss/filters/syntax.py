@@ -9,12 +9,12 @@ from sokudiss.limits import limit
 
 _MAX_DEPTH = limit(64, "levels", "Filters", "Nesting of a filter", "it is refused")
 _GRAMMAR = r"""
-?either: one_of (("or" | "||") one_of)*
-?one_of: both (("xor" | "^^") both)*
-?both: negation (("and" | "&&") negation)*
-?negation: ("not" | "!") negation -> negated
+?logical_or: logical_xor (("or" | "||") logical_xor)*
+?logical_xor: logical_and (("xor" | "^^") logical_and)*
+?logical_and: negation (("and" | "&&") negation)*
+?negation: ("not" | "!") negation -> logical_not
     | test
-?test: "(" either ")"
+?test: "(" logical_or ")"
     | sum relation sum -> comparison
     | sum "in" set -> membership
     | sum "not" "in" set -> exclusion
@@ -47,14 +47,14 @@ SLICE: /\[[^\]]*\]/
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="either", parser="lalr", lexer="basic")
+    return Lark(_GRAMMAR, start="logical_or", parser="lalr", lexer="basic")
 
 
 def parse(text: str) -> Tree[Token]:
     try:
         tree = _parser().parse(text)
     except UnexpectedInput as error:
-        raise FilterError(f"the filter {_complaint(text, error)}") from None
+        raise FilterError(f"the filter {_error_text(text, error)}") from None
     level = [tree]
     for _ in range(_MAX_DEPTH):
         level = [child for node in level for child in node.children if isinstance(child, Tree)]
@@ -63,7 +63,7 @@ def parse(text: str) -> Tree[Token]:
     return tree
 
 
-def _complaint(text: str, error: UnexpectedInput) -> str:
+def _error_text(text: str, error: UnexpectedInput) -> str:
     token = getattr(error, "token", None)
     if token is not None and token.type == "$END":
         return "ends too early"

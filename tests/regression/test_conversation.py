@@ -51,7 +51,7 @@ def test_real_games(first, second, is_same):
 
 def test_a_client_that_never_played_lines_up_with_one_that_did():
     up, _ = divergences(recorded("ra_healthy.host"), recorded("ra_mtu.host"))
-    assert (up.direction.sender, up.shared, up.parting[0].name) == ("client", 3, "PLAY")
+    assert (up.direction.sender, up.shared, up.first_difference[0].name) == ("client", 3, "PLAY")
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -92,14 +92,14 @@ def test_a_change_is_shown_where_its_direction_first_parts(said, equal, parting)
     (found,) = divergences(chatting("a", "b"), chatting(*said, port=50001))
     assert (found.direction.sender, found.direction.receiver) == ("client", "host")
     assert found.shared == equal
-    assert [each and each.fields["text"] for each in found.parting] == parting
+    assert [each and each.fields["text"] for each in found.first_difference] == parting
 
 
 def test_routine_traffic_counts_by_kind_and_incidental_traffic_not_at_all():
     ping = commands.PingRequest()
     assert not divergences(chatting(ping, "a"), chatting("a", ping, ping, commands.Stall()))
     (found,) = divergences(chatting("a"), chatting("a", ping))
-    assert (found.parting, found.routine) == (None, ([], ["PING_REQUEST"]))
+    assert (found.first_difference, found.routine) == (None, ([], ["PING_REQUEST"]))
 
 
 @pytest.mark.parametrize(("seconds_apart", "matches"), [(0.02, 1), (3, 1), (60, 2)])

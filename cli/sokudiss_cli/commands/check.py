@@ -54,7 +54,8 @@ def check(
     PATH is a capture, or a folder to search for captures. NAME.keylog beside a capture is used
     for TLS. -d and --encoding are remembered in the expectation. Exits with 1 on a difference.
     """
-    from sokudiss.regression.check import Request, check_capture, files_read, find_captures
+    from sokudiss.regression.check import Request, check_capture
+    from sokudiss.regression.files import files_read, find_captures
 
     if no_expectation and (update or loose):
         raise click.UsageError("--no-expectation cannot go with --update or --loose.")

@@ -56,11 +56,8 @@ def diff(first: str, second: str, as_json: bool, **decoding: Any) -> int:
 
 
 def _read(name: str, options: Options) -> "Run":
-    from sokudiss.regression.expectation import sibling_file
+    from sokudiss.regression.files import with_sibling_keylog
     from sokudiss.regression.run import read_run
 
     with open_capture([name]) as capture:
-        keylog = sibling_file(Path(name), ".keylog")
-        if not options.keylog and keylog.exists():
-            options = options._replace(keylog=keylog)
-        return read_run(name, capture, options)
+        return read_run(name, capture, with_sibling_keylog(options, Path(name)))

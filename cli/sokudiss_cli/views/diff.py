@@ -64,8 +64,8 @@ def _headline(runs: Sequence[Run], found: Sequence[Divergence]) -> str:
     if found:
         return f"The conversations differ in {plural(len(found), 'direction')}."
     directions = plural(len(runs[0].conversation), "direction")
-    said = runs[0].conversation.values()
-    notable = plural(sum(len(each.notable) for each in said), "notable message")
+    sent = runs[0].conversation.values()
+    notable = plural(sum(len(each.notable) for each in sent), "notable message")
     return f"The conversations are the same: {notable} in {directions}."
 
 

@@ -35,7 +35,7 @@ class Assertions:
         return compiled
 
     @property
-    def need_annotations(self) -> bool:
+    def needs_annotations(self) -> bool:
         return self._catalog.needs_annotations
 
     def tapped(self, capture: Source) -> Source:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -10,30 +11,27 @@ from sokudiss.capture.file import CaptureFile
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import SEVERITIES, Message, Severity
 from sokudiss.errors import SokudissError
-from sokudiss.outputs import FileName, Outputs
+from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 from sokudiss.records import record
 from sokudiss.regression.assertions import Assertions
-from sokudiss.regression.compare import differences
 from sokudiss.regression.conversation import Conversation
+from sokudiss.regression.differences import differences
 from sokudiss.regression.divergence import divergences
 from sokudiss.regression.expectation import (
-    CAPTURE_SUFFIXES,
-    PACKED_SUFFIXES,
     Expectation,
     Record,
     read_expectation,
     read_records,
-    sibling_file,
     write_expectation,
 )
+from sokudiss.regression.files import expectation_file, with_sibling_keylog
 from sokudiss.regression.loose import read_conversation, write_conversation
 from sokudiss.regression.run import Listener, analyse, read_run
 from sokudiss.text import plural
 
-_EXPECTED = ".expected.jsonl"
 _SHOWN_DIFFERENCES = 20
 _FREQUENT = 200
 
@@ -52,37 +50,12 @@ class Request(NamedTuple):
 class Result:
     def __init__(self, capture: Path) -> None:
         self.capture = capture
-        self.expectation = sibling_file(capture, _EXPECTED)
+        self.expectation = expectation_file(capture)
         self.messages = 0
         self.failures: list[str] = []
         self.warnings: list[str] = []
         self.error: str | None = None
         """Why the check could not be made."""
-
-
-def _is_capture(path: Path) -> bool:
-    name = path.stem if path.suffix.lower() in PACKED_SUFFIXES else path.name
-    return name.lower().endswith(CAPTURE_SUFFIXES) and path.is_file()
-
-
-def find_captures(paths: Iterable[Path]) -> list[Path]:
-    captures: dict[Path, Path] = {}
-    for path in paths:
-        if not path.exists():
-            raise SokudissError(f"there is no file or folder {path}")
-        found = sorted(filter(_is_capture, path.rglob("*"))) if path.is_dir() else [path]
-        if not found:
-            raise SokudissError(f"{path} holds no {', '.join(CAPTURE_SUFFIXES)} or .gz captures")
-        for capture in found:
-            first = captures.setdefault(sibling_file(capture.absolute(), _EXPECTED), capture)
-            if not first.samefile(capture):
-                raise SokudissError(f"{first} and {capture} would share an expectation; rename one")
-    return list(captures.values())
-
-
-def files_read(capture: Path, options: Options) -> list[FileName | None]:
-    keylog = sibling_file(capture, ".keylog")
-    return [capture, options.keylog, keylog, sibling_file(capture, _EXPECTED)]
 
 
 def check_capture(capture: Path, options: Options, request: Request) -> Result:
@@ -123,11 +96,9 @@ class _Check:
         self._result, self._request, self._assertions = result, request, assertions
         self._stored = _stored(result.expectation, request)
         stored = self._stored.options if self._stored else Options()
-        keylog = sibling_file(result.capture, ".keylog")
-        self._options = Options(
-            given.decode_as or stored.decode_as,
-            given.encoding or stored.encoding,
-            given.keylog or (keylog if keylog.exists() else None),
+        self._options = with_sibling_keylog(given, result.capture)._replace(
+            decode_as=given.decode_as or stored.decode_as,
+            encoding=given.encoding or stored.encoding,
         )
         self._failing = SEVERITIES[SEVERITIES.index(request.fail_on) :] if request.fail_on else ()
         self._notes: Counter[str] = Counter()
@@ -136,12 +107,10 @@ class _Check:
     def run(self) -> None:
         result, request, stored = self._result, self._request, self._stored
         if not stored and not request.update and not request.no_expectation:
-            result.failures.append(
-                f"{result.expectation} is missing; "
-                f"make it with `sokudiss check --update{' --loose' * request.loose}`"
-                + ", or give --no-expectation"
-                * bool(request.required or request.forbidden)
-            )
+            advice = f"make it with `sokudiss check --update{' --loose' * request.loose}`"
+            if request.required or request.forbidden:
+                advice += ", or give --no-expectation"
+            result.failures.append(f"{result.expectation} is missing; {advice}")
         if request.no_expectation:
             report = self._analyse(self._count)
         elif request.loose or (stored and stored.is_loose):
@@ -159,7 +128,7 @@ class _Check:
     def _analyse(self, *listeners: Listener) -> Report:
         with CaptureFile(self._result.capture) as capture:
             source = self._assertions.tapped(capture)
-            annotate = self._assertions.need_annotations
+            annotate = self._assertions.needs_annotations
             return analyse(source, self._options, [self._assertions.add, *listeners], annotate)
 
     def _check_messages(self) -> Report:
@@ -181,11 +150,9 @@ class _Check:
         ignored = stored.ignored if stored else []
         expected = read_conversation(result.expectation, stored.lines if stored else ())
         with CaptureFile(result.capture) as capture:
-            source, listeners = (
-                self._assertions.tapped(capture),
-                [self._count, self._assertions.add],
-            )
-            annotate = self._assertions.need_annotations
+            source = self._assertions.tapped(capture)
+            listeners = [self._count, self._assertions.add]
+            annotate = self._assertions.needs_annotations
             run = read_run(result.capture, source, self._options, listeners, annotate)
         result.warnings += run.warnings
         if self._request.update:
@@ -230,7 +197,7 @@ class _Check:
 
 
 def _frequent_kinds(conversation: Conversation, ignored: Sequence[str]) -> list[str]:
-    counts = Counter(message.name for said in conversation.values() for message in said.notable)
+    counts = Counter(message.name for sent in conversation.values() for message in sent.notable)
     return [
         f"each of {count:,} {name} messages must recur in order; if they are routine, "
         'declare that on their layout or list the name under "ignore"'
@@ -245,6 +212,6 @@ def _verdict(incident: Incident) -> str:
 
 
 def _first_few(found: Iterator[str]) -> list[str]:
-    shown = [text for _, text in zip(range(_SHOWN_DIFFERENCES), found, strict=False)]
+    shown = list(islice(found, _SHOWN_DIFFERENCES))
     more = sum(1 for _ in found)
     return [*shown, f"and {plural(more, 'more difference')}"] if more else shown

@@ -1,4 +1,4 @@
-"""What each role said to each other, without anything that changes from run to run."""
+"""The messages between each pair of roles, without anything that changes from run to run."""
 
 import json
 from dataclasses import dataclass, field
@@ -24,6 +24,8 @@ DIRECTION_KEYS = ("protocol", "transport", "from", "to")
 
 
 class Notable(NamedTuple):
+    """A message that another run must repeat, in the same order."""
+
     name: str
     encoded_fields: str
     """JSON text, which takes a fraction of a dictionary's memory."""
@@ -37,9 +39,11 @@ class Notable(NamedTuple):
 
 
 @dataclass
-class Said:
+class Sent:
+    """One direction's notable messages, and the names of its routine ones."""
+
     notable: list[Notable] = field(default_factory=list)
     routine: set[str] = field(default_factory=set)
 
 
-Conversation = dict[Direction, Said]
+Conversation = dict[Direction, Sent]

@@ -1,4 +1,4 @@
-"""Where two conversations part."""
+"""Where two conversations first differ, and how."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -6,8 +6,8 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from sokudiss.limits import limit
-from sokudiss.regression.compare import ABSENT, differing_values, shown
-from sokudiss.regression.conversation import Conversation, Direction, Notable, Said
+from sokudiss.regression.conversation import Conversation, Direction, Notable, Sent
+from sokudiss.regression.differences import ABSENT, differing_values, shown
 from sokudiss.text import plural
 
 _MAX_VALUES = limit(
@@ -33,9 +33,9 @@ class Divergence(NamedTuple):
     direction: Direction
     is_present: tuple[bool, bool]
     shared: int
-    """How many notable messages are equal before they part."""
-    parting: tuple[Notable | None, Notable | None] | None
-    """What each says next. None if only routine traffic differs."""
+    """How many notable messages are equal before the first difference."""
+    first_difference: tuple[Notable | None, Notable | None] | None
+    """Each side's message at that point. None if only routine traffic differs."""
     counts: dict[str, tuple[int, int]]
     """Notable kinds of which one has more."""
     routine: tuple[list[str], list[str]]
@@ -46,10 +46,10 @@ class Divergence(NamedTuple):
         """`sides` name the two conversations, and `places` what their messages are numbered by."""
         if not all(self.is_present):
             yield f"only in {sides[self.is_present[1]]}"
-        elif self.parting:
+        elif self.first_difference:
             first, second = (
                 f"{side} has {f'{m.name} ({place} {m.place})' if m else 'nothing more'}"
-                for side, place, m in zip(sides, places, self.parting, strict=True)
+                for side, place, m in zip(sides, places, self.first_difference, strict=True)
             )
             lead = f"after {plural(self.shared, 'equal message')}" if self.shared else "at once"
             yield f"parts {lead}: {first}, {second}"
@@ -72,7 +72,7 @@ class Divergence(NamedTuple):
             **self.direction.facts(),
             "present": self.is_present,
             "equal_messages": self.shared,
-            "parts_at": self.parting and [message(each) for each in self.parting],
+            "parts_at": self.first_difference and [message(each) for each in self.first_difference],
             "counts": self.counts,
             "routine_only": self.routine,
             "values": [
@@ -97,12 +97,12 @@ def divergences(
     the first does not mention is no difference."""
     comparer = _Comparer(ignored, is_first_partial)
     # A client that never got to play ends as a spectator. Lining the two up shows why.
-    return comparer.compare_all(first, _recast(second, first)) or comparer.compare_all(
+    return comparer.compare_all(first, _with_roles_of(second, first)) or comparer.compare_all(
         first, second
     )
 
 
-def _recast(conversation: Conversation, model: Conversation) -> Conversation:
+def _with_roles_of(conversation: Conversation, model: Conversation) -> Conversation:
     """With the model's name for the one role in which the two differ, if there is just one."""
     ours, theirs = (
         {role for d in each for role in (d.sender, d.receiver)} for each in (conversation, model)
@@ -113,8 +113,8 @@ def _recast(conversation: Conversation, model: Conversation) -> Conversation:
     return {
         d._replace(
             sender=names.get(d.sender, d.sender), receiver=names.get(d.receiver, d.receiver)
-        ): said
-        for d, said in conversation.items()
+        ): sent
+        for d, sent in conversation.items()
     }
 
 
@@ -131,23 +131,23 @@ class _Comparer(NamedTuple):
 
     def compare_all(self, first: Conversation, second: Conversation) -> list[Divergence]:
         found = (self._compare(d, first.get(d), second.get(d)) for d in sorted({*first, *second}))
-        return [each for each in found if each.parting or any(each.routine)]
+        return [each for each in found if each.first_difference or any(each.routine)]
 
-    def _compare(self, direction: Direction, first: Said | None, second: Said | None) -> Divergence:
-        a, b = self._heeded(first or Said()), self._heeded(second or Said())
-        shared, parting = 0, None
+    def _compare(self, direction: Direction, first: Sent | None, second: Sent | None) -> Divergence:
+        a, b = self._without_ignored(first or Sent()), self._without_ignored(second or Sent())
+        shared, first_difference = 0, None
         for ours, theirs in zip_longest(a.notable, b.notable):
             if not (ours and theirs and self._is_equal(ours, theirs)):
-                parting = ours, theirs
+                first_difference = ours, theirs
                 break
             shared += 1
-        ours, theirs = (Counter(message.name for message in said.notable) for said in (a, b))
+        ours, theirs = (Counter(message.name for message in sent.notable) for sent in (a, b))
         values = self._later_values(a.notable[shared:], b.notable[shared:])
         return Divergence(
             direction,
             (first is not None, second is not None),
             shared,
-            parting,
+            first_difference,
             {
                 name: (ours[name], theirs[name])
                 for name in ours + theirs
@@ -157,16 +157,16 @@ class _Comparer(NamedTuple):
             list(islice(values, _MAX_VALUES)),
         )
 
-    def _heeded(self, said: Said) -> Said:
-        notable = [message for message in said.notable if message.name not in self.ignored]
-        routine = {kind for kind in said.routine if kind.partition(" ")[0] not in self.ignored}
-        return Said(notable, routine.difference(self.ignored))
+    def _without_ignored(self, sent: Sent) -> Sent:
+        notable = [message for message in sent.notable if message.name not in self.ignored]
+        routine = {kind for kind in sent.routine if kind.partition(" ")[0] not in self.ignored}
+        return Sent(notable, routine.difference(self.ignored))
 
     def _is_equal(self, ours: Notable, theirs: Notable) -> bool:
         return ours.name == theirs.name and not any(self._values(ours, theirs))
 
     def _later_values(self, first: list[Notable], second: list[Notable]) -> Iterator[Value]:
-        """Messages of a kind correspond if both have as many, or if they are where the two part."""
+        """Messages of a kind are paired if both sides have as many, or at the first difference."""
         if not first or not second:
             return
         others = _by_kind(second)
@@ -182,7 +182,7 @@ class _Comparer(NamedTuple):
         if ours.encoded_fields == theirs.encoded_fields:
             return
         found = differing_values("", ours.fields, theirs.fields, self.is_first_partial)
-        for name, *values in found:
+        for name, one, other in found:
             top = name.partition(".")[0].partition("[")[0]
             if f"{ours.name}.{top}" not in self.ignored:
-                yield Value((ours, theirs), name, (values[0], values[1]))
+                yield Value((ours, theirs), name, (one, other))

@@ -13,18 +13,8 @@ from sokudiss.records import to_json
 
 FORMAT, VERSION, LOOSE_VERSION = "sokudiss-expected", 1, 2
 COMPARED = "conversation"
-CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
-PACKED_SUFFIXES = (".gz", ".zst", ".lz4", ".xz", ".bz2", ".zip")
 Record = dict[str, Any]
 _MAX_DEPTH = limit(100, "levels", "Output", "Nesting in an expectation file", "it is refused")
-
-
-def sibling_file(capture: Path, ending: str) -> Path:
-    """For game.pcap.gz and the ending .keylog, game.keylog."""
-    name = Path(capture.stem if capture.suffix.lower() in PACKED_SUFFIXES else capture.name)
-    return capture.with_name(
-        (name.stem if name.suffix.lower() in CAPTURE_SUFFIXES else name.name) + ending
-    )
 
 
 class Expectation(NamedTuple):

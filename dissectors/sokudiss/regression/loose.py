@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from sokudiss.errors import SokudissError
+from sokudiss.limits import MIB
 from sokudiss.pipeline.options import Options
 from sokudiss.records import to_json
-from sokudiss.regression.conversation import DIRECTION_KEYS, Conversation, Direction, Notable, Said
+from sokudiss.regression.conversation import DIRECTION_KEYS, Conversation, Direction, Notable, Sent
 from sokudiss.regression.expectation import COMPARED, LOOSE_VERSION, Record, header_of, is_names
 from sokudiss.regression.transcript import FLOW_COST, MAX_SIZE, MESSAGE_COST
 
@@ -21,29 +22,29 @@ def write_conversation(
 
 def _lines(header: Record, conversation: Conversation) -> Iterator[str]:
     yield to_json(header)
-    for direction, said in conversation.items():
-        yield to_json({**direction.facts(), "routine": sorted(said.routine)})
-        for message in said.notable:
+    for direction, sent in conversation.items():
+        yield to_json({**direction.facts(), "routine": sorted(sent.routine)})
+        for message in sent.notable:
             yield "  " + to_json({"message": message.name, "fields": message.fields})
 
 
 def read_conversation(path: Path, lines: Iterable[tuple[int, Record]]) -> Conversation:
     conversation: Conversation = {}
-    said, size = None, 0
+    sent, size = None, 0
     for number, line in lines:
         try:
             if "message" not in line and not line.keys().isdisjoint(DIRECTION_KEYS):
-                direction, said = _direction(line)
-                if conversation.setdefault(direction, said) is not said:
+                direction, sent = _direction(line)
+                if conversation.setdefault(direction, sent) is not sent:
                     raise ValueError(f"{direction} is there twice")
                 size += FLOW_COST
-            elif said is None:
+            elif sent is None:
                 raise ValueError('a line with "from" and "to" must come before the messages')
             else:
-                said.notable.append(_message(line, number))
-                size += MESSAGE_COST + len(said.notable[-1].encoded_fields)
+                sent.notable.append(_message(line, number))
+                size += MESSAGE_COST + len(sent.notable[-1].encoded_fields)
             if size > MAX_SIZE:
-                raise ValueError(f"the conversation is over the limit of {MAX_SIZE >> 20} MB")
+                raise ValueError(f"the conversation is over the limit of {MAX_SIZE // MIB} MB")
         except ValueError as error:
             raise SokudissError(f"{path}, line {number}: {error}") from None
     return conversation
@@ -59,11 +60,11 @@ def _check_keys(line: Record, texts: Sequence[str], optional: str) -> None:
             raise ValueError(f'"{key}" must be there, with text in quotation marks')
 
 
-def _direction(line: Record) -> tuple[Direction, Said]:
+def _direction(line: Record) -> tuple[Direction, Sent]:
     _check_keys(line, DIRECTION_KEYS, "routine")
     if not is_names(routine := line.get("routine", [])):
         raise ValueError('"routine" must be a list of names, such as ["INPUT"]')
-    return Direction(*(line[key] for key in DIRECTION_KEYS)), Said([], set(routine))
+    return Direction(*(line[key] for key in DIRECTION_KEYS)), Sent([], set(routine))
 
 
 def _message(line: Record, number: int) -> Notable:

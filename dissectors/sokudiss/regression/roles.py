@@ -43,11 +43,11 @@ class Roles:
         first = session.paths[path.flow] if session else path
         opener = first.reverse if first.reverse.opened else first
         return (
-            sender or self._stand_in(path, path is opener),
-            receiver or self._stand_in(path.reverse, path is not opener),
+            sender or self._unlisted_peer(path, path is opener),
+            receiver or self._unlisted_peer(path.reverse, path is not opener),
         )
 
-    def _stand_in(self, path: Path, is_opener: bool) -> Peer:
+    def _unlisted_peer(self, path: Path, is_opener: bool) -> Peer:
         """For a sender that the game does not list. Whoever began the flow is the client."""
         peer = Peer("client" if is_opener else "server")
         return self._unlisted.setdefault((path.protocol, path.source), peer)

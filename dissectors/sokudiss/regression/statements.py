@@ -1,4 +1,4 @@
-"""What a message says that another run should say too, as its layout declares."""
+"""The part of a message that another run should repeat, as its layout declares."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 class Statement(NamedTuple):
     name: str
     fields: dict[str, Any] | None = None
-    """The lasting ones, as JSON. None if it is routine."""
+    """Those that do not change from run to run, as JSON. None if the message is routine."""
     serial: int | None = None
 
 
@@ -42,7 +42,7 @@ def _traffic(layout: type[Layout], fields: Values) -> Traffic:
 def _statements(name: str, layout: type[Layout], fields: Values) -> Iterator[Statement]:
     traffic = _traffic(layout, fields)
     if traffic is Traffic.NOTABLE:
-        yield Statement(name, _lasting_fields(layout, fields), fields.get(layout.serial_field))
+        yield Statement(name, _stable_fields(layout, fields), fields.get(layout.serial_field))
     elif traffic is Traffic.ROUTINE:
         yield Statement(name)
         if layout.routine_by in fields:
@@ -61,30 +61,30 @@ def _carried(field: WireField, value: Any, siblings: Values) -> Iterator[Stateme
         name = layout.message_name or _WORD_START.sub("_", layout.__name__).upper()
         yield from _statements(name, layout, value)
     else:
-        lasting = _lasting(field, value, siblings)
-        yield Statement(field.name.upper(), {} if lasting is _LEFT_OUT else {field.name: lasting})
+        stable = _stable(field, value, siblings)
+        yield Statement(field.name.upper(), {} if stable is _LEFT_OUT else {field.name: stable})
 
 
-def _lasting_fields(layout: type[Layout], fields: Values) -> dict[str, Any]:
+def _stable_fields(layout: type[Layout], fields: Values) -> dict[str, Any]:
     declared = named_fields(layout)
     values = {
-        key: _lasting(declared[key], value, fields) if key in declared else jsonable(value)
+        key: _stable(declared[key], value, fields) if key in declared else jsonable(value)
         for key, value in fields.items()
         if key != layout.serial_field and key not in layout.carries
     }
     return {key: value for key, value in values.items() if value is not _LEFT_OUT}
 
 
-def _lasting(field: WireField, value: Any, siblings: Values) -> Any:
+def _stable(field: WireField, value: Any, siblings: Values) -> Any:
     if field.is_passing or (isinstance(field, ListOf) and field.item.is_passing):
         return _LEFT_OUT
     if isinstance(field, Choice):
-        return _lasting(field.pick(siblings), value, siblings)
+        return _stable(field.pick(siblings), value, siblings)
     if isinstance(field, ListOf):
-        items = (_lasting(field.item, item, siblings) for item in value)
+        items = (_stable(field.item, item, siblings) for item in value)
         return [item for item in items if item is not _LEFT_OUT]
     if isinstance(field, Group | OneOf):
         layout = field.layout_of(value)
         is_notable = _traffic(layout, value) is Traffic.NOTABLE
-        return _lasting_fields(layout, value) if is_notable else _LEFT_OUT
+        return _stable_fields(layout, value) if is_notable else _LEFT_OUT
     return jsonable(value)

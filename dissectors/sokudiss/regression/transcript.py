@@ -1,4 +1,4 @@
-"""Taking down a capture's conversation as its messages go by."""
+"""Building a capture's conversation from its messages, in one pass."""
 
 from collections.abc import Sequence
 from heapq import merge
@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError, describe_fault
-from sokudiss.limits import SECOND, limit
+from sokudiss.limits import MIB, SECOND, limit
 from sokudiss.pipeline.report import Report
 from sokudiss.records import to_json
-from sokudiss.regression.conversation import Conversation, Direction, Notable, Said
+from sokudiss.regression.conversation import Conversation, Direction, Notable, Sent
 from sokudiss.regression.roles import Roles
 from sokudiss.regression.statements import Statement, statements
 from sokudiss.transport.path import Path
 
 MAX_SIZE = limit(
-    64 << 20, "bytes", "Output", "A conversation in `diff` or `check --loose`", "it is refused"
+    64 * MIB, "bytes", "Output", "A conversation in `diff` or `check --loose`", "it is refused"
 )
 MESSAGE_COST, FLOW_COST = 500, 4000
 """Roughly what each takes in memory besides its text."""
@@ -26,7 +26,7 @@ _MOST_OVERTAKEN = 256
 _INCOMPLETE = ("capture.truncated", "capture.hole", "capture.dropped", "capture.too_many_flows")
 
 
-class _Heard(NamedTuple):
+class _Received(NamedTuple):
     notable: Notable
     time: int
     serial: int | None
@@ -36,36 +36,36 @@ class _Flow:
     """One direction of a flow, without resends and in the order of sending."""
 
     def __init__(self) -> None:
-        self.heard: list[_Heard] = []
+        self.received: list[_Received] = []
         self.routine: set[str] = set()
         self._numbered: dict[tuple[int, str, str], int] = {}
-        self._latest: dict[str, _Heard] = {}
+        self._latest: dict[str, _Received] = {}
 
-    def add(self, new: _Heard, is_reliable: bool) -> bool:
+    def add(self, new: _Received, is_reliable: bool) -> bool:
         """False if it is a resend."""
-        place = len(self.heard)
+        place = len(self.received)
         if new.serial is not None:
-            key = (new.serial, *new.notable[:2])
+            key = (new.serial, new.notable.name, new.notable.encoded_fields)
             before, self._numbered[key] = self._numbered.get(key), new.time
             if before is not None and new.time - before < _SERIAL_LIFE:
                 return False
-            place -= _overtakers(self.heard[-_MOST_OVERTAKEN:], new.serial, new.time)
+            place -= _overtaken_by(self.received[-_MOST_OVERTAKEN:], new.serial, new.time)
         elif not is_reliable and self._is_repeat(new):
             return False
-        self.heard.insert(place, new)
+        self.received.insert(place, new)
         return True
 
-    def _is_repeat(self, new: _Heard) -> bool:
-        """It equals the last of its kind, which came just now, or lately with nothing since."""
+    def _is_repeat(self, new: _Received) -> bool:
+        """A resend without a serial equals the last of its kind, and comes soon after it."""
         name = new.notable.name
         before, self._latest[name] = self._latest.get(name), new
         if not before or before.notable.encoded_fields != new.notable.encoded_fields:
             return False
-        is_last = self.heard[-1].notable.name == name
+        is_last = self.received[-1].notable.name == name
         return new.time - before.time < (_LONGEST_RESEND_GAP if is_last else _RESEND_GAP)
 
 
-def _overtakers(recent: Sequence[_Heard], serial: int, time: int) -> int:
+def _overtaken_by(recent: Sequence[_Received], serial: int, time: int) -> int:
     """How many of the latest messages were sent after the one with this serial."""
     for count, each in enumerate(reversed(recent)):
         if each.serial is None or each.serial <= serial or time - each.time > _SERIAL_LIFE:
@@ -92,9 +92,8 @@ class Transcript:
                     self._grow(MESSAGE_COST + len(name))
                 continue
             notable = Notable(name, to_json(fields), message.frame)
-            if self._flows[path].add(
-                _Heard(notable, message.time, serial), path.transport == "tcp"
-            ):
+            received = _Received(notable, message.time, serial)
+            if self._flows[path].add(received, is_reliable=path.transport == "tcp"):
                 self._grow(MESSAGE_COST + len(notable.encoded_fields))
 
     def _statements(self, message: Message) -> list[Statement]:
@@ -111,7 +110,7 @@ class Transcript:
         self._size += size
         if self._size > MAX_SIZE:
             raise SokudissError(
-                f"the conversation in {self._name} is over the limit of {MAX_SIZE >> 20} MB; "
+                f"the conversation in {self._name} is over the limit of {MAX_SIZE // MIB} MB; "
                 "record less, or declare a plugin's frequent messages routine"
             )
 
@@ -121,8 +120,11 @@ class Transcript:
         for path, flow in self._flows.items():
             grouped.setdefault(roles.direction(path), []).append(flow)
         return {
-            direction: Said(
-                [each.notable for each in merge(*(f.heard for f in flows), key=lambda h: h.time)],
+            direction: Sent(
+                [
+                    each.notable
+                    for each in merge(*(f.received for f in flows), key=lambda h: h.time)
+                ],
                 {name for flow in flows for name in flow.routine},
             )
             for direction, flows in sorted(grouped.items())

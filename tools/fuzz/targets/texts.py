@@ -18,8 +18,8 @@ from sokudiss.filters.field import FilterError
 from sokudiss.pipeline.options import Options, check_encoding, parse_decode_as
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.records import record
-from sokudiss.regression.compare import differences
 from sokudiss.regression.conversation import Conversation
+from sokudiss.regression.differences import differences
 from sokudiss.regression.divergence import divergences
 from sokudiss.regression.expectation import Record, read_expectation, read_records
 from sokudiss.regression.loose import read_conversation

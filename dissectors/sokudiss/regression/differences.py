@@ -67,8 +67,9 @@ def _compare(expected: Record, actual: Record) -> Iterator[str]:
 def _unpaired(records: dict[int, list[Record]], is_expected: bool) -> Iterator[str]:
     for frame, waiting in records.items():
         for record in waiting:
-            names = [shown(record.get("message")), "nothing"][:: 1 if is_expected else -1]
-            yield f"frame {frame}: message: expected {names[0]}, actual {names[1]}"
+            name = shown(record.get("message"))
+            expected, actual = (name, "nothing") if is_expected else ("nothing", name)
+            yield f"frame {frame}: message: expected {expected}, actual {actual}"
     records.clear()
 
 

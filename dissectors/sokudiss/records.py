@@ -12,7 +12,7 @@ from sokudiss.transport.path import Path, Payload
 MAX_HEX = limit(256, "bytes", "Output", "Bytes given as hex", "they are given by size and SHA-256")
 
 
-def blob(value: bytes) -> str | dict[str, Any]:
+def _json_bytes(value: bytes) -> str | dict[str, Any]:
     if not isinstance(value, bytes):
         # A plugin's own field type may give anything.
         return str(value)
@@ -29,10 +29,10 @@ def jsonable(value: Any) -> Any:
         return [jsonable(item) for item in value]
     if isinstance(value, float):
         return value if isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else blob(value)
+    return value if value is None or isinstance(value, int | str) else _json_bytes(value)
 
 
-_encode = json.JSONEncoder(allow_nan=False, check_circular=False, default=blob).encode
+_encode = json.JSONEncoder(allow_nan=False, check_circular=False, default=_json_bytes).encode
 
 
 def to_json(value: Any) -> str:

@@ -29,7 +29,7 @@ def _dispatcher(protocol: Protocol, transport: str, port: int) -> type[Packet]:
 
 def bind_layers(ports: Mapping[str, Sequence[int]]) -> None:
     for name in ports:
-        registry.named(name)
+        registry.named(name)  # Raises for an unknown game.
     for protocol in registry.load_all().protocols:
         for layer, transport, usual, dissector in (
             (UDP, "udp", protocol.udp_ports, protocol.parts.datagrams),

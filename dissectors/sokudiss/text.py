@@ -1,4 +1,4 @@
-"""Small wordings shared by sessions and views."""
+"""Formatting that sessions and views share: safe text, plurals, durations and templates."""
 
 from string import Formatter
 from typing import Any

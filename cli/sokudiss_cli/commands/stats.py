@@ -46,8 +46,8 @@ def stats(
     from sokudiss.filters.catalog import Catalog
     from sokudiss.filters.display_filter import DisplayFilter
     from sokudiss.stats.counts import Counts
-    from sokudiss.stats.reading import UnclaimedTap
     from sokudiss.stats.samples import Samples
+    from sokudiss.stats.unclaimed import UnclaimedTap
     from sokudiss_cli.views.stats import render
 
     clock, text = Clock(), (display_filter or "").strip()

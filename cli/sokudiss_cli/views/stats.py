@@ -31,8 +31,13 @@ def _study_record(study: Study) -> dict[str, Any]:
             "shortest": group.shortest,
             "longest": group.longest,
             "offsets": [
-                {"offset": run.start, "size": run.size, "kind": run.kind, "detail": run.detail}
-                for run in group.runs
+                {
+                    "offset": field.start,
+                    "size": field.size,
+                    "kind": field.kind,
+                    "detail": field.detail,
+                }
+                for field in group.fields
             ],
         }
         for group in study.groups
@@ -77,9 +82,9 @@ def _study_lines(study: Study) -> Iterator[str]:
     for group in study.groups:
         yield _heading(group, study.port)
         yield "  offset  size  looks like"
-        for run in group.runs:
-            kind = _KINDS.get(run.kind, run.kind)
-            yield f"  {run.start:>6}  {run.size or 'rest':>4}  {kind:<8}  {run.detail}"
+        for field in group.fields:
+            kind = _KINDS.get(field.kind, field.kind)
+            yield f"  {field.start:>6}  {field.size or 'rest':>4}  {kind:<8}  {field.detail}"
         yield ""
     if study.more_groups:
         yield from (f"… and {plural(study.more_groups, 'rarer group')}; choose with -Y", "")

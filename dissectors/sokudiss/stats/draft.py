@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from sokudiss.stats.offsets import Run
+from sokudiss.stats.offsets import GuessedField
 from sokudiss.stats.samples import Group, Study
 
 _NAMES = {"few": "choice", "random": "value"}
@@ -50,7 +50,7 @@ def draft(study: Study) -> str:
         name += f"_{seen[name]}" if seen[name] > 1 else ""
         prefix = _literal(group.type)
         prefixes.append(f"Type{name}: {prefix}")
-        fields = [_field(run) for run in group.runs]
+        fields = [_declaration(guess) for guess in group.fields]
         used |= {field.partition("(")[0] for field in fields}
         used |= {word for word in ("Personal", "FOLLOWING") if word in "".join(fields)}
         blocks.append(_layout(group, name, prefix, fields))
@@ -72,16 +72,19 @@ def _layout(group: Group, name: str, prefix: str, fields: list[str]) -> str:
     return "\n".join(lines + listed)
 
 
-def _field(run: Run) -> str:
-    is_fixed = run.kind in ("header", "type")
-    name = f'"{run.kind}"' if is_fixed else f'"{_NAMES.get(run.kind, run.kind)}_{run.start}"'
-    if run.order and run.size:
-        number = f"U{8 * run.size}{'BE' if run.order == 'big' and run.size > 1 else ''}"
-        if run.kind == "length":
-            return f"{number}({name}, length_of=FOLLOWING{f', plus={run.value}' * bool(run.value)})"
-        return f"{number}({name}, {run.value:#x})" if run.value else f"{number}({name})"
-    size = f", {run.size}" if run.size else ""
-    if run.kind == "text":
+def _declaration(guess: GuessedField) -> str:
+    is_fixed = guess.kind in ("header", "type")
+    name = (
+        f'"{guess.kind}"' if is_fixed else f'"{_NAMES.get(guess.kind, guess.kind)}_{guess.start}"'
+    )
+    if guess.order and guess.size:
+        number = f"U{8 * guess.size}{'BE' if guess.order == 'big' and guess.size > 1 else ''}"
+        if guess.kind == "length":
+            plus = f", plus={guess.value}" if guess.value else ""
+            return f"{number}({name}, length_of=FOLLOWING{plus})"
+        return f"{number}({name}, {guess.value:#x})" if guess.value else f"{number}({name})"
+    size = f", {guess.size}" if guess.size else ""
+    if guess.kind == "text":
         return f"PaddedText({name}{size}, personal=Personal.NAME)"
     # Anonymising blanks other bytes, but without these the copy would not be decoded.
     return f"Bytes({name}{size}{', personal=None' * is_fixed})"

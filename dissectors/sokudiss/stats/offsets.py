@@ -1,4 +1,4 @@
-"""Guessing what each offset of some like messages holds.
+"""Guessing the fields of messages of one type, from their bytes alone.
 
 Each test in turn takes the bytes that it can explain, the surest test first.
 """
@@ -28,7 +28,7 @@ class Sample(NamedTuple):
     data: bytes
 
 
-class Run(NamedTuple):
+class GuessedField(NamedTuple):
     start: int
     size: int | None
     """None for the rest of the message."""
@@ -40,34 +40,36 @@ class Run(NamedTuple):
     """Of a type or a constant. For a length, what it counts besides the bytes after it."""
 
 
-def describe(
+def guess_fields(
     samples: Sequence[Sample], type_start: int, type_end: int, shortest: int, longest: int
-) -> list[Run]:
-    """Runs that cover the messages, in the byte order that explains more of them."""
+) -> list[GuessedField]:
+    """Fields that cover the messages, in the byte order that explains more of them."""
     guesses = [
-        _Guess(samples, order, shortest, longest).runs(type_start, min(type_end, shortest))
+        _Guesser(samples, order, shortest, longest).fields(type_start, min(type_end, shortest))
         for order in ("little", "big")
     ]
     return max(guesses, key=_explained)
 
 
-def _explained(runs: list[Run]) -> int:
+def _explained(fields: list[GuessedField]) -> int:
     sure = ("counter", "length")
-    return sum((run.size or 0) ** 2 * (2 if run.kind in sure else 1) for run in runs if run.order)
+    return sum(
+        (field.size or 0) ** 2 * (2 if field.kind in sure else 1) for field in fields if field.order
+    )
 
 
-class _Guess:
+class _Guesser:
     def __init__(self, samples: Sequence[Sample], order: Order, shortest: int, longest: int):
         self._samples, self._order = samples, order
         self._size = min(shortest, _MAX_OFFSETS)
         self._has_tail = longest > self._size
         self._columns = [{sample.data[at] for sample in samples} for at in range(self._size)]
         self._free = set(range(self._size))
-        self._runs: list[Run] = []
+        self._fields: list[GuessedField] = []
 
-    def runs(self, type_start: int, type_end: int) -> list[Run]:
+    def fields(self, type_start: int, type_end: int) -> list[GuessedField]:
         if type_start:
-            self._take(Run(0, min(type_start, self._size), "header", "the game's own"))
+            self._take(GuessedField(0, min(type_start, self._size), "header", "the game's own"))
         if type_end > type_start:
             self._take(self._type(type_start, type_end))
         self._scan(self._length, (4, 2, 1))
@@ -77,18 +79,20 @@ class _Guess:
         self._scan(self._small_number, (4, 2))
         self._scan(self._few_values, (1,))
         self._take_the_rest()
-        return sorted(self._runs, key=lambda run: run.start)
+        return sorted(self._fields, key=lambda field: field.start)
 
-    def _scan(self, test: Callable[[int, int], Run | None], sizes: Sequence[int]) -> None:
+    def _scan(self, test: Callable[[int, int], GuessedField | None], sizes: Sequence[int]) -> None:
         for start in range(self._size):
             for size in sizes:
-                if self._free.issuperset(range(start, start + size)) and (run := test(start, size)):
-                    self._take(run)
+                if self._free.issuperset(range(start, start + size)) and (
+                    field := test(start, size)
+                ):
+                    self._take(field)
 
-    def _take(self, run: Run) -> None:
-        self._runs.append(run)
-        self._free -= set(range(run.start, run.start + (run.size or self._size)))
-        self._has_tail &= run.size is not None
+    def _take(self, field: GuessedField) -> None:
+        self._fields.append(field)
+        self._free -= set(range(field.start, field.start + (field.size or self._size)))
+        self._has_tail &= field.size is not None
 
     def _values(self, start: int, size: int) -> list[int]:
         return [int.from_bytes(s.data[start : start + size], self._order) for s in self._samples]
@@ -96,12 +100,12 @@ class _Guess:
     def _low_to_high(self, start: int, size: int) -> list[set[int]]:
         return self._columns[start : start + size][:: 1 if self._order == "little" else -1]
 
-    def _type(self, start: int, end: int) -> Run:
+    def _type(self, start: int, end: int) -> GuessedField:
         raw = self._samples[0].data[start:end]
         order: Order | None = "big" if len(raw) in (1, 2, 4) else None
-        return Run(start, len(raw), "type", raw.hex(" "), order, int.from_bytes(raw))
+        return GuessedField(start, len(raw), "type", raw.hex(" "), order, int.from_bytes(raw))
 
-    def _length(self, start: int, size: int) -> Run | None:
+    def _length(self, start: int, size: int) -> GuessedField | None:
         values = self._values(start, size)
         extras = {
             value - (len(sample.data) - start - size)
@@ -114,10 +118,10 @@ class _Guess:
             return None
         detail = "of what follows" + (f" {extra:+}" if extra else "")
         detail = "of the whole message" if extra == start + size else detail
-        return Run(start, size, "length", detail, self._order, extra)
+        return GuessedField(start, size, "length", detail, self._order, extra)
 
-    def _text(self, start: int, _: int) -> Run | None:
-        if not all(0x20 <= byte < 0x7F for c in self._columns[start : start + 1] for byte in c):
+    def _text(self, start: int, _: int) -> GuessedField | None:
+        if start < self._size and not all(0x20 <= byte < 0x7F for byte in self._columns[start]):
             return None
         found = [m for sample in self._samples if (m := _TEXT.match(sample.data, start))]
         texts = [match[1] for match in found]
@@ -132,7 +136,9 @@ class _Guess:
         if taken := [at for at in range(start, self._size) if at not in self._free]:
             size = min(size or self._size, taken[0] - start)
         examples = [quoted(text[:size][:24].decode()) for text in dict.fromkeys(texts)]
-        return Run(start, size, "text", ", ".join(examples[:3] + ["…"] * (len(examples) > 3)))
+        return GuessedField(
+            start, size, "text", ", ".join(examples[:3] + ["…"] * (len(examples) > 3))
+        )
 
     def _steps(self, start: int, size: int) -> list[int]:
         """Each sender's changes from one message to the next. Empty if it cannot be a counter."""
@@ -148,23 +154,23 @@ class _Guess:
         is_cycle = len(set(values)) < min(len(steps) / len(by_sender) / 2, 2 * _FEW + 1)
         return [] if is_cycle or len(steps) < _FEWEST_STEPS else steps
 
-    def _steady_counter(self, start: int, size: int) -> Run | None:
+    def _steady_counter(self, start: int, size: int) -> GuessedField | None:
         if steps := self._steps(start, size):
             ((step, count),) = Counter(steps).most_common(1)
             # A step over 255 is rather a counter in the higher byte, beside something else.
             if count >= _MOSTLY * len(steps) and step < (128 if size == 1 else 255):
                 detail = f"{self._range(start, size)}, in steps of {step}"
-                return Run(start, size, "counter", detail, self._order)
+                return GuessedField(start, size, "counter", detail, self._order)
         return None
 
-    def _rising_counter(self, start: int, size: int) -> Run | None:
+    def _rising_counter(self, start: int, size: int) -> GuessedField | None:
         steps = self._steps(start, size)
         if steps and sum(step < 1 << 4 * size + 4 for step in steps) > 0.9 * len(steps):
             detail = f"{self._range(start, size)}, in uneven steps"
-            return Run(start, size, "counter", detail, self._order)
+            return GuessedField(start, size, "counter", detail, self._order)
         return None
 
-    def _small_number(self, start: int, size: int) -> Run | None:
+    def _small_number(self, start: int, size: int) -> GuessedField | None:
         """A number shows by the zeros in its high half."""
         columns = self._low_to_high(start, size)
         if columns[0] == {0} or any(column != {0} for column in columns[size // 2 :]):
@@ -173,17 +179,17 @@ class _Guess:
             return None  # The second byte would not vary on its own.
         return self._few_values(start, size) or self._number(start, size)
 
-    def _few_values(self, start: int, size: int) -> Run | None:
+    def _few_values(self, start: int, size: int) -> GuessedField | None:
         values = sorted(set(self._values(start, size)))
         if 1 < len(values) <= min(_FEW, len(self._samples) // 2):
-            return Run(start, size, "few", ", ".join(map(str, values)), self._order)
+            return GuessedField(start, size, "few", ", ".join(map(str, values)), self._order)
         return None
 
-    def _number(self, start: int, size: int) -> Run:
+    def _number(self, start: int, size: int) -> GuessedField:
         first, *others = set(self._values(start, size))
         if others:
-            return Run(start, size, "random", self._range(start, size), self._order)
-        return Run(start, size, "constant", f"{first} ({first:#x})", self._order, first)
+            return GuessedField(start, size, "random", self._range(start, size), self._order)
+        return GuessedField(start, size, "constant", f"{first} ({first:#x})", self._order, first)
 
     def _range(self, start: int, size: int) -> str:
         values = self._values(start, size)
@@ -199,20 +205,20 @@ class _Guess:
             if constant is None:
                 continue
             if size == 1:
-                self._runs.append(self._number(start, 1))
+                self._fields.append(self._number(start, 1))
             elif constant:
                 raw = self._samples[0].data[start : start + size]
-                self._runs.append(
-                    Run(start, size, "constant", raw[:16].hex(" ") + "…" * (size > 16))
+                self._fields.append(
+                    GuessedField(start, size, "constant", raw[:16].hex(" ") + "…" * (size > 16))
                 )
             else:
-                self._runs.append(Run(start, size, "random"))
+                self._fields.append(GuessedField(start, size, "random"))
         if self._has_tail:
-            last = max(self._runs, key=lambda run: run.start)
+            last = max(self._fields, key=lambda field: field.start)
             end = last.start + (last.size or 0)
             if text := self._text(end, 1):
-                self._runs.append(text)
+                self._fields.append(text)
                 return
             joins = last.kind == "random" and not last.order
-            self._runs = [run for run in self._runs if not (joins and run is last)]
-            self._runs.append(Run(last.start if joins else end, None, "random"))
+            self._fields = [field for field in self._fields if not (joins and field is last)]
+            self._fields.append(GuessedField(last.start if joins else end, None, "random"))

@@ -9,7 +9,7 @@ from sokudiss.dissection.message import Message, original_of
 from sokudiss.dissection.protocol import Typed
 from sokudiss.limits import MIB, limit
 from sokudiss.protocols import registry
-from sokudiss.stats.offsets import Run, Sample, describe
+from sokudiss.stats.offsets import GuessedField, Sample, guess_fields
 from sokudiss.transport.path import Path
 
 _MAX_KEPT = limit(
@@ -32,14 +32,14 @@ class Group(NamedTuple):
     messages: int
     shortest: int
     longest: int
-    runs: list[Run]
+    fields: list[GuessedField]
 
 
 class Study(NamedTuple):
     groups: list[Group]
     more_groups: int
     port: int | None
-    """That of the unclaimed datagrams, if the groups are of those."""
+    """The UDP port, if the groups are of datagrams that no game claims."""
 
 
 class Samples:
@@ -49,6 +49,7 @@ class Samples:
         self._typed: list[tuple[Path, Typed]] = []
         self._unclaimed: list[tuple[Path, Typed]] = []
         self._sizes = {True: 0, False: 0}
+        """Bytes kept, by whether a game claims them."""
 
     def add(self, message: Message) -> None:
         game = message.protocol
@@ -77,8 +78,10 @@ class Samples:
         groups = []
         for (game, place, type_), samples in split[:_MAX_GROUPS]:
             sizes = [len(sample.data) for sample in samples]
-            runs = describe(samples[:_MAX_STUDIED], place.start, place.end, min(sizes), max(sizes))
-            groups.append(Group(game, type_, len(samples), min(sizes), max(sizes), runs))
+            fields = guess_fields(
+                samples[:_MAX_STUDIED], place.start, place.end, min(sizes), max(sizes)
+            )
+            groups.append(Group(game, type_, len(samples), min(sizes), max(sizes), fields))
         return Study(groups, len(split) - len(groups), port)
 
     def _busiest_port(self) -> tuple[int | None, list[tuple[Path, Typed]]]:

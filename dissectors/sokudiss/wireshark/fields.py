@@ -46,7 +46,7 @@ def _type_of(kinds: set[str], definitions: Iterable[WireField]) -> str:
 
 
 def _labels(definitions: Iterable[WireField]) -> dict[int, str]:
-    """Less the values that two messages name differently, and what a Lua number cannot hold."""
+    """Leaves out values that two messages name differently, or that a Lua number cannot hold."""
     names: dict[int, set[str]] = {}
     for definition in definitions:
         for value, label in definition.labels.items():

@@ -7,8 +7,8 @@ _UDP_HEADER, _TCP_HEADER = 8, 20
 _PPP_WITH_DIRECTION = 204
 
 
-def as_wireshark_has(frame: RawFrame) -> bytes:
-    """It takes the byte for PPP's direction as no part of the frame."""
+def wireshark_bytes(frame: RawFrame) -> bytes:
+    """The frame's bytes, without the byte for PPP's direction, which Wireshark strips."""
     return frame[2][1:] if frame[4] == _PPP_WITH_DIRECTION else frame[2]
 
 
@@ -21,7 +21,7 @@ class Placer:
     def offset_of(self, message: Message) -> int | None:
         """None if the frame does not hold its bytes as they are: split, masked or encrypted."""
         payload = message.payload
-        number, frame = payload.frame, as_wireshark_has(payload.raw)
+        number, frame = payload.frame, wireshark_bytes(payload.raw)
         if message.path.encrypted or payload.earlier or message.pieces:
             return None
         if number != self._frame:
@@ -29,12 +29,13 @@ class Placer:
         if (start := frame.find(payload.data, self._cursor)) < 0:
             return None
         self._cursor = start + len(payload.data)
-        # Framing comes before what it frames.
+        # A game's framing precedes the message, so the last match is the message itself.
         offset = frame.rfind(message.data, start, self._cursor)
         return offset if offset >= 0 else None
 
 
 def _start_of_data(frame: bytes, message: Message) -> int:
+    """A path's key is its two addresses and then its two ports, as the headers have them."""
     key = message.path.key
     addresses = frame.find(key[:-4])
     ports = frame.find(key[-4:], addresses + len(key) - 4)

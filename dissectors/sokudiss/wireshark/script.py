@@ -18,7 +18,7 @@ from sokudiss.pipeline.report import Report
 from sokudiss.protocols import registry
 from sokudiss.wireshark import lua
 from sokudiss.wireshark.fields import FieldTable, declarations
-from sokudiss.wireshark.placing import as_wireshark_has
+from sokudiss.wireshark.placing import wireshark_bytes
 from sokudiss.wireshark.trees import OWN_FIELDS, Item, Trees
 
 _REMEMBERED_ROWS, _LONGEST_REMEMBERED = 1 << 16, 256
@@ -28,7 +28,10 @@ _PERIOD = 1024 * SECOND
 
 
 class _Fingerprints:
-    """By these the script knows its capture. A finding may cite any frame, so all are kept."""
+    """Each frame's checksum and time, by which the script notices another capture.
+
+    A finding may cite any frame, so all are kept, but only the cited ones are written.
+    """
 
     def __init__(self) -> None:
         self._checksums, self._times = array("q"), array("q")
@@ -43,12 +46,12 @@ class _Fingerprints:
                 self._times.extend([-1] * more)
             for frame in frames:
                 number, time = frame[:2]
-                self._checksums[number] = adler32(as_wireshark_has(frame))
+                self._checksums[number] = adler32(wireshark_bytes(frame))
                 self._times[number] = -1 if time is None else time % _PERIOD
             yield frames
 
     def cite(self, frame: int) -> bool:
-        """Whether there is such a packet."""
+        """Have its fingerprint written. False if there is no such packet."""
         if is_packet := frame < len(self._is_cited) and self._checksums[frame] >= 0:
             self._is_cited[frame] = 1
         return is_packet

@@ -20,6 +20,7 @@ OWN_FIELDS = (
 )
 # Wireshark cuts a row at 240 bytes, and wraps none.
 _LINE = 76
+# Sources of bytes: the frame itself, and a tab for values that lie in no other.
 _FRAME, _SPARE = 0, 1 << 16
 
 
@@ -84,18 +85,20 @@ class Trees:
         yield Item(0, field, value=value, text=text)
 
     def of_finding(self, finding: Finding) -> Iterator[Item]:
-        return self._judgement("finding", [finding.id], finding)
+        return self._expert_rows("finding", [finding.id], finding)
 
     def of_verdict(self, incident: Incident) -> Iterator[Item]:
-        return self._judgement("verdict", [cause.value for cause in incident.causes], incident)
+        return self._expert_rows("verdict", [cause.value for cause in incident.causes], incident)
 
-    def _judgement(self, kind: str, names: list[str], said: Finding | Incident) -> Iterator[Item]:
+    def _expert_rows(
+        self, kind: str, names: list[str], entry: Finding | Incident
+    ) -> Iterator[Item]:
         title = f"{kind.capitalize()}: {' or '.join(names)}"
         yield Item(0, self._fields["sokudiss"][0], text=title)
         yield from self._hidden(f"sokudiss.{kind}", names)
-        advice = wrap(f"Try: {said.advice}", _LINE) if said.advice else []
-        yield from (Item(1, text=line) for line in wrap(said.text, _LINE) + advice)
-        yield Item(1, role=f"{kind} {said.severity} {title}", text=f"{title}: {said.text}")
+        advice = wrap(f"Try: {entry.advice}", _LINE) if entry.advice else []
+        yield from (Item(1, text=line) for line in wrap(entry.text, _LINE) + advice)
+        yield Item(1, role=f"{kind} {entry.severity} {title}", text=f"{title}: {entry.text}")
 
     def _hidden(self, name: str, value: Any, is_shown: bool = False) -> Iterator[Item]:
         """For filters: a value, or all within it, that has no row of its own."""

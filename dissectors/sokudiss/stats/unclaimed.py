@@ -1,4 +1,4 @@
-"""A capture's messages, and the datagrams that no game claims."""
+"""The datagrams that no game claims."""
 
 from collections.abc import Callable, Iterable, Iterator
 

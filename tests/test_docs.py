@@ -54,8 +54,12 @@ def test_the_library_examples_run(code):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", text_of(page))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], name
 
 
 def test_the_generated_pages_are_current():
@@ -72,7 +76,16 @@ def test_the_samples_readme_lists_every_sample():
     ] == []
 
 
-def test_the_readmes_verdict_is_what_sokudiss_says():
-    (block,) = re.findall(r"^\$ sokudiss (.*?)^```$", text_of(ROOT / "README.md"), re.S | re.M)
-    capture, *verdict = block.split()
-    assert sokudiss(ROOT / capture).out.split()[: len(verdict)] == verdict
+QUOTED = [
+    block
+    for page in PAGES
+    for block in re.findall(r"^\$ sokudiss ([^\n]*tests/.*?)^```$", text_of(page), re.S | re.M)
+]
+
+
+@pytest.mark.parametrize("block", QUOTED, ids=range(len(QUOTED)))
+def test_quoted_output_is_how_sokudiss_begins(block, monkeypatch):
+    command, _, output = block.partition("\n")
+    words = output.removesuffix("…\n").split()
+    monkeypatch.chdir(ROOT)
+    assert sokudiss(*command.split()).out.split()[: len(words)] == words

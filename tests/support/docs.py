@@ -26,7 +26,7 @@ def commands(page):
 def inline_commands(page):
     """Those in the text and in tables, and options with a value. A shell's own row is left out."""
     text = re.sub(r"^```.*?^```$", "", text_of(page), flags=re.S | re.M)
-    text = re.sub(r"^\| (bash|fish|PowerShell|Linux|macOS)\b.*", "", text, flags=re.M)
+    text = re.sub(r"^\| (bash|cmd|fish|PowerShell|Linux|macOS)\b.*", "", text, flags=re.M)
     spans = re.findall(r"`([^`]+)`", text.replace("\n", " "))
     # `a|b` in a synopsis is a choice, not a pipe.
     examples = (re.sub(r"(?<=\w)\\?\|(?=\w)", "", span) for span in spans)

@@ -14,7 +14,7 @@ from sokudiss.layout import Layout
 
 
 def read_added(games: Mapping[str, Protocol], code_page: str | None, message: Message) -> Message:
-    """The message under the added layout that takes it, or else as it is."""
+    """The message read again with an added layout whose prefix it has. Unchanged if none has."""
     game = games.get(message.protocol)
     if not game or not (typed := game.parts.typed(message)):
         return message
@@ -31,7 +31,10 @@ def read_added(games: Mapping[str, Protocol], code_page: str | None, message: Me
 def _best_reading(
     layouts: Sequence[type[Layout]], message: Message, body: bytes, code_page: str | None
 ) -> Message | None:
-    """The first that fits. One that does not fit cannot take a message that the game decodes."""
+    """The message under the first layout that fits exactly.
+
+    If none fits, one that the game could not decode is malformed under the first. Otherwise None.
+    """
     if not layouts:
         return None
     reader = Dissector(message.path, code_page, lambda _: None)

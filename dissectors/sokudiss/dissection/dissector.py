@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.dissection.message import Message, Part
+from sokudiss.dissection.message import TRUNCATED, Message, Part
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout, Reading
 from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
@@ -38,7 +38,7 @@ class Dissector:
         self.reading = Reading(code_page)
         self.__code_page = code_page
         self.expect = expect
-        """Call it for an endpoint that a message announces: its flows then count as related."""
+        """Call it for an endpoint that a message announces. Its flows then need less evidence."""
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
@@ -123,9 +123,9 @@ class StreamDissector(Dissector):
         raise NotImplementedError
 
     def whole_message(self, segment: Payload) -> Message | None:
-        """A short cut, tried while no bytes wait: the message if the segment is exactly one.
+        """A fast path, tried while the stream is empty: decode a segment that is one message.
 
-        None sends the segment to `stream`, so nothing may have been changed by then.
+        To pass the segment on to `stream`, return None without having changed any state.
         """
         return None
 
@@ -138,7 +138,7 @@ class StreamDissector(Dissector):
         """This direction, or the capture, has ended."""
         if stream:
             message = self.read(Undecoded, stream.take(len(stream)))
-            message.note("truncated", "warning", "the stream ends in the middle of a message")
+            message.note(TRUNCATED, "warning", "the stream ends in the middle of a message")
             yield message
 
 

@@ -37,12 +37,16 @@ class Part(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """The round trip that a message completes."""
+
     round_trip: int
     request_frame: int | None
     """None if the round trip was estimated from several frames."""
 
 
 class Annotation(NamedTuple):
+    """What the `game.*` filter fields say of a message."""
+
     gap: int | None
     sender: str
     sender_role: str | None
@@ -57,7 +61,7 @@ class Message:
     annotation: Annotation
     """Set only by a pipeline that annotates."""
     reply: Reply | None
-    """The same. Such a pipeline sets it to None, for a link to fill in."""
+    """Also set only then: to None at first, for a link to fill in."""
 
     def __init__(
         self, payload: Payload, layout: type[Layout], data: bytes, fields: dict[str, Any]

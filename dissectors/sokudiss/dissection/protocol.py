@@ -1,4 +1,4 @@
-"""How a game presents itself to the pipeline."""
+"""What a game registers: its ports, a quick test of packets, and the parts to load."""
 
 from __future__ import annotations
 
@@ -18,15 +18,17 @@ if TYPE_CHECKING:
 
 
 class Typed(NamedTuple):
-    """A message's bytes as an added layout would describe them, and where they name its type."""
+    """Where a message's type lies, for `extend` and `stats`."""
 
     body: bytes
+    """The bytes that an added layout would describe."""
     start: int = 0
+    """The type is `body[start:end]`."""
     end: int = 1
     lead: bytes = b""
-    """A part of the type that lies apart from the rest. A prefix begins with it."""
+    """Goes before those bytes, for a type in two places: a command, and later its sub-type."""
     is_unknown: bool = False
-    """The game has no such type, and so took the message for a damaged one of another."""
+    """The game does not know this type, though it decoded the message as a damaged known one."""
 
     @property
     def type(self) -> bytes:
@@ -45,13 +47,13 @@ class Parts(NamedTuple):
     """For a Scapy shell, which has no flow state: the likeliest layout, given the bytes, "udp" or
     "tcp", and whether they were sent to the usual port rather than from it."""
     typed: Callable[[Message], Typed | None] = lambda message: Typed(message.data)
-    """For `extend` and `stats`. None for what has no type, such as skipped bytes."""
+    """Returns None for what has no type, such as skipped bytes."""
     added: Sequence[tuple[bytes, type[Layout]]] = ()
     """What `extend` has added, the longest prefix first."""
 
 
 class Protocol(Game):
-    """This much is imported on every run, so Scapy and the layouts wait for `load`."""
+    """It is imported on every run, so import Scapy and the layouts only inside `load`."""
 
     note_ids: Sequence[str] | None = None
     """The ids of its own notes. Given these, a filter on any other id is refused."""

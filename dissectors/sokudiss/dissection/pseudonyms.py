@@ -1,6 +1,6 @@
 """Consistent stand-ins for names, addresses and secrets.
 
-Stand-ins are numbered in order of appearance, so nothing of the original can be worked back.
+Stand-ins are numbered in order of appearance, so the originals cannot be recovered.
 """
 
 import hashlib
@@ -60,6 +60,7 @@ class Pseudonyms:
             stand_in = self._secret(raw, size).hex()
         else:
             self._replaced[kind] += 1
+            # Text is replaced by x's, so text that is all x's needs another letter.
             stand_in = "y" * size if raw == ("x" * size).encode(encoding) else ""
         return stand_in[:size].ljust(size, "x").encode(encoding).ljust(len(raw), b"\0")[: len(raw)]
 

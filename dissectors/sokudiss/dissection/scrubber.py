@@ -30,7 +30,7 @@ def _offsets(spans: Iterable[Span]) -> set[int]:
     return {at for span in spans for at in range(span.start, span.end)}
 
 
-def _only(data: bytes, spans: Iterable[Span]) -> bytes:
+def _mask_outside(data: bytes, spans: Iterable[Span]) -> bytes:
     """`data` with 0xFF, which is in no text, outside the spans."""
     only = bytearray(b"\xff" * len(data))
     for span in spans:
@@ -56,7 +56,7 @@ class Scrubber(Pseudonyms):
             learner.clean(part.layout, part.data)
 
     def begin(self, message: Message) -> None:
-        """What is cleaned from now on belongs to this message, whose notes say how sound it is."""
+        """Call it before cleaning a message's bytes. Its notes say how far to trust its layout."""
         self._added = message if isinstance(message, AddedMessage) else None
         ids = {note.id for note in message.notes}
         if ids & {MALFORMED, FAULT}:
@@ -71,7 +71,7 @@ class Scrubber(Pseudonyms):
 
     def clean(self, layout: type[Layout], data: bytes) -> bytes:
         """`data` with personal fields replaced. Blanks stray text, and what no field covers."""
-        # The game puts an added message back into its framing, and knows only its own layout.
+        # A game's `rewrite` passes its own layout, even for a message that `extend` has taken.
         if self._added and data == self._added.data:
             layout = self._added.layout
         _, spans, end, _ = trace(layout, data, self._reading)
@@ -87,7 +87,7 @@ class Scrubber(Pseudonyms):
         return bytes(cleaned)
 
     def _blank_stray_text(self, data: bytes, kept: list[Span], cleaned: bytearray) -> None:
-        if not any(self._known.find(data)) and not any(text_like(data, self._trust)):
+        if not self._known.occur_in(data) and not any(text_like(data, self._trust)):
             return
         kept = [span for span in kept if span.field.personal is None and not _is_constant(span)]
         if self._trust is Trust.MALFORMED or self._is_misread(data, kept):
@@ -99,6 +99,6 @@ class Scrubber(Pseudonyms):
     def _is_misread(self, data: bytes, kept: list[Span]) -> bool:
         """Whether bytes that fit their layout hold text where it has none."""
         # Floats and compressed bytes often look like text, so there only a known text counts.
-        binary = _only(data, (span for span in kept if span.field.kind != "text"))
-        integers = _only(data, (span for span in kept if span.field.kind == "integer"))
-        return any(self._known.find(binary)) or any(text_like(integers, self._trust))
+        binary = _mask_outside(data, (span for span in kept if span.field.kind != "text"))
+        integers = _mask_outside(data, (span for span in kept if span.field.kind == "integer"))
+        return self._known.occur_in(binary) or any(text_like(integers, self._trust))

@@ -22,6 +22,8 @@ _SHORTEST_PIECE, _PIECE = 4, 6
 
 
 class Trust(IntEnum):
+    """How sure it is that a message was read with the right layout."""
+
     MALFORMED = 0
     UNCHECKED = 1
     """Cut by the capture, or of unknown type: nothing shows that the layout is the right one."""
@@ -47,6 +49,7 @@ _FEWEST_DISTINCT = {Trust.MALFORMED: 1, Trust.UNCHECKED: 4, Trust.SOUND: 6}
 
 
 def text_like(data: bytes, trust: Trust) -> Iterator[range]:
+    """The runs of bytes that look like text."""
     for match in _LOOKS_LIKE_TEXT[trust].finditer(data):
         text = match[0].replace(b"\0", b"")
         is_sorted_list = trust is not Trust.MALFORMED and list(text) == sorted(text)
@@ -69,8 +72,7 @@ class KnownTexts:
             pieces = (text[at : at + _PIECE] for at in range(max(len(text) - _PIECE, 0) + 1))
             self._pieces.update(piece for piece in pieces if len(set(piece)) >= 3)
 
-    def find(self, data: bytes) -> Iterator[range]:
-        """The runs of characters that hold a known piece."""
+    def occur_in(self, data: bytes) -> bool:
         for match in _CHARACTERS.finditer(data):
             text = match[0].replace(b"\0", b"")
             if not self._pieces.isdisjoint(
@@ -78,4 +80,5 @@ class KnownTexts:
                 for size in range(_SHORTEST_PIECE, _PIECE + 1)
                 for at in range(len(text) - size + 1)
             ):
-                yield range(*match.span())
+                return True
+        return False

@@ -13,6 +13,7 @@ _BUILT_IN = ("soku", "retroarch", "ogar", "aoe2", "rtype")
 FILES: list[PathLike[str]] = []
 """The plugin files that have been run."""
 FROM_FILES: list[Protocol] = []
+"""The games that those files declare."""
 EXTENDED: dict[str, Protocol] = {}
 """The games to which `extend` has added messages."""
 
@@ -20,7 +21,7 @@ EXTENDED: dict[str, Protocol] = {}
 class Loaded(NamedTuple):
     protocols: tuple[Protocol, ...]
     problems: tuple[str, ...]
-    """Why others were left out. One broken package must not stop the other games."""
+    """Why any plugin was left out. One broken package must not stop the other games."""
 
 
 def is_built_in(name: str) -> bool:
@@ -61,7 +62,8 @@ def load_all() -> Loaded:
     working, problems = [], list(plugins().problems)
     for protocol in every_protocol():
         try:
-            working += [protocol] if protocol.parts else []
+            _ = protocol.parts
+            working.append(protocol)
         except SokudissError as error:
             problems.append(str(error))
     return Loaded(tuple(working), tuple(problems))

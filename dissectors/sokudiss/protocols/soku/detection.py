@@ -12,12 +12,12 @@ from sokudiss.transport.path import Payload
 
 _MISFIT, _FITS, _LIKELY, _CERTAIN = -1, 0, 1, 3
 _FEWEST_FITS, _MOST_SAMPLES = 3, 24
-_DAYS_OF_FRAMES = 1 << 24
-_DECK = 20
+_MAX_FRAME_ID = 1 << 24  # three days of play
+_DECK_SIZE = 20
 
 
 def _is_input(fields: Values) -> bool:
-    return bool(fields["inputs"]) and fields["frame_id"] < _DAYS_OF_FRAMES
+    return bool(fields["inputs"]) and fields["frame_id"] < _MAX_FRAME_ID
 
 
 def _is_game_input(fields: Values) -> bool:
@@ -51,9 +51,9 @@ _WEIGHTS: dict[type[Layout], tuple[int, Callable[[Values], bool]]] = {
     game.GameInput: (_LIKELY, _is_game_input),
     game.SelectInput: (_LIKELY, _is_game_input),
     game.GameLoaded: (_LIKELY, lambda fields: fields["scene_id"] in labels.SCENES),
-    game.GameMatch: (_CERTAIN, lambda fields: fields["host_data"]["deck_size"] == _DECK),
-    game.ClientMatch: (_CERTAIN, lambda fields: fields["client_data"]["deck_size"] == _DECK),
-    game.GameReplayRequest: (_LIKELY, lambda fields: -1 <= fields["frame_id"] < _DAYS_OF_FRAMES),
+    game.GameMatch: (_CERTAIN, lambda fields: fields["host_data"]["deck_size"] == _DECK_SIZE),
+    game.ClientMatch: (_CERTAIN, lambda fields: fields["client_data"]["deck_size"] == _DECK_SIZE),
+    game.GameReplayRequest: (_LIKELY, lambda fields: -1 <= fields["frame_id"] < _MAX_FRAME_ID),
     rollback.GiurollInput: (_LIKELY, _is_giuroll_input),
     rollback.OldGiurollInput: (_LIKELY, _is_giuroll_input),
 }
@@ -75,7 +75,7 @@ def _weight(sample: Payload, samples: Sequence[Payload]) -> int:
     fields = exact_fields(layout, data)
     if fields is None:
         return _FITS if is_torn or sample.missing else _MISFIT
-    if layout is rollback.SokurollTimeAck and fields["sequence_id"] < _DAYS_OF_FRAMES:
+    if layout is rollback.SokurollTimeAck and fields["sequence_id"] < _MAX_FRAME_ID:
         asked = (s.data for s in samples if s.path is path.reverse)
         return _LIKELY if b"\x10" + data[1:] in asked else _FITS
     weight, is_plausible = _WEIGHTS.get(layout, (_FITS, bool))

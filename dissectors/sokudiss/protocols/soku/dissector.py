@@ -14,7 +14,7 @@ from sokudiss.protocols.soku import torn
 from sokudiss.protocols.soku.detection import detect
 from sokudiss.protocols.soku.labels import BATTLE, CLIENT_GAME, HOST_GAME, SOKUROLL_ID
 from sokudiss.protocols.soku.layers import autopunch_layout, game, joining, layout_of, rollback
-from sokudiss.protocols.soku.layers.common import Unknown
+from sokudiss.protocols.soku.layers.common import Unknown, endpoint
 from sokudiss.protocols.soku.layers.tunnels import PROXYPUNCH_DATA, Ipv6MapRedirect
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.inflate import InflateError, inflate
@@ -52,12 +52,12 @@ class SokuDissector(DatagramDissector):
                 if self._may_have_spectators and before is not None:
                     step = message.fields["frame_id"] - before.fields["frame_id"]
                     if step > torn.FURTHEST_AHEAD or step < torn.FURTHEST_BACK:
-                        self._check_jump(message, before)
+                        self._check_for_torn_ack(message, before)
                 return (message,)
             if sender == HOST_GAME and not self._carries_replays:
                 self._host_input = message = self.read(layout, payload)
                 return (message,)
-        return (self._other(payload),)
+        return (self._slow_path(payload),)
 
     def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
         layout = message.layout
@@ -66,13 +66,13 @@ class SokuDissector(DatagramDissector):
         framing = message.payload.data.removesuffix(message.data)
         yield Patch(message.payload, framing + scrubber.clean(layout, message.data))
 
-    def _check_jump(self, message: Message, before: Message) -> None:
+    def _check_for_torn_ack(self, message: Message, before: Message) -> None:
         if torn.is_torn_acknowledgement(message, before, self._host_input):
             text = "the size of a GAME_REPLAY sent at the same instant replaced frame_id's low byte"
             message.note(torn.TORN, "note", text)
             self._client_input = before
 
-    def _other(self, payload: Payload) -> Message:
+    def _slow_path(self, payload: Payload) -> Message:
         data = payload.data
         if layout := autopunch_layout(payload.path, data):
             return self.read(layout, payload)
@@ -105,8 +105,7 @@ class SokuDissector(DatagramDissector):
             both = {message.path, message.path.reverse}
             self._sokuroll_senders = both if fields["game_id"] == SOKUROLL_ID else set()
         elif layout in (joining.Redirect, Ipv6MapRedirect):
-            target = fields["target_address"]
-            self.expect(Endpoint(target["address"], target["port"]))
+            self.expect(endpoint(fields["target_address"]))
         elif layout in (Unknown, game.UnknownGame):
             message.note(UNKNOWN, "note", "neither the game nor a known mod sends this type")
 
@@ -122,12 +121,12 @@ class SokuDissector(DatagramDissector):
                 self.read_part(message, "Inflated replay", game.ReplayData, plain)
         return message
 
-    def _torn_replay(self, payload: Payload, posing_as: type[Layout]) -> Message | None:
-        """None if the datagram is what it says it is, and has a replay's size by chance."""
+    def _torn_replay(self, payload: Payload, apparent: type[Layout]) -> Message | None:
+        """None if the datagram is of its apparent type, and has a replay's size by chance."""
         if torn.replay_fields(payload.data):
             message = self._replay(payload)
             outcome = "only the sub-type, so the inputs are recovered"
-        elif exact_fields(posing_as, payload.data) or (
+        elif exact_fields(apparent, payload.data) or (
             self._host_input and not self._carries_replays
         ):
             return None

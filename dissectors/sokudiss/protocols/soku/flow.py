@@ -20,7 +20,7 @@ from sokudiss.transport.path import FlowEvent, Path
 
 _LATE_PACKETS = SECOND
 _CHECK_TREE_AFTER = 3 * SECOND
-_ON_TIMELINE = (
+_MOD_EVENTS = (
     mods.Soku2Version,
     mods.PracticeRequest,
     mods.PracticeResponse,
@@ -35,7 +35,7 @@ class FlowObserver:
     def __init__(self, scope: FlowScope, joins: JoinTracker) -> None:
         self.scope = scope
         self.peer_links: list[PeerLink] = []
-        """Those that are reported, with any that have ended."""
+        """Past and present, less any beyond the session's limit."""
         self.profiles: tuple[str, str] | None = None
         self.torn = self.recovered = self.most_spectators = 0
         self._joins = joins
@@ -50,10 +50,10 @@ class FlowObserver:
     def message(self, message: Message) -> None:
         if not message.notes or self._is_usable(message):
             (self._meters.get(message.layout) or self._dispatch)(message)
-        elif _has_timing(message) and (meter := self._meters.get(game.GameInput)):
+        elif _is_cut_input(message) and (meter := self._meters.get(game.GameInput)):
             meter(message)
         else:
-            self._heard(message)
+            self._mark_alive(message)
 
     def event(self, event: FlowEvent) -> None:
         self._joins.event(event)
@@ -63,12 +63,13 @@ class FlowObserver:
     def _open_links(self) -> list[PeerLink]:
         return [peer_link for peer_link in (self._players, self._spectator) if peer_link]
 
-    def _heard(self, message: Message) -> None:
+    def _mark_alive(self, message: Message) -> None:
         """Any message shows that its sender is alive. Only numbered ones count towards loss."""
         for peer_link in self._open_links():
             peer_link.links[message.path].arrived(message, frames=0, packets=0)
 
     def _is_usable(self, message: Message) -> bool:
+        """Account for a message that has notes. Return whether its fields can be used."""
         if message.is_damaged and message.name in ANSWERS:
             self._joins.damaged_answer(message)
         if is_torn(message):
@@ -80,7 +81,7 @@ class FlowObserver:
                     self._players.input_packets += 1
                 return False
         if message.is_damaged:
-            if not _has_timing(message):
+            if not _is_cut_input(message):
                 # Its frame number is unknown, so the meters start again from the next one.
                 self._meters.clear()
             for peer_link in self._open_links():
@@ -100,11 +101,12 @@ class FlowObserver:
             self._joins.message(self.scope, message)
             if layout in (joining.InitSuccess, mods.FourPlayerSuccess):
                 self._accepted(message)
-            if layout in _ON_TIMELINE:
+            if layout in _MOD_EVENTS:
                 self.scope.add_to_timeline(message)
-        self._heard(message)
+        self._mark_alive(message)
 
     def _is_in_session(self, message: Message) -> bool:
+        """False after a QUIT, unless its sender plays on, which opens the flow again."""
         if self._quit:
             path, at = self._quit
             if message.path is not path or message.time - at.time < _LATE_PACKETS:
@@ -194,7 +196,10 @@ class FlowObserver:
                 self._joins.on_rejoin[self._spectator.down.destination] = self._spectator.rejoins
 
 
-def _has_timing(message: Message) -> bool:
-    """Inputs pile up under lag, so a snap length cuts just the packets that show it."""
-    is_cut_input = message.layout is game.GameInput and message.payload.missing > 0
-    return is_cut_input and "inputs_count" in message.fields
+def _is_cut_input(message: Message) -> bool:
+    """Whether only a GAME_INPUT's words are cut off, which leaves it of use for timing.
+
+    Words pile up under lag, so a snap length cuts just the packets that show the lag.
+    """
+    is_cut = message.layout is game.GameInput and message.payload.missing > 0
+    return is_cut and "inputs_count" in message.fields

@@ -12,7 +12,7 @@ class SokuPeer(Peer):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__("peer", endpoint)
         self.has_joined = False
-        self.is_only_one = False
+        self.has_unique_position = False
         """No other peer of its session has its position, so that is enough to name it."""
         self.child_links: dict[Peer, Link] = {}
 
@@ -35,7 +35,7 @@ class SokuPeer(Peer):
     def label(self) -> str:
         if not self.has_joined:
             return str(self.endpoint)
-        return self.position if self.is_only_one else f"{self.position} {self.endpoint}"
+        return self.position if self.has_unique_position else f"{self.position} {self.endpoint}"
 
     @property
     def title(self) -> str:
@@ -53,7 +53,7 @@ class SokuPeer(Peer):
         self.has_joined = True
 
     def presume(self, role: Role, parent: Peer | None = None, name: str | None = None) -> None:
-        """What an attempt to join suggests, until a game shows better."""
+        """Set what an attempt to join suggests, unless the peer has been seen in a game."""
         if not self.has_joined:
             self._place(role, parent)
             self.name = name

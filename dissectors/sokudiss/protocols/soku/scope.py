@@ -1,4 +1,4 @@
-"""What the parts of one flow's analysis are given of its session."""
+"""The session, matches and peers that the parts of one flow's analysis share."""
 
 from dataclasses import dataclass
 

@@ -27,7 +27,7 @@ class SokuSession(Session):
         super().__init__(protocol, context, first.path, first)
         self.flows: list[FlowObserver] = []
         self.matches = MatchList(self)
-        self._tracker = tracker
+        self._join_tracker = tracker
         self._joins: list[JoinAttempt] = []
         self._pings: list[JoinAttempt] = []
         self._players: list[HostClientLink] = []
@@ -51,10 +51,12 @@ class SokuSession(Session):
         self._members = list(dict.fromkeys(ends))
         positions = Counter(peer.position for peer in self._members)
         for peer in self._members:
-            peer.is_only_one = positions[peer.position] == 1
-        attempts = (a for flow in self.flows for a in self._tracker.reported.get(flow.scope, ()))
+            peer.has_unique_position = positions[peer.position] == 1
+        attempts = (
+            a for flow in self.flows for a in self._join_tracker.reported.get(flow.scope, ())
+        )
         for attempt in sorted(attempts, key=lambda attempt: attempt.first.frame):
-            if self._tracker.is_keepalive(attempt):
+            if self._join_tracker.is_keepalive(attempt):
                 self._pings.append(attempt)
             elif not attempt.is_second_socket:
                 self._joins.append(attempt)
@@ -116,7 +118,7 @@ class SokuSession(Session):
     def _game_id(self) -> bytes:
         """The build that a request names, preferring an accepted player's. Empty if none."""
         asked = [attempt for attempt in self._joins if attempt.request]
-        asked.sort(key=lambda a: (not a.is_answered or a.is_turned_away, a.asks_to_spectate))
+        asked.sort(key=lambda a: (not a.is_answered or a.is_rejected, a.asks_to_spectate))
         return bytes(asked[0].request["game_id"]) if asked else b""
 
     def _mods(self) -> list[str]:

@@ -19,7 +19,7 @@ def is_torn(message: Message) -> bool:
 
 
 def has_replay_size(data: bytes) -> bool:
-    """Whether a HOST_GAME that calls itself GAME_LOADED or GAME_INPUT is sized as a GAME_REPLAY."""
+    """Whether a host's GAME_LOADED or GAME_INPUT has a size byte that would fit a GAME_REPLAY."""
     size = len(data) - _REPLAY_HEADER
     return data[:2] in (b"\x0d\x01", b"\x0d\x03") and size in _REPLAY_SIZES and data[2] == size
 

@@ -25,7 +25,7 @@ ANSWERS = {
     "REDIRECT": "Redirected",
     "IPV6MAP_REDIRECT": "Redirected",
 }
-"""What an INIT_REQUEST can get, and the word for that outcome."""
+"""The answers to an INIT_REQUEST, each with its title in the timeline."""
 SHORTEST_WAIT = SECOND
 """If the capture ends sooner than this after a request, its answer may yet have come."""
 _BURST = 5
@@ -35,15 +35,15 @@ class JoinAttempt:
     def __init__(self, scope: FlowScope, first: Message) -> None:
         self.scope, self.path = scope, first.path
         self.first = self.last = mark(first)
-        self.dialled: Endpoint | None = None
+        self.named_target: Endpoint | None = None
         """The address that its HELLOs name, which a tunnel or a NAT may have changed since."""
         self.hellos = self.extra_hellos = self.requests = 0
         self.is_ping = self.is_reached = self.is_answered = False
         """Reached: its HELLO got an answer. Answered: its INIT_REQUEST did."""
-        self.waiting: ConnectAttempt | None = None
-        """Its HELLOs, and then its INIT_REQUESTs, until they are answered."""
-        self.main: JoinAttempt | None = None
-        """A joining game also sends HELLOs from a second socket. If this is it, the main one's."""
+        self.pending: ConnectAttempt | None = None
+        """The timer on its HELLOs, and then on its INIT_REQUESTs, until they are answered."""
+        self.primary: JoinAttempt | None = None
+        """For the HELLOs that a joining game sends from a second socket: its first's attempt."""
         self.punch: HolePunch | None = None
         self.request: Values = {}
         self.answer: Message | None = None
@@ -55,10 +55,10 @@ class JoinAttempt:
 
     @property
     def is_second_socket(self) -> bool:
-        return self.main is not None and not self.requests
+        return self.primary is not None and not self.requests
 
     @property
-    def is_turned_away(self) -> bool:
+    def is_rejected(self) -> bool:
         return self.answer is not None and self.answer.name != joining.InitSuccess.message_name
 
     @property
@@ -77,7 +77,7 @@ class JoinAttempt:
 
     @property
     def failure(self) -> Finding | None:
-        return (self.waiting and self.waiting.finding) or self.earlier_failure
+        return (self.pending and self.pending.finding) or self.earlier_failure
 
     def peers(self) -> tuple[SokuPeer, SokuPeer]:
         """The joiner and the node that it tried."""
@@ -88,33 +88,33 @@ class JoinAttempt:
         return joiner, node
 
     def stop_waiting(self) -> None:
-        if self.waiting:
-            self.waiting.answered()
-        self.waiting = None
+        if self.pending:
+            self.pending.answered()
+        self.pending = None
 
     def conclude(self) -> None:
         """It has ended, so its counts are final."""
-        if self.waiting:
-            self.waiting.give_up()
-            if finding := self.waiting.finding:
+        if self.pending:
+            self.pending.give_up()
+            if finding := self.pending.finding:
                 self.scope.session.update(
                     finding.kind, finding.peers, until=self.last, count=self._tries()
                 )
 
-    def report_no_olleh(self, waiting: ConnectAttempt) -> Finding | None:
+    def report_no_olleh(self, pending: ConnectAttempt) -> Finding | None:
         session = self.scope.session
-        kind = unreachable(findings.HOST_UNREACHABLE, waiting.rejection, findings.HELLO_COUNT)
-        if not waiting.rejection and session.context.now - self.first.time < SHORTEST_WAIT:
+        kind = unreachable(findings.HOST_UNREACHABLE, pending.rejection, findings.HELLO_COUNT)
+        if not pending.rejection and session.context.now - self.first.time < SHORTEST_WAIT:
             if session.links:
                 return None
             kind = kind if self._tries() >= _BURST else findings.NO_OLLEH_YET
-        return self.report(kind, waiting)
+        return self.report(kind, pending)
 
-    def report(self, kind: FindingType, waiting: ConnectAttempt, **figures: str) -> Finding:
+    def report(self, kind: FindingType, pending: ConnectAttempt, **figures: str) -> Finding:
         """Each try may come from a new port, so it is folded into an earlier one's finding."""
         earlier, address = self.earlier_failure, str(self.path.destination)
         peers = earlier.peers if earlier and earlier.id == kind.id else self.peers()
-        at = waiting.first, waiting.rejection or waiting.latest
+        at = pending.first, pending.rejection or pending.latest
         details: dict[str, Any] = {"address": address, "count": self._tries(), **figures}
         return self.scope.session.find(kind, *at, peers=peers, **details)
 

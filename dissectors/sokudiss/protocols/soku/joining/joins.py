@@ -9,8 +9,9 @@ from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.protocols.soku import findings, labels
 from sokudiss.protocols.soku.joining.attempt import SHORTEST_WAIT, JoinAttempt
 from sokudiss.protocols.soku.joining.autopunch import AutopunchTracker
-from sokudiss.protocols.soku.joining.punches import HolePunchTracker, endpoint
+from sokudiss.protocols.soku.joining.punches import HolePunchTracker
 from sokudiss.protocols.soku.layers import joining
+from sokudiss.protocols.soku.layers.common import endpoint
 from sokudiss.protocols.soku.scope import FlowScope
 from sokudiss.sessions.attempts import ConnectAttempt
 from sokudiss.sessions.context import Context
@@ -25,7 +26,7 @@ _MAX_ATTEMPTS = limit(
 _TIMEOUT = 3 * SECOND
 _SAME_BURST = 500 * MILLISECOND
 _NEW_ATTEMPT_AFTER = 5 * SECOND
-_TIME_TO_ASK_AGAIN = 30 * SECOND
+_SPECTATE_AFTER_PLAY = 30 * SECOND
 _FEWEST_REQUESTS = 3
 _RELAY_PINGS = 3
 _SPECTATOR_REFUSALS = {
@@ -46,7 +47,7 @@ class JoinTracker:
         self._attempts: dict[Path, JoinAttempt] = {}
         self._by_machine: dict[tuple[str, Endpoint], JoinAttempt] = {}
         self._by_socket: dict[Endpoint, JoinAttempt] = {}
-        self._turned_away: dict[str, JoinAttempt] = {}
+        self._rejected: dict[str, JoinAttempt] = {}
         """Each machine's latest request to play that was refused or redirected."""
         self._pings: Counter[Endpoint] = Counter()
         self._last_heard: dict[str, int] = {}
@@ -73,16 +74,16 @@ class JoinTracker:
 
     def event(self, event: FlowEvent) -> None:
         attempt = self._attempts.get(event.path)
-        if attempt and attempt.waiting and attempt.path is event.path:
-            attempt.waiting.event(event)
+        if attempt and attempt.pending and attempt.path is event.path:
+            attempt.pending.event(event)
 
     def in_session(self, path: Path, message: Message) -> None:
         """The sender on `path` is behaving as one that has joined."""
         attempt = self._attempts.get(path)
-        if attempt and attempt.answer and attempt.is_turned_away:
+        if attempt and attempt.answer and attempt.is_rejected:
             session, peers = attempt.scope.session, attempt.peers()
             session.find(findings.HANDSHAKE_ORDER, attempt.answer, message, peers=peers)
-            self._turned_away.pop(path.source.address, None)
+            self._rejected.pop(path.source.address, None)
             del self._attempts[path]
         elif attempt:
             self._mark_answered(attempt)
@@ -99,7 +100,7 @@ class JoinTracker:
     def finish(self) -> None:
         for attempt in self._attempts.values():
             attempt.conclude()
-        for attempt in self._turned_away.values():
+        for attempt in self._rejected.values():
             self._report_game_under_way(attempt)
         self._punches.finish()
         self._autopunch.finish()
@@ -117,7 +118,7 @@ class JoinTracker:
                 self.reported.setdefault(scope, []).append(attempt)
             other = self._by_machine.get((path.source.address, path.destination))
             if other and other.path is not path and time - other.last.time < _SAME_BURST:
-                attempt.main = other
+                attempt.primary = other
             else:
                 attempt.earlier_failure = other.failure if other else None
                 self._by_machine[path.source.address, path.destination] = attempt
@@ -127,45 +128,46 @@ class JoinTracker:
         return attempt
 
     def _await_answer(self, attempt: JoinAttempt, message: Message) -> None:
-        if attempt.waiting:
-            attempt.waiting.repeat(message)
+        if attempt.pending:
+            attempt.pending.repeat(message)
         else:
             report = partial(self._unanswered, attempt)
-            attempt.waiting = ConnectAttempt(self._context, message, _TIMEOUT, report)
+            attempt.pending = ConnectAttempt(self._context, message, _TIMEOUT, report)
 
     def _hello(self, scope: FlowScope, message: Message) -> None:
         fields = message.fields
         if fields["peer_address"] != fields["target_address"]:
             self._punches.requested(scope, message)
             return
-        is_new_flow, dialled = message.path not in self._attempts, endpoint(fields["peer_address"])
+        is_new_flow = message.path not in self._attempts
+        named_target = endpoint(fields["peer_address"])
         if is_new_flow:
-            self._follow_port_change(message, dialled)
+            self._follow_port_change(message, named_target)
         attempt = self._attempt(scope, message)
-        attempt.dialled = dialled
+        attempt.named_target = named_target
         attempt.hellos += 1
-        if attempt.main:
-            attempt.main.extra_hellos += 1
+        if attempt.primary:
+            attempt.primary.extra_hellos += 1
         attempt.is_ping = fields["port_hint"] == labels.PING_HINT
         if attempt.is_ping and is_new_flow:
             self._pings[message.path.source] += 1
-        attempt.punch = self._punches.tried(message) or attempt.punch
+        attempt.punch = self._punches.direct_hello(message) or attempt.punch
         if not attempt.is_reached:
             self._await_answer(attempt, message)
 
-    def _follow_port_change(self, hello: Message, dialled: Endpoint) -> None:
+    def _follow_port_change(self, hello: Message, named_target: Endpoint) -> None:
         """Autopunch sends to the host's own port until it learns the NAT's. It is one attempt."""
         path, attempt = hello.path, self._by_socket.get(hello.path.source)
         if (
             attempt
             and not attempt.requests
-            and attempt.dialled == dialled
+            and attempt.named_target == named_target
             and attempt.path.destination.address == path.destination.address
             and hello.time - attempt.last.time < _NEW_ATTEMPT_AFTER
         ):
             attempt.stop_waiting()
             attempt.path, self._attempts[path] = path, attempt
-            self._by_machine[path.source.address, path.destination] = attempt.main or attempt
+            self._by_machine[path.source.address, path.destination] = attempt.primary or attempt
 
     def _olleh(self, scope: FlowScope, message: Message) -> None:
         path = message.path
@@ -187,15 +189,15 @@ class JoinTracker:
         attempt = self._attempt(scope, message)
         self._mark_reached(attempt)
         self._punches.joined(message)
-        if attempt.main and not attempt.requests:
-            attempt.main.extra_hellos -= attempt.hellos
+        if attempt.primary and not attempt.requests:
+            attempt.primary.extra_hellos -= attempt.hellos
         attempt.requests += 1
         attempt.request = message.fields
         if not attempt.is_answered:
             self._await_answer(attempt, message)
         machine = message.path.source.address
-        if attempt.asks_to_spectate and (earlier := self._turned_away.pop(machine, None)):
-            if attempt.first.time - earlier.last.time < _TIME_TO_ASK_AGAIN:
+        if attempt.asks_to_spectate and (earlier := self._rejected.pop(machine, None)):
+            if attempt.first.time - earlier.last.time < _SPECTATE_AFTER_PLAY:
                 attempt.play_request = earlier
             else:
                 self._report_game_under_way(earlier)
@@ -216,8 +218,8 @@ class JoinTracker:
             kind = findings.BLANK_NAMES
         elif attempt.asks_to_spectate:
             kind = _SPECTATOR_REFUSALS.get(fields.get("reason", -1))
-        elif attempt.asks_to_play and attempt.is_turned_away:
-            self._turned_away[attempt.path.source.address] = attempt
+        elif attempt.asks_to_play and attempt.is_rejected:
+            self._rejected[attempt.path.source.address] = attempt
         if kind:
             attempt.answer_finding = scope.session.find(kind, message, peers=attempt.peers())
 
@@ -226,7 +228,7 @@ class JoinTracker:
         self._punches.redirected(scope, message)
 
     def _mark_reached(self, attempt: JoinAttempt) -> None:
-        for reached in filter(None, (attempt, attempt.main)):
+        for reached in filter(None, (attempt, attempt.primary)):
             if not reached.is_reached:
                 reached.is_reached = True
                 reached.stop_waiting()
@@ -241,21 +243,22 @@ class JoinTracker:
         attempt.is_answered = True
         attempt.stop_waiting()
 
-    def _unanswered(self, attempt: JoinAttempt, waiting: ConnectAttempt) -> Finding | None:
+    def _unanswered(self, attempt: JoinAttempt, pending: ConnectAttempt) -> Finding | None:
         if attempt.requests:
-            # The game asks until it is answered. If it asked once and is still heard from, it was.
+            # The game repeats a request until it is answered. If it asked once and then sent
+            # other messages, the capture only missed the answer.
             last_heard = self._last_heard.get(attempt.path.source.address, 0)
             has_moved_on = attempt.requests == 1 and last_heard > attempt.last.time
-            has_waited = self._context.now - waiting.first.time >= SHORTEST_WAIT
+            has_waited = self._context.now - pending.first.time >= SHORTEST_WAIT
             if attempt.requests < _FEWEST_REQUESTS and (has_moved_on or not has_waited):
                 return None
             build, kind = labels.build_name(attempt.request["game_id"]), findings.INIT_UNANSWERED
-            return attempt.report(kind, waiting, build=build)
-        # ICMP answers a relay's first ping before its others show that it is one.
+            return attempt.report(kind, pending, build=build)
+        # A relay is known by its many pings, and ICMP may reject the first before the rest come.
         is_too_soon = attempt.is_ping and self._context.now - attempt.first.time < SHORTEST_WAIT
-        if attempt.main or attempt.punch or is_too_soon or self.is_keepalive(attempt):
+        if attempt.primary or attempt.punch or is_too_soon or self.is_keepalive(attempt):
             return None
-        return attempt.report_no_olleh(waiting)
+        return attempt.report_no_olleh(pending)
 
     def _report_game_under_way(self, attempt: JoinAttempt) -> None:
         if attempt.answer and attempt.answer.layout is joining.InitError:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from sokudiss.dissection.message import Message
-from sokudiss.layout import Values
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.protocols.soku import findings
 from sokudiss.protocols.soku.labels import TITLE
+from sokudiss.protocols.soku.layers.common import endpoint
 from sokudiss.protocols.soku.peers import SokuPeer
 from sokudiss.protocols.soku.scope import FlowScope
 from sokudiss.sessions.findings import Finding, FindingType
@@ -16,13 +16,10 @@ from sokudiss.transport.addresses import Endpoint, reach
 
 _MAX_PUNCHES = limit(1000, "punches", TITLE, "Hole punches followed", "the oldest are forgotten")
 # The game retries every 129 ms, and a punch that works takes one round trip or two.
-_PAUSE, _TIMEOUT = 600 * MILLISECOND, 2 * SECOND
+_LONGEST_RETRY_GAP, _TIMEOUT = 600 * MILLISECOND, 2 * SECOND
 _FEWEST_HELLOS = 3
-_WIDTH = {"special": 0, "loopback": 0, "private": 1, "public": 2}
-
-
-def endpoint(address: Values) -> Endpoint:
-    return Endpoint(address["address"], address["port"])
+# An address is useless to a peer that is in a wider scope.
+_SCOPE = {"special": 0, "loopback": 0, "private": 1, "public": 2}
 
 
 class HolePunch:
@@ -32,6 +29,7 @@ class HolePunch:
         self.scope, self.joiner, self.target, self.via = scope, joiner, target, via
         self.first = self.last = mark(first)
         self.requests = self.hellos = 0
+        """HELLOs that ask `via` to pass on a PUNCH, and HELLOs straight to the target."""
         self.has_succeeded = False
         self._peers: list[SokuPeer] = []
         self._findings: dict[str, Finding] = {}
@@ -74,7 +72,7 @@ class HolePunchTracker:
         target = endpoint(message.fields["target_address"])
         punch = self._begin(HolePunch(scope, message, joiner, target, via))
         kind = reach(target.address)
-        if _WIDTH[kind] < max(_WIDTH[reach(end.address)] for end in (via, joiner)):
+        if _SCOPE[kind] < max(_SCOPE[reach(end.address)] for end in (via, joiner)):
             punch.report(findings.USELESS_REDIRECT, reach=kind)
 
     def requested(self, scope: FlowScope, message: Message) -> None:
@@ -88,9 +86,9 @@ class HolePunchTracker:
         path, joiner = message.path, endpoint(message.fields["address"])
         self._retried(HolePunch(scope, message, joiner, path.destination, path.source), message)
 
-    def tried(self, message: Message) -> HolePunch | None:
+    def direct_hello(self, message: Message) -> HolePunch | None:
         """The punch that a direct HELLO belongs to, if any."""
-        punch = self._under_way(message.path.source, message.path.destination, message)
+        punch = self._in_progress(message.path.source, message.path.destination, message)
         if punch is None or punch.target != message.path.destination:
             return None
         punch.hellos += 1
@@ -99,7 +97,7 @@ class HolePunchTracker:
 
     def joined(self, message: Message) -> None:
         path = message.path
-        punch = self._under_way(path.source, path.destination, message)
+        punch = self._in_progress(path.source, path.destination, message)
         if punch and path.destination != punch.via:
             punch.succeed()
 
@@ -108,14 +106,16 @@ class HolePunchTracker:
             if punch.hellos >= _FEWEST_HELLOS:
                 punch.fail()
 
-    def _under_way(self, joiner: Endpoint, target: Endpoint, message: Message) -> HolePunch | None:
+    def _in_progress(
+        self, joiner: Endpoint, target: Endpoint, message: Message
+    ) -> HolePunch | None:
         punch = self._punches.get((joiner.address, target.address))
         is_first_try = punch is not None and punch.last == punch.first
-        pause = _TIMEOUT if is_first_try else _PAUSE
+        pause = _TIMEOUT if is_first_try else _LONGEST_RETRY_GAP
         return punch if punch and message.time - punch.last.time < pause else None
 
     def _retried(self, new: HolePunch, message: Message) -> HolePunch:
-        punch = self._under_way(new.joiner, new.target, message) or self._begin(new)
+        punch = self._in_progress(new.joiner, new.target, message) or self._begin(new)
         punch.retried(message)
         return punch
 

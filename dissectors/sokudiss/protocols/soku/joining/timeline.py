@@ -11,29 +11,30 @@ from sokudiss.transport.addresses import Endpoint
 
 _SAME_JOIN = 5 * SECOND
 _MOST_STEPS = 8
-_MOST_GREETINGS = 3
+_MOST_PROBES = 3
 
 
 def join_entries(attempts: Sequence[JoinAttempt]) -> Iterator[tuple[JoinAttempt, Node]]:
     """One entry for each join, with the attempt that began it. `attempts` are in order."""
     routes = {route[-1]: route for route in _routes(attempts)}
     play_requests = {attempt.play_request for attempt in attempts}
-    greetings = [route for route in routes.values() if all(map(_is_greeting, route))]
-    if len(greetings) > _MOST_GREETINGS:
-        yield greetings[0][0], _greetings_entry([each for route in greetings for each in route])
-        routes = {last: r for last, r in routes.items() if not all(map(_is_greeting, r))}
+    probes = [route for route in routes.values() if all(map(_is_probe, route))]
+    if len(probes) > _MOST_PROBES:
+        yield probes[0][0], _probes_entry([each for route in probes for each in route])
+        for route in probes:
+            del routes[route[-1]]
     for last, route in routes.items():
         if last not in play_requests:
             earlier = next(filter(None, (attempt.play_request for attempt in route)), None)
             yield routes.get(earlier or last, route)[0], _join_entry(route, earlier)
 
 
-def _is_greeting(attempt: JoinAttempt) -> bool:
+def _is_probe(attempt: JoinAttempt) -> bool:
     """It only checked that the host is there, as a lobby does."""
     return attempt.is_reached and not (attempt.requests or attempt.is_answered or attempt.punch)
 
 
-def _greetings_entry(attempts: Sequence[JoinAttempt]) -> Node:
+def _probes_entry(attempts: Sequence[JoinAttempt]) -> Node:
     machines = len({attempt.path.source.address for attempt in attempts})
     visits = f"{plural(len(attempts), 'visit')} from {plural(machines, 'address', 'addresses')}"
     return Node("Greeted", f"{visits}, none of which asked to join")
@@ -66,7 +67,7 @@ def _join_entry(route: list[JoinAttempt], play_request: JoinAttempt | None) -> N
         entry.add(f"to {peers[attempt.path.destination].label}", _steps(attempt))
     if last.answer and "reason" in last.answer.fields:
         entry.add("reason", _reason(last.answer.fields["reason"], last))
-    elif asking and not last.is_turned_away:
+    elif asking and not last.is_rejected:
         entry.add("game_id", labels.build_name(asking.request["game_id"]))
     return entry
 

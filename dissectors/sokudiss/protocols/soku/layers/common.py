@@ -11,8 +11,10 @@ from sokudiss.layout import (
     PaddedText,
     Padding,
     Personal,
+    Values,
 )
 from sokudiss.protocols.soku.labels import TYPES
+from sokudiss.transport.addresses import Endpoint
 
 AF_INET = 2
 NAME_ENCODING = CodePage("cp932")
@@ -34,6 +36,10 @@ class Address(Layout):
         IPv4("address", doc="IP address"),
         Padding("padding", 8),
     ]
+
+
+def endpoint(address: Values) -> Endpoint:
+    return Endpoint(address["address"], address["port"])
 
 
 class Unknown(Layout):

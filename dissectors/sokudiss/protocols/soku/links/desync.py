@@ -8,6 +8,9 @@ from sokudiss.dissection.message import Message
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.transport.path import Path
 
+# How many states back a rollback can reach.
+_DEPTH = 64
+
 
 class Difference(NamedTuple):
     key: int
@@ -17,12 +20,11 @@ class Difference(NamedTuple):
 class StateComparer:
     """A rollback can send a key's state again, and a weather counter can last several frames.
 
-    So a key is judged only after `depth` newer ones, and differs if the sides share no state.
+    So a key is judged only after `_DEPTH` newer ones, and differs if the sides share no state.
     """
 
-    def __init__(self, depth: int, report: Callable[[Difference, bool], None]) -> None:
+    def __init__(self, report: Callable[[Difference, bool], None]) -> None:
         """`report` gets each difference, and whether the next states agreed again."""
-        self._depth = depth
         self._report = report
         self._pending: dict[int, dict[Path, tuple[deque[Hashable], Mark]]] = {}
         self._difference: Difference | None = None
@@ -30,10 +32,10 @@ class StateComparer:
 
     def add(self, message: Message, key: int, state: Hashable) -> None:
         sides = self._pending.setdefault(key, {})
-        states = sides[message.path][0] if message.path in sides else deque(maxlen=self._depth)
+        states = sides[message.path][0] if message.path in sides else deque(maxlen=_DEPTH)
         states.append(state)
         sides[message.path] = states, mark(message)
-        if len(self._pending) > self._depth:
+        if len(self._pending) > _DEPTH:
             self._compare_oldest()
 
     def finish(self) -> None:

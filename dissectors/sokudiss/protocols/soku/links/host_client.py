@@ -33,12 +33,8 @@ LAYOUTS = frozenset((*_INPUTS, *_SET_UP, *rollback.SOKUROLL, *_OTHERS))
 
 _POSITIONS = ("host_x", "host_y", "client_x", "client_y")
 _STATE = (*_POSITIONS, "host_health", "client_health", "weather")
-# What each mod numbers its states by, and how many of them a rollback can reach back.
-_STATE_KEYS = {
-    "Sokuroll": ("frame", 64),
-    "Giuroll": ("frame", 64),
-    "DesyncDetector": ("weather counter", 64),
-}
+# What each mod numbers its states by.
+_STATE_KEYS = {"Sokuroll": "frame", "Giuroll": "frame", "DesyncDetector": "weather counter"}
 _LATE_PACKETS = 500 * MILLISECOND
 
 
@@ -56,7 +52,7 @@ class HostClientLink(PeerLink):
     def __init__(
         self, scope: FlowScope, down: Path, first: Message, meters: dict[type[Layout], Handler]
     ) -> None:
-        """It keeps `meters` filled with where the inputs of the scene under way should go."""
+        """`meters` is the flow's table of input handlers, which this fills for each scene."""
         super().__init__(scope, down, first, PLAYER_RULES)
         self.scene: int | None = None
         self.match: Match | None = None
@@ -66,7 +62,8 @@ class HostClientLink(PeerLink):
         self._pings: SokurollPings | None = None
         self._comparers: dict[str, StateComparer] = {}
         self._entered: Mark | None = None
-        self._left: tuple[int | None, int] = (None, 0)
+        self._last_scene: tuple[int | None, int] = (None, 0)
+        """The scene before this one and when it ended, to pass over its late inputs."""
         self._client_data: Values | None = None
         self._match_start = MatchStartTracker(self)
 
@@ -82,20 +79,21 @@ class HostClientLink(PeerLink):
         """Gets all but the inputs of a scene under way, which go straight to its meter."""
         layout, fields = message.layout, message.fields
         if layout in _INPUTS:
-            self.first_input(message)
+            self._first_input(message)
         elif layout in rollback.SOKUROLL:
             self._sokuroll(message)
         elif layout is mods.DesyncDetectorState:
             state = tuple(fields[name] for name in _STATE)
-            self.compare("DesyncDetector", message, fields["weather_counter"], state)
+            self._compare("DesyncDetector", message, fields["weather_counter"], state)
         elif layout is rollback.GiurollEscape:
             self._leave(message, findings.PRESSED_ESCAPE)
         else:
             self._setting_up(message)
 
-    def first_input(self, message: Message) -> None:
+    def _first_input(self, message: Message) -> None:
+        """Enter the input's scene, and start the meter that takes the inputs after it."""
         layout, scene = message.layout, message.fields.get("scene_id", BATTLE)
-        left_scene, left_at = self._left
+        left_scene, left_at = self._last_scene
         is_late = scene == left_scene and 0 <= message.time - left_at < _LATE_PACKETS
         if scene not in SCENES or (is_late and not self._match_start.is_waiting):
             return
@@ -103,25 +101,24 @@ class HostClientLink(PeerLink):
             self._start_sokuroll()
         if scene != self.scene:
             self._enter(scene, message)
-        meter: Handler = self._count_only
+        meter: Handler = self._count_input
         family: tuple[type[Layout], ...] = _LOCKSTEP_INPUTS
-        compare = partial(self.compare, "Giuroll")
+        compare = partial(self._compare, "Giuroll")
         if layout in _GIUROLL_INPUTS and self.match:
             self.mods.add("Giuroll")
             self.match.input_name = message.name
             meter, family = RollbackMeter(self, self.match, compare).giuroll_input, _GIUROLL_INPUTS
         elif layout in _SOKUROLL_INPUTS and self.match:
-            meter, family = (
-                RollbackMeter(self, self.match, compare).sokuroll_input,
-                _SOKUROLL_INPUTS,
-            )
+            meter = RollbackMeter(self, self.match, compare).sokuroll_input
+            family = _SOKUROLL_INPUTS
         elif not self._pings:
             match = self.match if scene == BATTLE else None
-            meter = LockstepMeter(self, scene, match, self.first_input, self.leave_scene).input
+            meter = LockstepMeter(self, scene, match, self._first_input, self.leave_scene).input
         self._meters |= dict.fromkeys(family, meter)
         meter(message)
 
     def leave_scene(self, time: int | None = None, is_finished: bool = False) -> None:
+        """`is_finished`: the game moved on by itself, so a battle's newest frame is its last."""
         if self.scene == BATTLE and (match := self.match):
             match.input_packets += self.input_packets
             match.is_over = True
@@ -132,16 +129,16 @@ class HostClientLink(PeerLink):
             self.select_packets += self.input_packets
         for comparer in self._comparers.values():
             comparer.finish()
-        self._left = (None, 0) if time is None else (self.scene, time)
+        self._last_scene = (None, 0) if time is None else (self.scene, time)
         self.scene, self.input_packets, self._comparers = None, 0, {}
         self._meters.clear()
         self.rest()
 
-    def compare(self, mod: str, message: Message, key: int, state: Hashable) -> None:
+    def _compare(self, mod: str, message: Message, key: int, state: Hashable) -> None:
         if mod not in self._comparers:
             self.mods.add(mod)
             report = partial(self._desynced, mod, self.match)
-            self._comparers[mod] = StateComparer(_STATE_KEYS[mod][1], report)
+            self._comparers[mod] = StateComparer(report)
         self._comparers[mod].add(message, key, state)
 
     def quit(self, message: Message) -> None:
@@ -156,12 +153,12 @@ class HostClientLink(PeerLink):
             # What leaves the capturing machine is recorded before the link can lose it.
             link.measures_loss = link.vantage is not Vantage.SENDER
 
-    def _count_only(self, message: Message) -> None:
+    def _count_input(self, message: Message) -> None:
         if message.fields["scene_id"] == self.scene:
             self.input_packets += 1
             self.links[message.path].arrived(message, frames=0, packets=0)
         else:
-            self.first_input(message)
+            self._first_input(message)
 
     def _enter(self, scene: int, message: Message) -> None:
         if self.scene:
@@ -222,7 +219,7 @@ class HostClientLink(PeerLink):
             pings.time_ack(message)
         elif layout is rollback.SokurollState:
             state = tuple(fields[name] for name in _POSITIONS)
-            self.compare("Sokuroll", message, fields["frame_id"], state)
+            self._compare("Sokuroll", message, fields["frame_id"], state)
         elif layout is rollback.SokurollSettings:
             self.scope.add_to_timeline(message)
         pings.heard(message)
@@ -230,7 +227,7 @@ class HostClientLink(PeerLink):
     def _desynced(
         self, mod: str, match: Match | None, difference: Difference, has_healed: bool
     ) -> None:
-        place = f"{_STATE_KEYS[mod][0]} {difference.key:,}"
+        place = f"{_STATE_KEYS[mod]} {difference.key:,}"
         if match:
             place += f" of {match.name.lower()}"
         kind = findings.BRIEF_DESYNC if has_healed else findings.DESYNC

@@ -18,21 +18,24 @@ from sokudiss.sessions.trackers import BoundedDict, RequestTracker
 
 # Ten round trips a second show as much as sixty, and cost less.
 _SAMPLE_EVERY = 6
-_STRAYS_FOR_A_RUN = 20
+_OUTLIERS_FOR_A_JUMP = 20
 _TIME_FOR_A_NEW_MATCH = 2 * SECOND
+# Frames over which the client's packets are counted.
 _WINDOW = 60
 # Jitter moves up to this many of the client's packets from one window to the next.
 _SLACK = 4
+# A client's packet is on the beat if it comes between these times after the last.
 _EARLY, _LATE = FRAME * 7 // 10, FRAME * 13 // 10
+# The most frames that one gap may stand for, and the off-beat packets in a row that end the beat.
 _LONGEST_BURST, _BEAT_LOST = 5, 3
 
 
 class LockstepMeter:
-    """Serves one scene. `enter_scene` gets an input of another, and `leave_scene` ends this one.
+    """Measures one scene. It passes any input of another scene to `enter_scene`.
 
-    The client's packets have no number, but it sends one for each frame. One counts as lost if it
-    left a hole in a steady beat, and the second as a whole had fewer packets than frames. A slow
-    client has no such beat.
+    The client's packets have no sequence number, but a healthy client sends one for each frame, on
+    a steady beat. A packet counts as lost if its beat was missed and that second had fewer packets
+    than frames. A slow client has no steady beat, so its gaps do not count.
     """
 
     def __init__(
@@ -51,9 +54,9 @@ class LockstepMeter:
         self._frames, self._acks = RequestTracker(), RequestTracker()
         self._skipped_acks: BoundedDict[int, None] = BoundedDict(MAX_FRAME_STEP)
         self._is_host_waiting = self._saw_last_ack = False
-        self._stray = self._strays = 0
-        self._holes: list[Mark] = []
-        self._holes_on_beat = 0
+        self._last_outlier = self._outliers = 0
+        self._missed_beats: list[Mark] = []
+        self._missed_while_steady = 0
         self._off_beat = self._client_packets = self._surplus = self._window_start = 0
 
     def input(self, message: Message) -> None:
@@ -75,13 +78,13 @@ class LockstepMeter:
                 if frame % _SAMPLE_EVERY == 0:
                     self._sample(message, gap)
             elif frame > self._ack:
-                self._acknowledged_out_of_turn(message, gap)
+                self._ack_jumped(message, gap)
             self._client_time = time
             self._client_packets += 1
             self._up.arrived(message, frames)
             return
 
-        if frame != self._frame + 1 and not self._moves_on(message, frame):
+        if frame != self._frame + 1 and not self._is_new_frame(message, frame):
             return
         down, gap = self._down, time - self._host_time
         if self._is_host_waiting:
@@ -90,7 +93,7 @@ class LockstepMeter:
                 down.waits()
         down.numbers.receive(frame, message)
         down.arrived(message, frame - self._frame)
-        self._frame, self._host_time, self._strays = frame, time, 0
+        self._frame, self._host_time, self._outliers = frame, time, 0
         if frame % _SAMPLE_EVERY == 0:
             self._frames.ask(frame, message)
         if (ack := frame - fields["inputs_count"] // 2) > self._ack_at_host:
@@ -104,36 +107,36 @@ class LockstepMeter:
         if (match := self._match) and not message.payload.missing:
             match.played.add(frame, words := fields["inputs"])
             if match.buttons:
-                match.press(time, words)
+                match.chart_buttons(time, words)
         if frame >= self._window_start + _WINDOW:
             self._count_client_loss()
 
     def _client_off_beat(self, message: Message, ack: int, gap: int) -> int:
         """Return how many of the client's frames this packet stands for."""
         if not self._off_beat:
-            self._holes_on_beat = len(self._holes)
+            self._missed_while_steady = len(self._missed_beats)
         was_steady, self._off_beat = self._off_beat < _BEAT_LOST, self._off_beat + 1
         if not was_steady:
-            # The beat did not come back, so those holes were the start of a slowdown.
-            del self._holes[self._holes_on_beat :]
+            # The beat did not come back, so those gaps were the start of a slowdown.
+            del self._missed_beats[self._missed_while_steady :]
         if gap <= _EARLY:
             # The packet before it was only late.
-            del self._holes[-1:]
+            del self._missed_beats[-1:]
             return 1
         frames = min(round(gap / FRAME), ack - self._ack + 1)
         if not (was_steady and ack > self._ack and 1 < frames <= _LONGEST_BURST):
             return 1
-        self._holes += [mark(message)] * (frames - 1)
-        del self._holes[:-_WINDOW]
+        self._missed_beats += [mark(message)] * (frames - 1)
+        del self._missed_beats[:-_WINDOW]
         return frames
 
-    def _acknowledged_out_of_turn(self, message: Message, gap: int) -> None:
+    def _ack_jumped(self, message: Message, gap: int) -> None:
         """The client passed over frames, or has some that the capture lacks."""
         frame = message.fields["frame_id"]
         if not self._frame or frame - self._frame >= MAX_FRAME_STEP:
             return
         if frame > self._frame and is_capture_gap(frame - self._ack, self._silence(message)):
-            self._start_afresh()
+            self._restart()
             return
         self._down.numbers.delivered(frame, message)
         if frame <= self._frame + 1:
@@ -143,7 +146,7 @@ class LockstepMeter:
                 self._sample(message, gap)
 
     def _sample(self, ack: Message, gap: int) -> None:
-        """It ends a round trip from the host, and begins one from the client."""
+        """An acknowledgement ends a round trip from the host, and begins one from the client."""
         sent = self._frames.answer(self._ack)
         self._down.answered(ack, sent if is_prompt(gap) else None)
         self._acks.ask(self._ack, ack)
@@ -151,13 +154,13 @@ class LockstepMeter:
     def _silence(self, message: Message) -> int:
         return message.time - max(self._host_time, self._client_time)
 
-    def _start_afresh(self) -> None:
+    def _restart(self) -> None:
         self._players.rest()
         self._frame = self._ack = self._ack_at_host = self._window_start = 0
         for table in (self._frames.waiting, self._acks.waiting, self._skipped_acks):
             table.clear()
 
-    def _moves_on(self, message: Message, frame: int) -> bool:
+    def _is_new_frame(self, message: Message, frame: int) -> bool:
         """For a frame that is not the next one: whether the game has moved on to it."""
         step, silence = frame - self._frame, self._silence(message)
         if self._frame and not is_capture_gap(step, silence):
@@ -167,15 +170,15 @@ class LockstepMeter:
                 self._leave_scene()
                 self._enter_scene(message)
                 return False
-            self._strays = self._strays + 1 if frame == self._stray + 1 else 1
-            self._stray = frame
-            if self._strays < _STRAYS_FOR_A_RUN or abs(step) < MAX_FRAME_STEP:
+            self._outliers = self._outliers + 1 if frame == self._last_outlier + 1 else 1
+            self._last_outlier = frame
+            if self._outliers < _OUTLIERS_FOR_A_JUMP or abs(step) < MAX_FRAME_STEP:
                 self._old_frame(message, frame, step)
                 return False
             host = self._players.peers[0]
             find = self._players.scope.session.find
             find(findings.FRAME_ORDER, message, peers=[host], before=self._frame, after=frame)
-        self._start_afresh()
+        self._restart()
         self._frame = frame - 1
         return True
 
@@ -193,7 +196,7 @@ class LockstepMeter:
         if self._window_start and self._client_packets:
             frames = self._frame - self._window_start
             surplus = min(self._surplus + self._client_packets - frames, _SLACK)
-            for hole in self._holes[: max(-surplus - _SLACK, 0)]:
+            for hole in self._missed_beats[: max(-surplus - _SLACK, 0)]:
                 self._up.lose(hole, is_presumed=True)
             self._surplus = max(surplus, -_SLACK)
-        self._window_start, self._client_packets, self._holes = self._frame, 0, []
+        self._window_start, self._client_packets, self._missed_beats = self._frame, 0, []

@@ -18,14 +18,14 @@ _FEWEST_UNANSWERED, _SURELY_UNANSWERED = 5, 30
 class _Side:
     def __init__(self) -> None:
         self.frame: int | None = None
-        self.stray = self.ack = self.time = 0
+        self.last_outlier = self.ack = self.time = 0
         self.is_waiting = False
         """It has repeated its last frame, as it does when it is too far ahead of the other."""
         self.frames = RequestTracker()
 
 
 class RollbackMeter:
-    """Serves one battle. `compare` gets each check byte of Giuroll's, with its frame."""
+    """Measures one battle. `compare` gets each check byte of Giuroll's, with its frame."""
 
     def __init__(
         self, players: PeerLink, match: Match, compare: Callable[[Message, int, Hashable], None]
@@ -64,13 +64,13 @@ class RollbackMeter:
         frame, side = message.fields["frame_id"], self._sides[message.path]
         silence, self._last_time = message.time - self._last_time, message.time
         step = 1 if side.frame is None else frame - side.frame
-        is_new_run = abs(step) >= MAX_FRAME_STEP and frame == side.stray + 1
+        is_new_run = abs(step) >= MAX_FRAME_STEP and frame == side.last_outlier + 1
         if is_new_run or is_capture_gap(step, silence):
             self._players.rest()
             self._sides = {path: _Side() for path in self._sides}
             return 1
         if abs(step) >= MAX_FRAME_STEP:
-            side.stray = frame
+            side.last_outlier = frame
             return None
         return step
 
@@ -108,7 +108,7 @@ class SokurollPings:
             self._players.scope.session.withdraw(self._mismatch)
             self._mismatch = None
         if self._packets == _SURELY_UNANSWERED:
-            self._check_both_have_it()
+            self._check_for_mismatch()
 
     def time(self, message: Message) -> None:
         link, number = self._players.links[message.path], message.fields["sequence_id"]
@@ -124,9 +124,9 @@ class SokurollPings:
 
     def finish(self) -> None:
         if _FEWEST_UNANSWERED <= self._packets < _SURELY_UNANSWERED:
-            self._check_both_have_it()
+            self._check_for_mismatch()
 
-    def _check_both_have_it(self) -> None:
+    def _check_for_mismatch(self) -> None:
         (path, first), *others = self._first.items()
         if self._pings[path].waiting and not others and path.reverse.packets:
             self._mismatch = self._players.find(findings.SOKUROLL_MISMATCH, path, first)

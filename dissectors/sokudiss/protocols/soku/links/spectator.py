@@ -18,11 +18,12 @@ from sokudiss.transport.path import Path
 LAYOUTS = frozenset((game.GameReplay, game.TornReplay, game.GameReplayRequest))
 """What passes only between a spectator and its parent."""
 
-_ANSWER_TIME = 2 * SECOND
+_REPLY_TIMEOUT = 2 * SECOND
 # A spectator stops asking while it loads the stage.
 _POLLING_PAUSE = SECOND // 2
 _MOST_REQUESTS = 64
-_FAR_BEHIND, _CATCHING_UP, _CHECK_EVERY = 600, 60, 5 * SECOND
+_FAR_BEHIND, _CATCHING_UP = 600, 60  # frames
+_CHECK_EVERY = 5 * SECOND
 
 
 class _Request(NamedTuple):
@@ -51,9 +52,10 @@ class SpectatorLink(PeerLink):
         self._replies.measures_loss = False
         self._numbers = count()
         self._matches: dict[int, Match] = {}
-        self._awaited: deque[_Request] = deque(maxlen=_MOST_REQUESTS)
-        self._asked = self._given = (0, 0)
-        self._asked_at = 0
+        self._pending: deque[_Request] = deque(maxlen=_MOST_REQUESTS)
+        self._requested = self._supplied = (0, 0)
+        """The latest position asked for and the furthest sent, as match id and input words."""
+        self._requested_at = 0
         self._backlog: _Backlog | None = None
         self._quit: Mark | None = None
 
@@ -68,15 +70,15 @@ class SpectatorLink(PeerLink):
                 match = self.scope.matches.watched(message, fields)
                 self._matches[fields["match_id"]] = match
                 self._replies.rest()
-            if self._awaited:
-                self._awaited.popleft()
+            if self._pending:
+                self._pending.popleft()
             self._replies.arrived(message, frames=0)
 
     def quit(self, message: Message) -> None:
         super().quit(message)
         if message.path is self.down:
             self._quit = mark(message)
-            match = self._matches.get(self._given[0])
+            match = self._matches.get(self._supplied[0])
             if match and match.watched.last_frame is None:
                 self.find(findings.SPECTATOR_CUT_OFF, self.down, message, match=match.name.lower())
                 self._quit = None
@@ -87,18 +89,18 @@ class SpectatorLink(PeerLink):
 
     def _request(self, message: Message) -> None:
         position = message.fields["match_id"], message.fields["frame_id"]
-        if message.time - self._asked_at > _POLLING_PAUSE:
+        if message.time - self._requested_at > _POLLING_PAUSE:
             self._replies.rest()
-        if position != self._asked and position > self._given and self._awaited:
+        if position != self._requested and position > self._supplied and self._pending:
             # The spectator has moved on, so it got a reply that the capture lacks.
-            self._awaited.popleft()
+            self._pending.popleft()
             self._replies.rest()
         number = next(self._numbers)
-        self._awaited.append(
-            _Request(position, message.frame, message.time, position == self._asked, number)
+        self._pending.append(
+            _Request(position, message.frame, message.time, position == self._requested, number)
         )
         self._requests.sequence(number, message)
-        self._asked, self._asked_at = position, message.time
+        self._requested, self._requested_at = position, message.time
         self._requests.arrived(message, frames=0)
         if match := self._matches.get(position[0]):
             self._check_backlog(message, match, position[1] // 2)
@@ -111,9 +113,9 @@ class SpectatorLink(PeerLink):
         match = self._matches[match_id]
         match.replay_packets += 1
         self._answered(message, (match_id, newest - len(words)))
-        held = self._given[1] if self._given[0] == match_id else newest - len(words)
+        held = self._supplied[1] if self._supplied[0] == match_id else newest - len(words)
         fresh = min(max(newest - held, 0), len(words)) // 2
-        self._given = match_id, max(newest, held)
+        self._supplied = match_id, max(newest, held)
         self._replies.arrived(message, fresh)
         if not words:
             self._replies.rest()
@@ -123,15 +125,15 @@ class SpectatorLink(PeerLink):
             by_host_first = [words[index ^ 1] for index in range(len(words))]
             match.watched.add(newest // 2, by_host_first)
             if fresh and match.buttons and not match.played:
-                match.press(message.time, by_host_first)
+                match.chart_buttons(message.time, by_host_first)
 
     def _answered(self, message: Message, position: tuple[int, int]) -> None:
-        awaited = self._awaited
-        while awaited and message.time - awaited[0].time > _ANSWER_TIME:
-            self._requests.numbers.lacks(awaited.popleft().number, message)
-        if request := next((r for r in awaited if r.position == position), None):
-            awaited.remove(request)
-            if not request.is_repeat and position >= self._given:
+        pending = self._pending
+        while pending and message.time - pending[0].time > _REPLY_TIMEOUT:
+            self._requests.numbers.lacks(pending.popleft().number, message)
+        if request := next((r for r in pending if r.position == position), None):
+            pending.remove(request)
+            if not request.is_repeat and position >= self._supplied:
                 self._requests.answered(message, request)
 
     def _check_backlog(self, message: Message, match: Match, held: int) -> None:

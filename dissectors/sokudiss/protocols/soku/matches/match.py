@@ -28,7 +28,7 @@ def character(player: Values) -> str:
 class Match:
     def __init__(self, first: Moment, keeps_words: bool, has_charts: bool) -> None:
         self.start = mark(first)
-        self.number = 0
+        self.ordinal = 0
         """Counts the session's matches. Used when no spectator's link gives the match id."""
         self.id: int | None = None
         self.host: Endpoint | None = None
@@ -37,6 +37,7 @@ class Match:
         self.has_both_decks = False
         self.played = InputLog(keeps_words)
         self.watched = InputLog(keeps_words)
+        """The inputs from the players' link, and those from spectators' links."""
         self.own = [InputLog(keeps_words, width=1) for _ in SIDES]
         """Under a rollback mod each player sends only its own inputs."""
         self.settings: list[Values] = [{} for _ in SIDES]
@@ -51,12 +52,12 @@ class Match:
         return self.setup.get("random_seed")
 
     @property
-    def name(self) -> str:
-        return f"Match {self.id or self.number}"
+    def number(self) -> int:
+        return self.id or self.ordinal
 
     @property
-    def next_number(self) -> int:
-        return (self.id or self.number) + 1
+    def name(self) -> str:
+        return f"Match {self.number}"
 
     def add_client_deck(self, client_data: Values) -> None:
         """Between players, the client's deck comes in a GAME_MATCH of its own."""
@@ -64,7 +65,7 @@ class Match:
         self.setup["client_data"] = {**self.setup["client_data"], **own}
         self.has_both_decks = True
 
-    def press(self, time: int, words: list[int]) -> None:
+    def chart_buttons(self, time: int, words: list[int]) -> None:
         for log, word in zip(self.buttons, words, strict=False):
             log.add(time, word)
 
@@ -94,7 +95,7 @@ class Match:
 
     def facts(self) -> dict[str, Any]:
         facts = {
-            "number": self.id or self.number,
+            "number": self.number,
             "match_id": self.id,
             "first_frame": self.start.frame,
             "time": epoch(self.start.time),

@@ -24,7 +24,7 @@ class MatchList(list[Match]):
     def absorb(self, other: list[Match]) -> None:
         self[:] = sorted(self + other, key=lambda match: match.start.frame)
         for before, match in pairwise(self):
-            match.number = before.next_number
+            match.ordinal = before.number + 1
 
     def played(self, message: Message, setup: Values | None) -> Match:
         """The match that the players are starting, or, with no `setup`, are in the middle of."""
@@ -58,7 +58,7 @@ class MatchList(list[Match]):
     def export(self, match: Match) -> None:
         if self._session.is_exporting and not match.is_exported:
             match.is_exported = True
-            number = match.id or match.number
+            number = match.number
             self._file_names[number] += 1
             repeat = self._file_names[number]
             export_match(self._session, match, str(number) if repeat == 1 else f"{number}-{repeat}")
@@ -66,7 +66,7 @@ class MatchList(list[Match]):
     def _start(self, message: Message) -> Match:
         has_charts = self._session.context.charts and len(self) < _MAX_CHARTED
         match = Match(message, self._session.is_exporting, has_charts)
-        match.number = self[-1].next_number if self else 1
+        match.ordinal = self[-1].number + 1 if self else 1
         self.append(match)
         if len(self) > _OPEN_MATCHES:
             self.export(self[-_OPEN_MATCHES - 1])

@@ -62,7 +62,10 @@ def test_moving_lights_the_fields_bytes(game):
         assert 'profile_name: "<img src=x>[/]"' in driver.screen
         await driver.press("tab", *"j" * 8)
         assert app.fields.row.field == "soku.profile_name"
-        assert app.bytes.data[app.bytes.lit.start : app.bytes.lit.stop] == b"<img src=x>[/]"
+        assert (
+            app.bytes.data[app.bytes.highlighted.start : app.bytes.highlighted.stop]
+            == b"<img src=x>[/]"
+        )
         await driver.press("equals_sign")
         assert app.filter_bar.value == 'soku.profile_name == "<img src=x>[/]"'
         assert "1 of 244 messages" in driver.screen
@@ -101,6 +104,9 @@ def test_search_go_to_mouse_help_and_themes(game):
         await driver.pilot.click("#messages", offset=(10, 4))
         await driver.settle()
         assert app.message.frame == 4
+        await driver.pilot.click("#messages", offset=app.messages.gutter.top_left)
+        await driver.settle()
+        assert app.message.frame == 1
         await driver.press("t", "t", "question_mark")
         assert "follow this message's session" in driver.screen
         assert not app.current_theme.dark
@@ -143,7 +149,7 @@ def test_inflated_bytes_have_their_own_tab():
         await driver.press(*"j" * 8)
         assert app.fields.row.field == "soku.match_id", driver.screen
         assert "Inflated" in driver.screen
-        assert (app.bytes.tab, app.bytes.lit) == (2, range(8, 9))
+        assert (app.bytes.tab, app.bytes.highlighted) == (2, range(8, 9))
 
     browse(SAMPLES / "soku_synthetic.pcap", script, display_filter="soku.end_frame_id")
 

@@ -123,7 +123,7 @@ class Browser(App[None]):
         if event.rows is self.messages:
             self._show_message()
         elif event.rows is self.fields and (row := self.fields.row):
-            self.bytes.light(row.source + 1, row.start, row.end)
+            self.bytes.highlight(row.source + 1, row.start, row.end)
 
     def on_key(self) -> None:
         if not self.filter_bar.has_focus:
@@ -236,7 +236,7 @@ class Browser(App[None]):
         self._catch_up()
 
     def action_show_tab(self, tab: int) -> None:
-        self.bytes.light(tab, 0, 0)
+        self.bytes.highlight(tab, 0, 0)
 
     def action_next_tab(self) -> None:
         self.action_show_tab(self.bytes.tab + 1)

@@ -14,7 +14,7 @@ class BytePane(Rows, can_focus=False):
     def __init__(self) -> None:
         super().__init__("bytes")
         self.tab = 0
-        self.lit = range(0)
+        self.highlighted = range(0)
         self._sources: list[tuple[str, bytes]] = [("Bytes", b"")]
 
     @property
@@ -27,10 +27,10 @@ class BytePane(Rows, can_focus=False):
 
     def show(self, sources: list[tuple[str, bytes]]) -> None:
         self._sources = sources or [("Bytes", b"")]
-        self.light(0, 0, 0)
+        self.highlight(0, 0, 0)
 
-    def light(self, tab: int, start: int, end: int) -> None:
-        self.tab, self.lit = tab % len(self._sources), range(start, end)
+    def highlight(self, tab: int, start: int, end: int) -> None:
+        self.tab, self.highlighted = tab % len(self._sources), range(start, end)
         tabs = (
             Content.assemble(
                 (f" {title} ", "bold reverse" if number == self.tab else ""),
@@ -42,7 +42,7 @@ class BytePane(Rows, can_focus=False):
 
     def on_resize(self) -> None:
         self.resize_to(-(-len(self.data) // self._columns))
-        self.call_after_refresh(self.reveal, self.lit.start // self._columns)
+        self.call_after_refresh(self.reveal, self.highlighted.start // self._columns)
 
     def row_text(self, row: int) -> Text:
         columns = self._columns
@@ -52,7 +52,10 @@ class BytePane(Rows, can_focus=False):
         text = Text.assemble(
             (lead, "dim"), f"{data.hex(' '):{3 * columns}}", data.translate(AS_TEXT).decode()
         )
-        start, end = max(self.lit.start - offset, 0), min(self.lit.stop - offset, len(data))
+        start, end = (
+            max(self.highlighted.start - offset, 0),
+            min(self.highlighted.stop - offset, len(data)),
+        )
         if start < end:
             text.stylize("reverse", len(lead) + 3 * start, len(lead) + 3 * end - 1)
             text.stylize("reverse", len(lead) + 3 * columns + start, len(lead) + 3 * columns + end)

@@ -67,10 +67,8 @@ class Rows(ScrollView, can_focus=True):
         return strip.crop_extend(left, left + width, style)
 
     def on_click(self, event: events.Click) -> None:
-        if (
-            place := event.get_content_offset(self)
-        ) and place.y + self.scroll_offset.y < self.count:
-            row = place.y + self.scroll_offset.y
+        place = event.get_content_offset(self)
+        if place is not None and (row := place.y + self.scroll_offset.y) < self.count:
             was_there = row == self.cursor
             self.go_to(row)
             if was_there:

@@ -11,17 +11,8 @@ _FRAME = -1
 def rows_of(message: Message, loader: Loader) -> list[Row]:
     """The game's own fields come first, since a small screen shows few rows."""
     path, protocol = message.path, message.protocol
-    rows = [
-        Row(
-            0,
-            f"{protocol} {message.name}",
-            f"{protocol}.message",
-            message.name,
-            0,
-            0,
-            len(message.data),
-        )
-    ]
+    title = f"{protocol} {message.name}"
+    rows = [Row(0, title, f"{protocol}.message", message.name, end=len(message.data))]
     rows += [Row(1, f"[{note.id}: {note.text}]", "game.note", note.id) for note in message.notes]
     rows += [
         row._replace(depth=row.depth + 1) for row in field_tree(message, loader.options.encoding)

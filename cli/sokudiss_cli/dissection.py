@@ -19,14 +19,9 @@ from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.text import plural
-from sokudiss_cli.reading import (
-    explain_if_empty,
-    on_interrupt,
-    open_capture,
-    refuse_to_copy_nothing,
-    warn,
-)
-from sokudiss_cli.terminal import Output, OutputClosed, complain, noticing_closed_pipe
+from sokudiss_cli.notices import explain_if_empty, print_warnings
+from sokudiss_cli.reading import on_interrupt, open_capture, refuse_to_copy_nothing
+from sokudiss_cli.terminal import Output, OutputClosed, complain, noticing_closed_pipe, warn
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
 
 if TYPE_CHECKING:
@@ -45,14 +40,13 @@ class Dissection:
         self._flags, self._options, self._save_to = flags, options, save_to
         self._clock = Clock()
         self._output = Output(sys.stderr if save_to == STDIN else sys.stdout)
-        self._fields: Catalog | None = None
+        self._made_catalog: Catalog | None = None
         self._filter = None
         if display_filter and display_filter.strip():
             from sokudiss.filters.display_filter import DisplayFilter
 
             self._filter = DisplayFilter(display_filter, self._catalog())
-            for warning in self._filter.warnings:
-                complain(f"warning: {warning}")
+            warn(*self._filter.warnings)
         self._printer = choose_printer(
             flags, self._catalog, self._clock, self._output, options.encoding
         )
@@ -80,7 +74,7 @@ class Dissection:
             is_watched = self._output.isatty() and report.census.game_packets
             if is_watched and self._filter and not self._filter.has_selected:
                 complain("no message passes the filter; `sokudiss stats FILE` lists what there is")
-        warn(report)
+        print_warnings(report)
 
     def sniff(self, live: "LiveOptions") -> None:
         from sokudiss.capture.live import LiveCapture
@@ -90,6 +84,7 @@ class Dissection:
         overview_output = Output(sys.stderr) if self._flags.is_for_scripts else self._output
         announced: deque[Finding | Incident] = deque()
         with ExitStack() as stack:
+            # Entered first, so that the files are closed only once the capture has stopped.
             saved = stack.enter_context(ExitStack())
             capture = stack.enter_context(
                 LiveCapture(live.interfaces, duration=live.seconds, count=live.count_limit)
@@ -120,18 +115,21 @@ class Dissection:
             f"{plural(capture.captured, 'packet')} captured, "
             f"{capture.declared_drops:,} dropped by the kernel\n"
         )
-        warn(pipeline.report())
+        print_warnings(pipeline.report())
 
     def _catalog(self) -> "Catalog":
         """Made on demand, since most runs name no field."""
         from sokudiss.filters.catalog import Catalog
 
-        if self._fields is None:
-            self._fields = Catalog(self._clock, can_annotate=True, has_events=self._flags.events)
-        return self._fields
+        if self._made_catalog is None:
+            self._made_catalog = Catalog(
+                self._clock, can_annotate=True, has_events=self._flags.events
+            )
+        return self._made_catalog
 
     def _pipeline(self, source: Tapped, **settings: Any) -> Pipeline:
-        annotate, events = bool(self._fields and self._fields.needs_annotations), self._flags.events
+        annotate = bool(self._made_catalog and self._made_catalog.needs_annotations)
+        events = self._flags.events
         return Pipeline(source, self._options, annotate=annotate, events=events, **settings)
 
     def _selected(self, messages: Iterable[Message]) -> Iterable[Message]:

@@ -55,6 +55,12 @@ def decoding_options(command: _Command) -> _Command:
     return command
 
 
+def filter_option(help: str) -> Callable[[_Command], _Command]:
+    return click.option(
+        "-Y", "display_filter", metavar="FILTER", shell_complete=completers.fields, help=help
+    )
+
+
 read_option = click.option(
     "-r", "read", metavar="FILE", type=PATH, help="The capture, as tshark takes it."
 )

@@ -16,8 +16,6 @@ from sokudiss.capture.merge import Files, open_files
 from sokudiss.capture.taps import Batches, Tapped
 from sokudiss.errors import CaptureError
 from sokudiss.pipeline.report import Report
-from sokudiss_cli.terminal import complain
-from sokudiss_cli.views import wording
 
 _PROGRESS_DELAY = 0.5
 _IDLE_TIMEOUT = 0.25
@@ -119,16 +117,3 @@ def refuse_to_copy_nothing(source: Source, report: Report, out: str) -> None:
     """Ctrl-C ends a pipe as usual, but an empty copy must not then replace an older capture."""
     if source.is_live and not report.census.frames and os.path.isfile(out):
         raise CaptureError(f"no packet came, so {out} is left as it was")
-
-
-def explain_if_empty(report: Report) -> None:
-    """Say on standard error that no game was found. The overview says so itself."""
-    if not report.census.game_packets and not report.warnings:
-        hints = wording.tls_hints(report)
-        for hint in hints or ["no game was recognised; the overview shows what the capture holds"]:
-            complain(hint)
-
-
-def warn(report: Report) -> None:
-    for warning in wording.shown_warnings(report):
-        complain(f"warning: {warning}")

@@ -88,9 +88,14 @@ class Output:
 
 
 def complain(text: str) -> None:
-    """One line on standard error, if that can be written."""
+    """An error or a status line on standard error, if that can be written."""
     with suppress(OutputClosed, OSError):
         Output(sys.stderr).write(f"sokudiss: {printable(text)}\n")
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        complain(f"warning: {warning}")
 
 
 def replace_closed_streams() -> None:

@@ -8,6 +8,7 @@ from sokudiss.capture.writer import PcapngWriter
 from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.text import plural
+from sokudiss_cli.notices import explain_if_empty, print_warnings
 from sokudiss_cli.options import (
     PATH,
     capture_paths,
@@ -15,7 +16,7 @@ from sokudiss_cli.options import (
     files_argument,
     read_option,
 )
-from sokudiss_cli.reading import explain_if_empty, open_capture, refuse_to_copy_nothing, warn
+from sokudiss_cli.reading import open_capture, refuse_to_copy_nothing
 from sokudiss_cli.terminal import Output
 
 
@@ -55,4 +56,4 @@ def anonymize(
     lines.append(f"Kept: ports, times, and the players' inputs, keys pressed included{states}")
     Output(sys.stdout).write("\n".join(lines) + "\n")
     explain_if_empty(report)
-    warn(report)
+    print_warnings(report)

@@ -10,8 +10,13 @@ from sokudiss.capture.file import STDIN
 from sokudiss.capture.merge import open_files
 from sokudiss.errors import SokudissError
 from sokudiss.pipeline.options import Options
-from sokudiss_cli import completers
-from sokudiss_cli.options import capture_paths, decoding_options, files_argument, read_option
+from sokudiss_cli.options import (
+    capture_paths,
+    decoding_options,
+    files_argument,
+    filter_option,
+    read_option,
+)
 
 
 def _spool_standard_input(stack: ExitStack) -> str:
@@ -28,16 +33,11 @@ def _spool_standard_input(stack: ExitStack) -> str:
 @click.command()
 @files_argument
 @read_option
-@click.option(
-    "-Y",
-    "display_filter",
-    metavar="FILTER",
-    default="",
-    shell_complete=completers.fields,
-    help="The filter to start with.",
-)
+@filter_option("The filter to start with.")
 @decoding_options
-def browse(files: tuple[str, ...], read: str | None, display_filter: str, **decoding: Any) -> None:
+def browse(
+    files: tuple[str, ...], read: str | None, display_filter: str | None, **decoding: Any
+) -> None:
     """Browse messages, fields and bytes in three panes."""
     paths = capture_paths(read, *files)
     if not sys.stdout.isatty() or not (STDIN in paths or sys.stdin.isatty()):
@@ -49,4 +49,4 @@ def browse(files: tuple[str, ...], read: str | None, display_filter: str, **deco
         capture = open_files([_spool_standard_input(stack) if p == STDIN else p for p in paths])
         stack.enter_context(capture)
         loader = stack.enter_context(Loader(capture, Options(**decoding)))
-        Browser(loader, display_filter).run()
+        Browser(loader, display_filter or "").run()

@@ -10,7 +10,7 @@ from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss.text import plural, printable
 from sokudiss_cli.options import PATH, decoding_options
-from sokudiss_cli.terminal import Output, OutputClosed, complain
+from sokudiss_cli.terminal import Output, OutputClosed, complain, warn
 
 if TYPE_CHECKING:
     from sokudiss.regression.check import Result
@@ -79,14 +79,14 @@ def check(
 
 
 def _print_result(result: "Result", update: bool) -> None:
-    status = "ERROR" if result.error else "FAIL" if result.failures else "wrote" if update else "ok"
-    shown = result.expectation if status == "wrote" else result.capture
+    is_good = not (result.error or result.failures)
+    status = ("wrote" if update else "ok") if is_good else ("ERROR" if result.error else "FAIL")
+    shown = result.expectation if update and is_good else result.capture
     _print([f"{status:<5} {shown}  {plural(result.messages, 'message')}"])
     _print([f"      {failure}" for failure in result.failures])
     if result.error:
         complain(result.error)
-    for warning in result.warnings:
-        complain(f"warning: {warning}")
+    warn(*result.warnings)
 
 
 def _print(lines: list[str]) -> None:

@@ -1,19 +1,13 @@
 import json
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from sokudiss.capture.file import STDIN
-from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
 from sokudiss_cli.options import PATH, decoding_options
 from sokudiss_cli.reading import open_capture
-from sokudiss_cli.terminal import Output, complain
-
-if TYPE_CHECKING:
-    from sokudiss.comparison.comparison import Comparison
+from sokudiss_cli.terminal import Output, warn
 
 
 @click.command()
@@ -33,35 +27,22 @@ def compare(
     sokudiss compare host.pcapng client.pcapng
     sokudiss compare host.pcapng carl.pcapng dora.pcapng -o game.html
     """
+    from sokudiss.comparison.comparison import compare_files
+    from sokudiss_cli.document import document_writer
+
     if len(files) < 2:
         raise click.UsageError("Name two or more captures of one game, each from its own machine.")
     options = Options(**decoding)
-    if out and out != STDIN:
-        with Outputs([*files, options.keylog]) as outputs, outputs.open(out) as written:
-            result = _compare(files, options, same_clock)
-            written.write(_document(result, as_json).encode(errors="backslashreplace"))
-        complain(f"wrote {out}")
-    elif out or as_json:
-        result = _compare(files, options, same_clock)
-        Output(sys.stdout).write(_document(result, as_json))
-    else:
-        from sokudiss_cli.views.comparison import comparison_view
+    with document_writer(out, [*files, options.keylog]) as write:
+        result = compare_files(files, options, same_clock, lambda file: open_capture([file]))
+        if as_json:
+            write(json.dumps(result.as_dict(), indent=2) + "\n")
+        elif out:
+            from sokudiss_cli.page.comparison import render_comparison
 
-        result = _compare(files, options, same_clock)
-        Output(sys.stdout).console.print(comparison_view(result))
-    for warning in result.warnings:
-        complain(f"warning: {warning}")
+            write(render_comparison(result))
+        else:
+            from sokudiss_cli.views.comparison import comparison_view
 
-
-def _compare(files: Sequence[str], options: Options, same_clock: bool) -> "Comparison":
-    from sokudiss.comparison.comparison import compare_files
-
-    return compare_files(files, options, same_clock, lambda file: open_capture([file]))
-
-
-def _document(result: "Comparison", as_json: bool) -> str:
-    if as_json:
-        return json.dumps(result.as_dict(), indent=2) + "\n"
-    from sokudiss_cli.page.comparison import render_comparison
-
-    return render_comparison(result)
+            Output(sys.stdout).console.print(comparison_view(result))
+    warn(*result.warnings)

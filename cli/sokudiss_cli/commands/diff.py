@@ -11,7 +11,7 @@ from sokudiss.errors import SokudissError
 from sokudiss.pipeline.options import Options
 from sokudiss_cli.options import PATH, decoding_options
 from sokudiss_cli.reading import open_capture
-from sokudiss_cli.terminal import Output, OutputClosed, complain
+from sokudiss_cli.terminal import Output, OutputClosed, warn
 
 if TYPE_CHECKING:
     from sokudiss.regression.run import Run
@@ -40,10 +40,9 @@ def diff(first: str, second: str, as_json: bool, **decoding: Any) -> int:
             "`sokudiss FILE` says what each holds"
         )
     for name, run in zip((first, second), runs, strict=True):
-        for warning in (*run.report.warnings, *run.warnings, *run.report.tls_problems):
-            complain(f"warning: {warning}")
+        warn(*run.report.warnings, *run.warnings, *run.report.tls_problems)
         if not run.conversation:
-            complain(f"warning: no game's conversation was found in {name}")
+            warn(f"no game's conversation was found in {name}")
     found = divergences(runs[0].conversation, runs[1].conversation)
     # The exit status is still wanted when nobody reads the lines any more.
     with suppress(OutputClosed):

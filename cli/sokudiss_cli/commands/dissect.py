@@ -11,7 +11,7 @@ from sokudiss.errors import SokudissError
 from sokudiss.pipeline.options import Options
 from sokudiss.text import printable
 from sokudiss_cli import completers
-from sokudiss_cli.options import PATH, capture_paths, decoding_options, read_option
+from sokudiss_cli.options import PATH, capture_paths, decoding_options, filter_option, read_option
 from sokudiss_cli.terminal import Output
 from sokudiss_cli.views.choice import FORMATS, ViewFlags
 from sokudiss_cli.views.times import TIME_FORMATS
@@ -47,6 +47,8 @@ _TSHARK_FLAGS = {
 
 
 class _FileOrCommand(click.Group):
+    """`sokudiss FILE` needs no command: a first argument that names none is a file or a flag."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] in self.commands:
             return super().parse_args(ctx, args)
@@ -67,6 +69,7 @@ class _FileOrCommand(click.Group):
             raise click.UsageError(f"The command goes first: sokudiss {name} FILE.")
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which they were added. Click would sort them."""
         return list(self.commands)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
@@ -95,13 +98,7 @@ def _list_interfaces() -> None:
 @click.option("-V", "detail", is_flag=True, help="Each message's full field tree.")
 @click.option("-x", "with_bytes", is_flag=True, help="Add the bytes.")
 @click.option("--events", is_flag=True, help="List SYN, FIN, RST, resends, holes and ICMP too.")
-@click.option(
-    "-Y",
-    "display_filter",
-    metavar="FILTER",
-    shell_complete=completers.fields,
-    help="Show only the messages that match a Wireshark filter.",
-)
+@filter_option("Show only the messages that match a Wireshark filter.")
 @click.option(
     "-T",
     "script",

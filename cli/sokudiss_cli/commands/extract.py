@@ -7,8 +7,9 @@ import click
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.text import printable
+from sokudiss_cli.notices import print_warnings
 from sokudiss_cli.options import PATH, capture_paths, decoding_options, files_argument, read_option
-from sokudiss_cli.reading import open_capture, warn
+from sokudiss_cli.reading import open_capture
 from sokudiss_cli.terminal import Output, complain
 from sokudiss_cli.views import wording
 
@@ -42,4 +43,4 @@ def extract(
         complain(f"no replays, inputs, savestates or chat to write: {reason}")
         report.warnings.extend(wording.tls_hints(report))
     report.warnings.extend(extraction.warnings)
-    warn(report)
+    print_warnings(report)

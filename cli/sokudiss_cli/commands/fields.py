@@ -5,7 +5,7 @@ import click
 from sokudiss.protocols import registry
 from sokudiss_cli import completers
 from sokudiss_cli.options import plugin_option
-from sokudiss_cli.terminal import Output, complain
+from sokudiss_cli.terminal import Output, warn
 
 
 @click.command()
@@ -23,5 +23,5 @@ def fields(protocol: str | None) -> None:
         found = list(catalog)
     lines = (f"{f.name:<38} {'/'.join(sorted(f.kinds)):<8} {f.doc}".rstrip() for f in found)
     Output(sys.stdout).write("\n".join(lines) + "\n")
-    for problem in () if protocol else registry.load_all().problems:
-        complain(f"warning: {problem}")
+    if not protocol:
+        warn(*registry.load_all().problems)

@@ -7,23 +7,25 @@ from sokudiss.dissection.message import Message
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.text import plural
-from sokudiss_cli import completers
-from sokudiss_cli.options import capture_paths, decoding_options, files_argument, read_option
-from sokudiss_cli.reading import open_capture, warn
-from sokudiss_cli.terminal import Output, complain
+from sokudiss_cli.notices import print_warnings
+from sokudiss_cli.options import (
+    capture_paths,
+    decoding_options,
+    files_argument,
+    filter_option,
+    read_option,
+)
+from sokudiss_cli.reading import open_capture
+from sokudiss_cli.terminal import Output, complain, warn
 from sokudiss_cli.views import wording
+
+_NOTHING_UNKNOWN = "every message is decoded; choose some with -Y"
 
 
 @click.command()
 @files_argument
 @read_option
-@click.option(
-    "-Y",
-    "display_filter",
-    metavar="FILTER",
-    shell_complete=completers.fields,
-    help="Only the messages that match a Wireshark filter.",
-)
+@filter_option("Only the messages that match a Wireshark filter.")
 @click.option(
     "--bytes", "of_bytes", is_flag=True, help="Say what each offset holds, and draft a Layout."
 )
@@ -53,8 +55,8 @@ def stats(
     clock, text = Clock(), (display_filter or "").strip()
     catalog = Catalog(clock, can_annotate=True)
     is_chosen = DisplayFilter(text, catalog) if text else None
-    for warning in is_chosen.warnings if is_chosen else ():
-        complain(f"warning: {warning}")
+    if is_chosen:
+        warn(*is_chosen.warnings)
     counts, samples = Counts(), Samples(only_unknown=not text)
 
     def receive(message: Message) -> None:
@@ -76,10 +78,7 @@ def stats(
     elif study and not study.groups:
         complain("no whole message with a type was chosen" if text else _NOTHING_UNKNOWN)
     if left_out := samples.left_out if of_bytes else counts.left_out:
-        complain(f"warning: too much to keep, so {plural(left_out, 'message')} went unused; try -Y")
+        warn(f"too much to keep, so {plural(left_out, 'message')} went unused; try -Y")
     report = pipeline.report()
     report.warnings.extend(wording.tls_hints(report))
-    warn(report)
-
-
-_NOTHING_UNKNOWN = "every message is decoded; choose some with -Y"
+    print_warnings(report)

@@ -8,8 +8,9 @@ from sokudiss.capture.file import STDIN
 from sokudiss.errors import SokudissError
 from sokudiss.outputs import Outputs
 from sokudiss.pipeline.options import Options
+from sokudiss_cli.notices import explain_if_empty, print_warnings
 from sokudiss_cli.options import PATH, capture_paths, decoding_options, files_argument, read_option
-from sokudiss_cli.reading import explain_if_empty, open_capture, warn
+from sokudiss_cli.reading import open_capture
 from sokudiss_cli.terminal import complain
 
 
@@ -68,4 +69,4 @@ def _write(paths: list[str], options: Options, script: str, copy: str | None) ->
             source = copied(source, stack.enter_context(outputs.open(copy, is_capture=True)))
         report = write_script(source, options, file)
     explain_if_empty(report)
-    warn(report)
+    print_warnings(report)

@@ -41,7 +41,7 @@ def axis(values: Iterable[float], unit: str, rounded: bool = True) -> Axis:
 
 
 def time_axis(start: float, end: float) -> Axis:
-    """Takes seconds. It reads as the verdicts' times do, unless it is too short or long for it."""
+    """Takes seconds. Ticks read 0:09, as verdicts do, unless the span is very short or long."""
     plain = axis((start, end), "seconds from the first packet", rounded=False)
     rough = (plain.high - plain.low) / _TICKS
     if not 0.5 <= rough <= _CLOCK_STEPS[-1]:

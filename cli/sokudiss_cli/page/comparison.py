@@ -3,7 +3,7 @@
 from sokudiss import __version__
 from sokudiss.comparison.comparison import Comparison
 from sokudiss.sessions.charts import Lines
-from sokudiss_cli.page.link_charts import named_apart
+from sokudiss_cli.page.link_charts import with_unique_names
 from sokudiss_cli.page.page import template
 from sokudiss_cli.page.plots import Plotter
 from sokudiss_cli.views import comparison_wording as words
@@ -13,8 +13,8 @@ from sokudiss_cli.views import verdicts, wording
 def render_comparison(result: Comparison) -> str:
     report = result.report._replace(findings=[])
     ways = [(words.path_name(result, way), way) for way in words.shown_paths(result)]
-    losses = named_apart((name, way.loss_series().means(100)) for name, way in ways)
-    delays = named_apart((name, words.delay_points(way)) for name, way in ways)
+    losses = with_unique_names((name, way.loss_series().means(100)) for name, way in ways)
+    delays = with_unique_names((name, words.delay_points(way)) for name, way in ways)
     times = [round(time) for points in losses.values() for time, _ in points]
     plotter = Plotter(report, min(times), max(times), session=None)
     charts = Lines("Loss", "%", losses), Lines("Worst one-way delay", "ms", delays)

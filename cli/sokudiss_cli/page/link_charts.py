@@ -15,14 +15,14 @@ _Line = tuple[str, list[Point]]
 
 def link_charts(pairs: Sequence[LinkPair], findings: Sequence[Finding]) -> Iterator[Lines]:
     trips = (line for pair in pairs for line in _round_trips(pair, findings))
-    yield Lines("Worst round trip", "ms", named_apart(trips))
+    yield Lines("Worst round trip", "ms", with_unique_names(trips))
     links = [(f"{k.sender} → {k.receiver}", k) for pair in pairs for k in direct_links(pair)]
     losses = ((name, k.loss_series.means(100)) for name, k in links if k.loss is not None)
-    yield Lines("Loss", "%", named_apart(losses))
+    yield Lines("Loss", "%", with_unique_names(losses))
     for unit in dict.fromkeys(link.rate_unit for _, link in links if link.rate):
         rates = ((name, k.pace.rates()) for name, k in links if k.rate_unit == unit)
         title = "Frame rate" if unit == "frames" else f"Rate of {unit}"
-        yield Lines(title, f"{unit}/s", named_apart(rates))
+        yield Lines(title, f"{unit}/s", with_unique_names(rates))
 
 
 def _round_trips(pair: LinkPair, findings: Sequence[Finding]) -> Iterator[_Line]:
@@ -43,7 +43,7 @@ def _peaks(trips: RoundTrips, rest: float) -> list[Point]:
     return [(time, (peak + rest) / MILLISECOND) for time, peak in trips.series.peaks()]
 
 
-def named_apart(lines: Iterable[_Line]) -> dict[str, list[Point]]:
+def with_unique_names(lines: Iterable[_Line]) -> dict[str, list[Point]]:
     """Two players can have one name, and neither's line may replace the other's."""
     named: dict[str, list[Point]] = {}
     for name, points in lines:

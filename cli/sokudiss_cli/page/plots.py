@@ -26,7 +26,7 @@ def _drawable(lines: Mapping[str, Sequence[Point]]) -> dict[str, list[Point]]:
 
 
 def _path(places: Sequence[Point]) -> str:
-    """A line of no length still shows as a dot."""
+    """SVG path data. The closing h0 makes a single point show as a dot."""
     return "M" + "L".join(f"{x:g} {y:g}" for x, y in places) + "h0"
 
 
@@ -63,6 +63,8 @@ class Plotter:
         return {"kind": "lines", "x": self._time, "y": values, "paths": paths, "marks": self._marks}
 
     def _lanes(self, chart: Lanes) -> Plot | None:
+        if not chart.lanes:
+            return None
         lanes = {}
         for name, series in chart.lanes.items():
             half = series.width / 2
@@ -74,11 +76,7 @@ class Plotter:
                 for time, share in series.means()
                 if 0 < share <= 1
             )
-        return (
-            {"kind": "lanes", "x": self._time, "lanes": lanes, "marks": self._marks}
-            if lanes
-            else None
-        )
+        return {"kind": "lanes", "x": self._time, "lanes": lanes, "marks": self._marks}
 
 
 def _square(values: Sequence[float], reach: float, unit: str) -> Axis:

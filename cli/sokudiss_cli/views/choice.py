@@ -12,11 +12,11 @@ from sokudiss_cli.terminal import Output
 from sokudiss_cli.views.printer import Printer, palette_for
 from sokudiss_cli.views.times import time_format
 
-FORMATS = ("jsonl", "json", "fields", "csv", "text")
-
 if TYPE_CHECKING:
     from sokudiss.filters.catalog import Catalog
     from sokudiss.filters.field import FilterField
+
+FORMATS = ("jsonl", "json", "fields", "csv", "text")
 
 
 class ViewFlags(NamedTuple):

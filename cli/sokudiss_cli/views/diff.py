@@ -1,4 +1,4 @@
-"""Two runs: where their conversations part, then their links and verdicts side by side."""
+"""Two runs: where their conversations differ, then their links and verdicts side by side."""
 
 from collections.abc import Sequence
 from typing import Any

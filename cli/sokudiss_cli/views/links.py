@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from sokudiss.diagnosis.delay import LONG_ROUND_TRIP
+from sokudiss.diagnosis.loss import NOTABLE_SHARE
 from sokudiss.dissection.message import SEVERITIES
 from sokudiss.limits import limit
 from sokudiss.pipeline.report import Report
@@ -10,12 +11,12 @@ from sokudiss.sessions.link import Link
 from sokudiss.sessions.pairs import LinkPair, pairs_of
 from sokudiss.sessions.peers import Peer
 from sokudiss.sessions.session import Session
-from sokudiss.text import duration, plural
+from sokudiss.text import duration
+from sokudiss_cli.views.wording import and_more
 
 MAX_PAIRS = limit(
     12, "pairs", "Output", "Links of one session in the overview or page", "the worst are shown"
 )
-_NOTABLE_LOSS = 0.01
 
 
 def direct_links(pair: LinkPair) -> list[Link]:
@@ -31,13 +32,11 @@ def shown_pairs(session: Session, report: Report) -> tuple[list[LinkPair], str]:
 
     def badness(pair: LinkPair) -> tuple[int, float]:
         named = (pair.peers, pair.peers[:1], pair.peers[1:])
-        return max(severities.get(frozenset(peers), 0) for peers in named), _strain(pair)
+        return max(severities.get(frozenset(peers), 0) for peers in named), _impairment(pair)
 
     direct = pairs_of(link for link in session.all_links if not link.is_relayed)
     pairs = sorted(filter(pair_figures, direct), key=badness, reverse=True)
-    more = len(pairs) - MAX_PAIRS
-    rest = f"… and {plural(more, 'more link')}; `report --json` has them all" * (more > 0)
-    return pairs[:MAX_PAIRS], rest
+    return pairs[:MAX_PAIRS], and_more(len(pairs) - MAX_PAIRS, "link")
 
 
 def pair_name(pair: LinkPair) -> str:
@@ -59,11 +58,11 @@ def pair_figures(pair: LinkPair) -> list[str]:
     return [figure for figure in figures if figure]
 
 
-def _strain(pair: LinkPair) -> float:
-    """Each figure as a share of what players begin to feel, added up."""
+def _impairment(pair: LinkPair) -> float:
+    """Round trip, loss and stalls, each relative to what players begin to feel, added up."""
     trips = pair.round_trip
     return ((trips[0].median + trips[1]) / LONG_ROUND_TRIP if trips else 0) + sum(
-        (link.loss or 0) / _NOTABLE_LOSS
+        (link.loss or 0) / NOTABLE_SHARE
         + (0 if link.rules.may_idle else link.longest_stall / link.rules.notable_stall)
         for link in direct_links(pair)
     )

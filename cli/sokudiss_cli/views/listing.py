@@ -46,9 +46,8 @@ class Listing(Printer):
                 middle, summarise, has_text = self._describe(message.path, message.layout)
             summary = summarise(message.fields)
             if has_text and (len(summary) > _LONGEST_SUMMARY or not summary.isprintable()):
-                summary = printable(summary[:_LONGEST_SUMMARY]) + "…" * (
-                    len(summary) > _LONGEST_SUMMARY
-                )
+                ellipsis = "…" if len(summary) > _LONGEST_SUMMARY else ""
+                summary = printable(summary[:_LONGEST_SUMMARY]) + ellipsis
             number = f"{message.payload.raw[0]}".rjust(6)
             line = f"{dim}{number} {time_of(message)}{middle}{summary}\n"
             yield (

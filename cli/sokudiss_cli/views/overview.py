@@ -18,7 +18,7 @@ from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.pairs import LinkPair
 from sokudiss.sessions.session import Session
 from sokudiss.sessions.tree import Node
-from sokudiss.text import plural, printable
+from sokudiss.text import printable
 from sokudiss_cli.views import links, verdicts, wording
 from sokudiss_cli.views.shortening import (
     MAX_LINES,
@@ -115,7 +115,10 @@ def _session_tree(session: Session, report: Report, room: Room) -> Tree:
             branch.add(_pair_line(pair))
         if more:
             branch.add(Text(more, "dim"))
-    for node in (*short_timeline([*session.timeline], room), *short_trees(overview.summary, room)):
+    for node in (
+        *short_timeline([*session.timeline], room),
+        *short_trees(overview.summary, room),
+    ):
         _add_node(tree, node, report, widths, 0)
     return tree
 
@@ -125,13 +128,13 @@ def _verdict_lead(incident: Incident, origin: int, span_width: int = 0) -> Text:
     return _text(title, (wording.span(incident, origin).ljust(span_width), "")) + "  "
 
 
-def _is_aside(incident: Incident) -> bool:
+def _is_dimmed(incident: Incident) -> bool:
     """A note is dimmed beside a game. With no game, it may be the whole answer."""
     return incident.severity == "note" and incident.session is not None
 
 
 def _verdict_body(incident: Incident, with_session: bool = False) -> Text:
-    style = "dim" if _is_aside(incident) else ""
+    style = "dim" if _is_dimmed(incident) else ""
     return _text((incident.text, style), (wording.evidence(incident, with_session), "dim"))
 
 
@@ -146,7 +149,7 @@ def verdict_block(
     lead = _verdict_lead(incident, origin, span_width)
     block = Group(_Hanging(lead, _verdict_body(incident, with_session)))
     if incident.advice:
-        advice = _text((incident.advice, "dim" if _is_aside(incident) else "bold"))
+        advice = _text((incident.advice, "dim" if _is_dimmed(incident) else "bold"))
         block.renderables.append(_Hanging(Text(" " * lead.cell_len), advice))
     return block
 
@@ -182,8 +185,8 @@ def _findings_tree(report: Report, room: Room) -> Tree:
         if finding.advice and finding not in explained and finding.id not in advised:
             advised.add(finding.id)
             branch.add(_text((finding.advice, "dim")))
-    if (more := len(report.findings) - room.findings) > 0:
-        tree.add(Text(f"… and {plural(more, 'more finding')}; `report --json` has them all", "dim"))
+    if more := wording.and_more(len(report.findings) - room.findings, "finding"):
+        tree.add(Text(more, "dim"))
     return tree
 
 
@@ -209,8 +212,8 @@ def _blocks(report: Report, room: Room) -> Iterator[RenderableType]:
         yield opening
     for session in wording.shown_sessions(report, room.sessions):
         yield _session_tree(session, report, room)
-    if (more := len(report.sessions) - room.sessions) > 0:
-        yield Text(f"… and {plural(more, 'more session')}; `report --json` has them all")
+    if more := wording.and_more(len(report.sessions) - room.sessions, "session"):
+        yield Text(more)
     if not report.sessions:
         yield _nothing_recognised(report)
     if report.findings:

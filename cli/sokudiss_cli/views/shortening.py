@@ -23,6 +23,8 @@ SHORTENED = 'This overview is shortened; `report -o "game.html"` writes more.'
 
 
 class Room(NamedTuple):
+    """How much an overview may show. Each of `ROOMS` is tried in turn."""
+
     findings: int = maxsize
     sessions: int = MAX_SESSIONS
     has_details: bool = True
@@ -55,7 +57,7 @@ def chosen_findings(findings: Sequence[Finding], room: Room) -> list[Finding]:
 
 
 def short_timeline(entries: Sequence[Node], room: Room) -> list[Node]:
-    """Its start and its end."""
+    """The first and the last entries."""
     kept = [entry if room.has_details else _with_children(entry, []) for entry in entries]
     if len(kept) > room.lines + 1:
         half = room.lines // 2

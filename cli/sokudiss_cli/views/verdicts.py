@@ -5,6 +5,7 @@ from sokudiss.limits import limit
 from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.text import plural
+from sokudiss_cli.views.wording import and_more
 
 MAX_VERDICTS = limit(
     10, "verdicts", "Output", "Verdicts in the overview or page", "`report --json` has them all"
@@ -16,8 +17,7 @@ def shown_verdicts(report: Report) -> list[Incident]:
 
 
 def more_verdicts(report: Report) -> str:
-    more = len(report.incidents) - MAX_VERDICTS
-    return f"… and {plural(more, 'more verdict')}; `report --json` has them all" * (more > 0)
+    return and_more(len(report.incidents) - MAX_VERDICTS, "verdict")
 
 
 def verdict_numbers(report: Report) -> dict[Finding, int]:

@@ -102,11 +102,14 @@ def flow_figures(flow: OtherFlow) -> list[str]:
     return [*figures, flow.looks_like] if flow.looks_like else figures
 
 
+def and_more(count: int, noun: str) -> str:
+    """The line that ends a shortened list. Empty if nothing was left out."""
+    return f"… and {plural(count, f'more {noun}')}; `report --json` has them all" * (count > 0)
+
+
 def _first_few(texts: list[str], noun: str) -> list[str]:
-    if (more := len(texts) - _MAX_WARNINGS) <= 0:
-        return texts
-    rest = f"… and {plural(more, f'more {noun}')}; `report --json` has them all"
-    return [*texts[:_MAX_WARNINGS], rest]
+    rest = and_more(len(texts) - _MAX_WARNINGS, noun)
+    return [*texts[:_MAX_WARNINGS], rest] if rest else texts
 
 
 def shown_warnings(report: Report) -> list[str]:

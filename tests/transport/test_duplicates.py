@@ -137,6 +137,21 @@ def test_equal_packets_are_not_twins_after_the_ip_id_wraps():
     assert kept(frames) == frames
 
 
+@pytest.mark.parametrize("greetings", [1, 4])
+def test_visitors_who_share_an_ip_id_by_chance_are_not_twins(greetings):
+    game, dice, visits = sample("soku_synthetic"), Random(0), []
+    opening = [frame for frame in game if ports_of(frame) == ports_of(game[0])][:greetings]
+    for number in range(1, 3000):
+        # The last visitor happens to have the ids of the player who follows.
+        shift, ttl = dice.randrange(0x10000) * (number > 1), bytes([dice.randrange(40, 60)])
+        for frame in shifted(opening, -number * SECOND):
+            ip_id = (int.from_bytes(frame.data[IP_ID : IP_ID + 2]) + shift) % 0x10000
+            frame = patched(patched(frame, IP_ID, ip_id.to_bytes(2)), TTL, ttl)
+            visits.append(patched(frame, SOURCE, b"\x0a\0" + number.to_bytes(2)))
+    frames = joined(visits, game)
+    assert len(kept(frames)) == len(frames)
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize("form", [list, without_ids, over_ipv6])
 def test_two_interfaces(name, form):

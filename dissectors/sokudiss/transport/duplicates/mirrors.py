@@ -20,7 +20,7 @@ MAX_COPIES = limit(
 _JITTER = 100 * MILLISECOND
 _SEAM = 10 * SECOND
 _FAR = 500 * MILLISECOND
-_FEWEST, _FEWEST_WITHOUT_ID = 3, 8
+_FEWEST, _FEWEST_WITHOUT_ID, _FEWEST_COMMONPLACE = 3, 8, 32
 _SHARE, _SHARE_WITHOUT_ID = 0.5, 0.7
 
 Pair = tuple[Record, Record]
@@ -49,6 +49,7 @@ class Mirror:
 def find_mirrors(views: Views) -> list[Mirror]:
     numbered = {view: telling(records, by_id=True) for view, records in views.items()}
     by_id = [m for m in _candidates(numbered, has_ids=True) if _is_shown_by_ids(m, numbered)]
+    by_id = _without_coincidences(by_id, views)
     known = {view for mirror in by_id for view in (mirror.first, mirror.second)}
     rest = {view: telling(views[view], by_id=False) for view in views if view not in known}
     likely = [m for m in _candidates(rest, has_ids=False) if _is_likely(m, views)]
@@ -191,6 +192,23 @@ def _is_shown_by_ids(mirror: Mirror, views: Views) -> bool:
     if first != second:
         fewest = min(fewest, len(views[first]), len(views[second]))
     return len(mirror.pairs) >= fewest and _share(mirror, views) >= _SHARE
+
+
+def _without_coincidences(mirrors: list[Mirror], views: Views) -> list[Mirror]:
+    """Every visitor of a server opens with the same bytes, and in a crowd two share an IP id."""
+
+    def is_weak(mirror: Mirror) -> bool:
+        is_apart = mirror.first.path != mirror.second.path and abs(mirror.lag) > ONE_MACHINE
+        return is_apart and len(mirror.pairs) < _FEWEST_COMMONPLACE
+
+    if not any(map(is_weak, mirrors)):
+        return mirrors
+    senders = Counter(c for records in views.values() for c in {r.content for r in records})
+    return [
+        mirror
+        for mirror in mirrors
+        if not is_weak(mirror) or any(senders[r.content] <= MAX_COPIES for r, _ in mirror.pairs)
+    ]
 
 
 def _is_likely(mirror: Mirror, views: Views) -> bool:

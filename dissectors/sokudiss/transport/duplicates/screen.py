@@ -50,7 +50,8 @@ class Screen:
             self._by_content[record.content] = record
             if record.ip_id and twin.frame != record.frame:
                 if twin.view.path != record.view.path:
-                    self._in_other_flows.append((frame[2][-_TAIL:], record))
+                    if record.content not in self._commonplace:
+                        self._in_other_flows.append((frame[2][-_TAIL:], record))
                 else:
                     is_sure |= record.content not in self._commonplace or _is_echo(alike, record)
                     self._hints += 1

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from sokudiss.layout.summary import SUMMARIES
+from tests.support.paths import SAMPLES
 from tests.support.reading import exports_of, frames_of, messages_of, report_of
 
 FOLDER = Path(__file__).parent / "browser"
@@ -78,6 +79,11 @@ def test_statistics_show_only_what_the_server_sent():
     first = next(m for m in read(messages_of, MULTIOGAR) if m.name == "STATISTICS")
     line = SUMMARIES[first.layout](first.fields)
     assert line == '"MultiOgarII #1" "Free For All", 7 players, load 0.682'
+
+
+def test_the_load_is_listed_with_seven_digits_like_any_other_float():
+    first = next(m for m in messages_of(SAMPLES / "ogar_legacy_old.pcap") if m.name == "STATISTICS")
+    assert SUMMARIES[first.layout](first.fields).endswith("load 4.243791")
 
 
 def test_the_p_key_is_named_as_the_reason_for_the_drop():

@@ -334,7 +334,7 @@ class JsonWorld(Layout):
     def line(fields: Values) -> str:
         title = [quoted(fields[name]) for name in ("name", "gamemode") if name in fields]
         counts = [f"{fields[name]} {name}" for name in _HEAD_COUNTS if name in fields]
-        load = [f"load {fields['load']:g}"] if "load" in fields else []
+        load = [f"load {fields['load']:.7g}"] if "load" in fields else []
         return ", ".join(filter(None, [" ".join(title), *counts, *load]))
 
 

@@ -142,6 +142,7 @@ NOT_CAPTURES = {
     "other than deflate": zipped({"a.pcap": SMALL}, ZIP_BZIP2),
     "joined to another": zipped({"a.pcap": SMALL}) * 2,
     '"PktMon.etl" is a Windows event trace': zipped({"PktMon.etl": bytes(99)}),
+    '"a.zip" is a zip archive too': zipped({"a.zip": zipped({"a.pcap": SMALL})}),
     "Fiddler": zipped({"_index.htm": b"<html>", "raw/01_c.txt": b"GET /"}),
     "empty once it is unpacked": PACKERS["xz"](b""),
     "tar xf": PACKERS["gzip"](b"a.pcap".ljust(257, b"\0") + b"ustar\0"),

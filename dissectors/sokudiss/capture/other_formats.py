@@ -34,6 +34,7 @@ _BINARY = {
     # An event trace has no signature, but its first event follows a header of 72 bytes.
     rb"(?s).{72}\x02\0[\x01\x02]\xc0": _ETL,
     rb"PML_": f"is a Process Monitor log, which holds no packets; {_SAVE}",
+    rb"PK\x03\x04": "is a zip archive too; unpack the outer one first",
     rb"7z\xbc\xaf": "is a 7z archive; unpack it first, with `7z x FILE`",
     rb"Rar!": "is a RAR archive; unpack it first, with `unrar x FILE`",
     rb"MSCF": "is a cabinet archive; unpack it first, with `expand FILE -F:* .`",

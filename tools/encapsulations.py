@@ -59,6 +59,10 @@ def _wifi(packet: bytes, flags: int = 1) -> bytes:
     return bytes(header / SNAP(code=_ether_type(packet))) + packet
 
 
+def _avs(packet: bytes) -> bytes:
+    return struct.pack("!II56x", 0x80211001, 64) + _wifi(packet)
+
+
 def _labels(*labels: int) -> bytes:
     return b"".join(bytes(MPLS(label=n, s=n == labels[-1])) for n in labels)
 
@@ -102,6 +106,9 @@ _LINKS = {
     "pktap raw": Form(149, lambda p: _pktap(12, p), "Raw IP"),
     "ppi": Form(192, lambda p: _ppi(ETHERNET, ether(p)), "Ethernet"),
     "ppi 802.11": Form(192, lambda p: _ppi(105, _wifi(p)), "802.11"),
+    "prism": Form(119, lambda p: struct.pack("<II136x", 0x44, 144) + _wifi(p), "Prism"),
+    "avs": Form(163, _avs, "AVS"),
+    "avs as prism": Form(119, _avs, "AVS"),
     "raw ip as ethernet": Form(ETHERNET, bytes, "Raw IP"),
     "802.11 as ethernet": Form(ETHERNET, _wifi, "802.11"),
     "802.11 decrypted as ethernet": Form(ETHERNET, lambda p: _wifi(p, 0x42), "802.11"),
@@ -156,6 +163,7 @@ def _tunnels(version: int) -> dict[str, Form]:
             erspan_3 / ERSPAN_III(o=1) / ERSPAN_PlatformSpecific(), "ERSPAN III"
         ),
         "mpls": over_ip(137, lambda p: _labels(16) + p, "MPLS label 16"),
+        "mpls in udp": over_udp(6635, lambda p: _labels(16) + p, "MPLS label 16"),
         "gre in udp": over_udp(4754, gre, "GRE"),
         "vxlan": over_udp(4789, vxlan, "UDP 49999 → 4789\nVXLAN VNI 42\nEthernet"),
         "vxlan of linux": over_udp(8472, vxlan, "VXLAN VNI 42"),

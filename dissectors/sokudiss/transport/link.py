@@ -17,6 +17,7 @@ IPV4_TYPE, IPV6_TYPE = b"\x08\x00", b"\x86\xdd"
 _SNAP = b"\xaa\xaa\x03\x00\x00\x00"
 _PLAIN_IPV4 = b"\x45"
 _NFLOG_PAYLOAD = 9
+_PRISM_SIZE, _AVS_MAGIC = 144, b"\x80\x21\x10"
 
 Header = tuple[str, "Parser | None", bytes]
 """A header's title, the parser of its content (None if that is unknown), and the content."""
@@ -107,6 +108,17 @@ def _radiotap(data: bytes) -> Header:
     return "Radiotap", wifi, data[int.from_bytes(data[2:4], "little") :]
 
 
+def _prism(data: bytes) -> Header:
+    # Some drivers write an AVS header under Prism's link type.
+    if data.startswith(_AVS_MAGIC):
+        return _avs(data)
+    return "Prism", wifi, data[_PRISM_SIZE:]
+
+
+def _avs(data: bytes) -> Header:
+    return "AVS", wifi, data[int.from_bytes(data[4:8]) :]
+
+
 def _nflog(data: bytes) -> Header:
     # Attributes are in the capturing machine's byte order. Their types are small, flags aside.
     order: Literal["big", "little"] = "big" if int.from_bytes(data[7:8]) & 0x3F else "little"
@@ -178,8 +190,10 @@ LINK_TYPES: dict[int, LinkType] = {
     105: LinkType("802.11", wifi),
     108: _fixed("Loopback", 4),
     113: _fixed("Linux cooked", 16, 14),
+    119: LinkType("Prism 802.11", _prism),
     127: LinkType("Radiotap 802.11", _radiotap),
     149: LinkType("PKTAP", _pktap),  # As macOS itself numbers it.
+    163: LinkType("AVS 802.11", _avs),
     192: LinkType("PPI", _ppi),
     204: LinkType("PPP", lambda data: ("", ppp, data[1:])),  # After a byte for the direction.
     228: _fixed("Raw IPv4", 0),

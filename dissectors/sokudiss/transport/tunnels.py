@@ -100,6 +100,7 @@ _BY_PORT: dict[bytes, Parser] = {
     (4789).to_bytes(2): _vxlan,
     (4790).to_bytes(2): _vxlan,
     (6081).to_bytes(2): _geneve,
+    (6635).to_bytes(2): link.mpls,
     (8472).to_bytes(2): _vxlan,  # Linux's default
     (37008).to_bytes(2): _tzsp,
 }

@@ -9,8 +9,9 @@ from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
 from sokudiss.protocols.retroarch import findings
 from sokudiss.protocols.retroarch.connection import HOST_ONLY, ClientConnection
+from sokudiss.protocols.retroarch.discovery import DiscoverySession
 from sokudiss.protocols.retroarch.layers import commands, opening
-from sokudiss.protocols.retroarch.session import DiscoverySession, RetroArchSession
+from sokudiss.protocols.retroarch.session import RetroArchSession
 from sokudiss.protocols.retroarch.signatures import TCP_PORTS
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.attempts import report_failed_connection
@@ -19,25 +20,25 @@ from sokudiss.sessions.sides import SideFinder
 from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
 
-_MAX_LINKS = limit(
+_MAX_RELAY_IDS = limit(
     1024, "ids", "RetroArch", "Links that relays have announced", "the oldest are forgotten"
 )
 _NEARBY_PORTS = 10
-_HOSTS = (opening.HostHeader, opening.RefusalHeader, commands.HostChat, commands.Crc)
-_CLIENTS = (opening.ClientHeader, opening.ProbeHeader, commands.ClientChat, commands.Password)
+_FROM_HOST = (opening.HostHeader, opening.RefusalHeader, commands.HostChat, commands.Crc)
+_FROM_CLIENT = (opening.ClientHeader, opening.ProbeHeader, commands.ClientChat, commands.Password)
 
 
 def _from_host(message: Message) -> Path | None:
     """The direction in which the host sends, if the message shows it."""
     fields = message.fields
     is_hosts_input = fields.get("client_number") == 0 or fields.get("is_server_data")
-    if message.layout in _HOSTS or message.name in HOST_ONLY or is_hosts_input:
+    if message.layout in _FROM_HOST or message.name in HOST_ONLY or is_hosts_input:
         return message.path
-    return message.path.reverse if message.layout in _CLIENTS else None
+    return message.path.reverse if message.layout in _FROM_CLIENT else None
 
 
-class _Control:
-    """A host's standing connection to a relay."""
+class _RelayControl:
+    """The connection on which a relay tells a host of its session and of waiting clients."""
 
     def __init__(self, announced: dict[bytes, RetroArchSession], session: RetroArchSession) -> None:
         self._announced, self._session = announced, session
@@ -55,7 +56,7 @@ class _Control:
         pass
 
 
-class _SecondLeg:
+class _RelayHostLeg:
     """At a relay, the host's half of a connection whose client half is analysed already."""
 
     def __init__(self, connection: ClientConnection, from_host: Path) -> None:
@@ -73,9 +74,10 @@ class RetroArchAnalysis(Analysis):
     def __init__(self, protocol: Game, context: Context) -> None:
         super().__init__(protocol, context)
         self._games: dict[Hashable, RetroArchSession] = {}
-        self._announced: BoundedDict[bytes, RetroArchSession] = BoundedDict(_MAX_LINKS)
+        self._announced: BoundedDict[bytes, RetroArchSession] = BoundedDict(_MAX_RELAY_IDS)
         self._unlinked: defaultdict[RetroArchSession, deque[ClientConnection]]
         self._unlinked = defaultdict(deque)
+        """At a relay: clients for whom the host has yet to open its half of the connection."""
         self._discovery: DiscoverySession | None = None
 
     def observer(self, first: Message) -> Observer:
@@ -106,7 +108,7 @@ class RetroArchAnalysis(Analysis):
 
     def finish(self) -> None:
         if self._discovery and not self._games:
-            self._discovery.searches.report(self._discovery)
+            self._discovery.report_unanswered()
 
     def _identify(self, messages: list[Message]) -> Observer | None:
         latest = messages[-1]
@@ -123,32 +125,32 @@ class RetroArchAnalysis(Analysis):
     def _direct(self, from_host: Path, first: Message) -> Observer:
         if not is_from_listener(from_host, TCP_PORTS) and from_host.destination.port in TCP_PORTS:
             # The host made the connection, so this is a relay link whose opening was missed.
-            return self._hosts_game(from_host, first).welcome(from_host, None)
+            return self._relayed_game(from_host, first).add_client(from_host, None)
         game = self._game(from_host.source, from_host, first)
         game.room.host.endpoint = from_host.source
-        return game.welcome(from_host, from_host.reverse.true_source)
+        return game.add_client(from_host, from_host.reverse.true_source)
 
     def _relayed(self, first: Message) -> Observer:
         path, fields = first.path, first.fields
         is_to_relay = not is_from_listener(path, TCP_PORTS)
         if first.layout is opening.RelayLink and is_to_relay:
-            game = self._announced.get(fields["peer_id"]) or self._hosts_game(path, first)
+            game = self._announced.get(fields["peer_id"]) or self._relayed_game(path, first)
             game.include(path)
             waiting = self._unlinked[game]
             while waiting:
                 if (connection := waiting.popleft()).is_open:
-                    return _SecondLeg(connection, path)
-            return game.welcome(path, None)
+                    return _RelayHostLeg(connection, path)
+            return game.add_client(path, None)
         if any(session_id := fields.get("session_id", b"")) and is_to_relay:
             game = self._announced.get(session_id) or self._game(session_id, path, first)
             game.include(path)
             game.relay = path.destination
-            self._unlinked[game].append(connection := game.welcome(path.reverse, path.source))
+            self._unlinked[game].append(connection := game.add_client(path.reverse, path.source))
             return connection
         to_relay = path if is_to_relay else path.reverse
-        return _Control(self._announced, self._hosts_game(to_relay, first))
+        return _RelayControl(self._announced, self._relayed_game(to_relay, first))
 
-    def _hosts_game(self, to_relay: Path, first: Message) -> RetroArchSession:
+    def _relayed_game(self, to_relay: Path, first: Message) -> RetroArchSession:
         game = self._game((to_relay.source.address, to_relay.destination), to_relay, first)
         game.relay = to_relay.destination
         game.room.host.endpoint = game.room.host.endpoint or to_relay.source

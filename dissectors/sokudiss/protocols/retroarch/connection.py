@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from sokudiss.dissection.message import Message
+from sokudiss.layout import label
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.retroarch import events, findings
 from sokudiss.protocols.retroarch.disconnects import DisconnectCause
@@ -27,13 +28,15 @@ HOST_ONLY = {
     "SETTING_ALLOW_PAUSING",
     "SETTING_INPUT_LATENCY_FRAMES",
 }
-_NEEDS = {"PLAYER_CHAT": "text", "MODE_REFUSED": "reason", "STALL": "frames"} | dict.fromkeys(
-    ("INPUT", "NOINPUT", "SYNC", "MODE", "LOAD_SAVESTATE", "RESET"), "frame_number"
-)
+_REQUIRED = {
+    "PLAYER_CHAT": "text",
+    "MODE_REFUSED": "reason",
+    "STALL": "frames",
+} | dict.fromkeys(("INPUT", "NOINPUT", "SYNC", "MODE", "LOAD_SAVESTATE", "RESET"), "frame_number")
 """The field without which a damaged message says nothing."""
 _RESUME_TIME, _ANSWER_TIME = 300 * MILLISECOND, SECOND
 # A peer stops when it is 60 frames ahead, and hangs up if that lasts for seconds.
-_GIVING_UP = 3 * SECOND
+_STALL_TIMEOUT = 3 * SECOND
 
 
 class ClientConnection:
@@ -51,12 +54,15 @@ class ClientConnection:
         self._checks = SyncChecks(session, room.host, client)
         self._disconnect = DisconnectCause(session, room.host, client)
         self._own_frames = {from_host: -1, from_host.reverse: -1}
+        """By direction, the newest frame of the sender's own input, or -1."""
         self._skip: tuple[Player, int, int, Mark] | None = None
+        """The first unexplained jump in frames: whose, from, to and when."""
         self._resume: tuple[Mark, Path] | None = None
+        """A RESUME, and the direction that has sent no input since."""
         self._resume_timer = 0
         self._play_asked: Mark | None = None
         """A PLAY that the host has not answered."""
-        self._has_holes = False
+        self._has_gaps = False
         self._handlers: dict[str, Callable[[Message], None]] = {
             "SYNC": self._sync,
             "MODE": self._mode,
@@ -79,15 +85,15 @@ class ClientConnection:
 
     def message(self, message: Message) -> None:
         name, path = message.layout.message_name, message.path
-        if message.notes and name in _NEEDS and _NEEDS[name] not in message.fields:
-            self._lose_track()
+        if message.notes and name in _REQUIRED and _REQUIRED[name] not in message.fields:
+            self._on_gap()
         elif name == "INPUT" or (name == "NOINPUT" and path is self.from_host):
             self._input(message)
         elif name in HOST_ONLY and path is not self.from_host:
             self._session.find(findings.HOST_COMMAND, message, peers=(self.client,), command=name)
         else:
             if message.notes and message.is_damaged and name not in STEPS:
-                self._has_holes = True
+                self._has_gaps = True
             self._links[path].arrived(message, 0)
             if name in STEPS:
                 self.handshake.step(message, path is self.from_host)
@@ -97,7 +103,7 @@ class ClientConnection:
     def event(self, event: FlowEvent) -> None:
         self._links[event.path].event(event)
         if event.kind is FlowEventKind.HOLE:
-            self._lose_track()
+            self._on_gap()
         elif event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET) and self.is_open:
             self._closed(event)
 
@@ -114,7 +120,7 @@ class ClientConnection:
         if path is not self.from_host:
             player = self.client
             if player.number is None and 0 < fields.get("client_number", 0) < MAX_CLIENTS:
-                room.seat(player, fields["client_number"])
+                room.assign_number(player, fields["client_number"])
         else:
             number = fields.get("client_number", 0)
             if fields.get("is_server_data"):
@@ -134,12 +140,12 @@ class ClientConnection:
         frame, last = fields["frame_number"], self._own_frames[path]
         self._own_frames[path] = frame
         if frame != last + 1 or last < 0:
-            self._jumped(player, last, message)
+            self._frame_jumped(player, last, message)
         if self._resume and self._resume[1] is path:
             self._resume = None
         room.advance(player, message, self._links[path])
 
-    def _jumped(self, player: Player, last: int, message: Message) -> None:
+    def _frame_jumped(self, player: Player, last: int, message: Message) -> None:
         frame = message.fields["frame_number"]
         player.has_joined = True
         is_excused = player.is_slave or any(last < jump <= frame for jump in self.room.jumps)
@@ -150,12 +156,12 @@ class ClientConnection:
         path = message.path.reverse
         self._links[path].answered(message, self._pings[path].answer(message))
 
-    def _lose_track(self) -> None:
-        self._has_holes, self.handshake.is_whole = True, False
+    def _on_gap(self) -> None:
+        self._has_gaps, self.handshake.is_gapless = True, False
         self._resume = None
         self.room.is_paused = self._disconnect.is_joining = False
         self.room.rest()
-        self._checks.equalised(None)
+        self._checks.resynchronised(None)
         for pings in self._pings.values():
             pings.lose_track()
 
@@ -184,7 +190,8 @@ class ClientConnection:
         self._session.timeline.add(message, f"{self.client} asks to spectate")
 
     def _refused(self, message: Message) -> None:
-        reason, self._play_asked = events.refusal(message), None
+        self._play_asked = None
+        reason = label(message.layout, "reason", message.fields["reason"])
         may_only_watch = message.fields["reason"] == NOT_PERMITTED
         self._session.timeline.add(message, f"{self.client} may not play", reason)
         kind = findings.PLAY_NOT_PERMITTED if may_only_watch else findings.PLAY_REFUSED
@@ -201,14 +208,14 @@ class ClientConnection:
         self._checks.request(message)
 
     def _state(self, message: Message) -> None:
-        self._checks.equalised(message)
+        self._checks.resynchronised(message)
         self._disconnect.state(message)
         self.down.rest()
         self.up.rest()
         events.state(self.room, message)
 
     def _reset(self, message: Message) -> None:
-        self._checks.equalised(None)
+        self._checks.resynchronised(None)
         self._disconnect.reset(message, self._own_frames[message.path])
         events.reset(self.room, message)
 
@@ -226,7 +233,7 @@ class ClientConnection:
         timeout = _RESUME_TIME + 2 * max(link.round_trips.median for link in self._links.values())
         if self._resume and now - self._resume[0].time >= timeout:
             (at, path), self._resume = self._resume, None
-            if not self.room.is_paused and not self._has_holes:
+            if not self.room.is_paused and not self._has_gaps:
                 self._session.find(findings.STUCK_AFTER_RESUME, at, peers=(self._sender(path),))
 
     def _stall(self, message: Message) -> None:
@@ -239,12 +246,12 @@ class ClientConnection:
             peers = self.client, self.room.host
             self._session.update(findings.NETPACKET_MISMATCH, peers, None, None, **versions)
         # Only now, since a hole that hides a savestate may be noticed after the skip.
-        if self._skip and not self._has_holes and self.from_host.packets:
+        if self._skip and not self._has_gaps and self.from_host.packets:
             player, last, frame, at = self._skip
             self._session.find(findings.FRAMES_SKIPPED, at, peers=(player,), last=last, to=frame)
 
     def _is_refused_by_core(self, hang_up: FlowEvent) -> bool:
-        """An ordinary host would have sent a savestate and input by now."""
+        """Report a host that hung up on PLAY with no savestate or input sent, as a core does."""
         asked, is_bare = self._play_asked, self._disconnect.is_joining
         if not asked or not is_bare or self._own_frames[self.from_host] >= 0:
             return False
@@ -263,7 +270,7 @@ class ClientConnection:
         self._conclude(event.time)
         self.handshake.closed(by_host, event, bool(event.path.reverse.packets))
         own, other = self._links[event.path], self._links[event.path.reverse]
-        had_waited = own.pace.is_waiting and event.time - other.heard.time >= _GIVING_UP
+        had_waited = own.pace.is_waiting and event.time - other.heard.time >= _STALL_TIMEOUT
         what, why = "was disconnected by the host" if by_host else "left", ""
         if self.handshake.outcome:
             what, why = self.handshake.outcome

@@ -29,6 +29,7 @@ class _Trigger(NamedTuple):
 class DisconnectCause:
     def __init__(self, session: Session, host: Player, client: Player) -> None:
         self.is_joining = False
+        """The client has had SYNC, and no savestate yet."""
         self._session, self._host, self._client = session, host, client
         self._state_size: int | None = None
         self._echo: Message | None = None
@@ -38,17 +39,17 @@ class DisconnectCause:
         before, size = self._state_size, message.fields.get("uncompressed_size")
         self._state_size = before or size
         if before and size and size != before:
-            self._suspect(findings.STATE_RESIZED, message, size=size, before=before)
+            self._add_trigger(findings.STATE_RESIZED, message, size=size, before=before)
         elif self.is_joining:
             host, client = (PLATFORMS.get(p.platform or 0) for p in (self._host, self._client))
             is_other = host and client and host != client
             kind = findings.STATE_OF_OTHER_PLATFORM if is_other else findings.STATE_REJECTED
-            self._suspect(kind, message, self._client.inputs, host=host, client=client)
+            self._add_trigger(kind, message, self._client.inputs, host=host, client=client)
         self.is_joining = False
 
     def reset(self, message: Message, last_input: int) -> None:
         if (frame := message.fields["frame_number"]) <= last_input:
-            self._suspect(findings.LATE_RESET, message, frame=frame)
+            self._add_trigger(findings.LATE_RESET, message, frame=frame)
 
     def echo(self, message: Message) -> None:
         """The host has sent the client its own input, as it does for a slave."""
@@ -57,21 +58,21 @@ class DisconnectCause:
     def spectate(self, message: Message) -> None:
         # An echo is always under way, so it may pass the capture point before SPECTATE does.
         if self._echo and message.time - self._echo.time <= _AT_ONCE:
-            self._suspect(findings.LATE_ECHO, message)
+            self._add_trigger(findings.LATE_ECHO, message)
 
     def nak(self, sender: Player, message: Message) -> None:
         other = self._client if sender is self._host else self._host
         self._session.find(findings.COMMAND_REJECTED, message, peers=(sender, other))
 
     def explain(self, hang_up: Moment) -> bool:
-        """Report what the client's hanging up answers, if anything."""
+        """Report the command that made the client hang up. Return whether there was one."""
         for kind, figures, at, inputs in self._triggers:
             if hang_up.time - at.time <= _AT_ONCE and inputs in (None, self._client.inputs):
                 self._session.find(kind, at, hang_up, peers=(self._client, self._host), **figures)
                 return True
         return False
 
-    def _suspect(
+    def _add_trigger(
         self, kind: FindingType, message: Message, inputs: int | None = None, **figures: Any
     ) -> None:
         self._triggers.append(_Trigger(kind, figures, mark(message), inputs))

@@ -40,27 +40,28 @@ if TYPE_CHECKING:
 _JOYPAD_HEAD = (Command.INPUT.value, JOYPAD_INPUT_SIZE)
 _JOYPAD_TOTAL = HEAD_SIZE + JOYPAD_INPUT_SIZE
 _WORDS_START = 16
-_HEADER_SIZE, _UNTAGGED_PROOF = 24, 12
+_HEADER_SIZE, _UNTAGGED_PREFIX = 24, 12
 
 
 class _Phase(Enum):
     OPENING = auto()
     """A header or a relay's message may come."""
     COMMANDS = auto()
-    LOST = auto()
+    UNSYNCHRONISED = auto()
+    """Where the next command begins is unknown, and must be searched for."""
 
 
-class _Place:
-    """Where one direction stands."""
+class _StreamState:
+    """How far one direction has been read."""
 
     def __init__(self) -> None:
         self.phase = _Phase.OPENING
-        self.owed = 0
+        self.to_discard = 0
         """What is still to come of a message that a hole cut."""
         self.skipped = 0
         self.missing = 0
 
-    def tell_skipped(self, message: Message) -> None:
+    def note_skipped(self, message: Message) -> None:
         parts = [f"{plural(self.missing, 'byte')} missing from the capture"] * bool(self.missing)
         parts += [f"{plural(self.skipped, 'byte')} skipped"] * bool(self.skipped)
         message.note(SKIPPED, "note", f"{' and '.join(parts)} before this")
@@ -78,9 +79,9 @@ class NetplayDissector(StreamDissector):
     ) -> None:
         super().__init__(path, code_page, expect)
         self._dialect = Dialect()
-        self._places = {path: _Place(), path.reverse: _Place()}
-        self._in_step: set[Path] = set()
-        """The directions that are among commands, with nothing to skip or to tell."""
+        self._states = {path: _StreamState(), path.reverse: _StreamState()}
+        self._synchronised: set[Path] = set()
+        """The directions whose next byte begins a command, which may take the fast path."""
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
@@ -92,7 +93,7 @@ class NetplayDissector(StreamDissector):
             if (
                 len(data) >= _JOYPAD_TOTAL
                 and read_head(data) == _JOYPAD_HEAD
-                and stream.path in self._in_step
+                and stream.path in self._synchronised
             ):
                 yield self.read(Input, stream.take(_JOYPAD_TOTAL))
             elif message := self._next(stream):
@@ -102,25 +103,27 @@ class NetplayDissector(StreamDissector):
 
     def whole_message(self, segment: Payload) -> Message | None:
         is_input = len(segment.data) == _JOYPAD_TOTAL and read_head(segment.data) == _JOYPAD_HEAD
-        return self.read(Input, segment) if is_input and segment.path in self._in_step else None
+        return (
+            self.read(Input, segment) if is_input and segment.path in self._synchronised else None
+        )
 
     def hole(self, stream: Stream, size: int) -> Iterator[Message]:
-        yield from self._rest(stream, size)
-        place = self._places[stream.path]
-        self._in_step.discard(stream.path)
-        if size > place.owed:
-            place.skipped += len(stream)
-            place.missing += size - place.owed
-            if place.phase is _Phase.COMMANDS:
-                place.phase = _Phase.LOST
-        place.owed = max(place.owed - size, 0)
+        yield from self._flush(stream, size)
+        state = self._states[stream.path]
+        self._synchronised.discard(stream.path)
+        if size > state.to_discard:
+            state.skipped += len(stream)
+            state.missing += size - state.to_discard
+            if state.phase is _Phase.COMMANDS:
+                state.phase = _Phase.UNSYNCHRONISED
+        state.to_discard = max(state.to_discard - size, 0)
 
     def close(self, stream: Stream) -> Iterator[Message]:
-        yield from self._rest(stream, 0)
-        place = self._places[stream.path]
+        yield from self._flush(stream, 0)
+        state = self._states[stream.path]
         for message in super().close(stream):
-            if place.skipped or place.missing:
-                place.tell_skipped(message)
+            if state.skipped or state.missing:
+                state.note_skipped(message)
             yield message
 
     def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
@@ -128,77 +131,77 @@ class NetplayDissector(StreamDissector):
             return [Patch(message.payload, savestates.blanked(message, scrubber))]
         return super().rewrite(message, scrubber)
 
-    def _rest(self, stream: Stream, hole: int) -> Iterator[Message]:
+    def _flush(self, stream: Stream, hole: int) -> Iterator[Message]:
         while stream and (message := self._next(stream, hole)):
             yield message
 
     def _next(self, stream: Stream, hole: int | None = None) -> Message | None:
         """The next message. With `hole`, no more bytes will join these: 0 says the stream ends."""
-        place, data = self._places[stream.path], stream.data
-        if place.owed:
-            place.owed -= len(stream.take(min(place.owed, len(data))).data)
+        state, data = self._states[stream.path], stream.data
+        if state.to_discard:
+            state.to_discard -= len(stream.take(min(state.to_discard, len(data))).data)
         layout = None
-        if place.phase is _Phase.OPENING:
-            layout = self._opening(stream, place, hole is not None)
-        if place.phase is _Phase.LOST:
-            self._search(stream, place, hole is not None)
+        if state.phase is _Phase.OPENING:
+            layout = self._opening(stream, state, hole is not None)
+        if state.phase is _Phase.UNSYNCHRONISED:
+            self._resynchronise(stream, state, hole is not None)
         if layout:
             size = _size_of(layout)
             if layout is opening.ProbeHeader:
                 size = min(len(data), _HEADER_SIZE)
-        elif place.phase is _Phase.COMMANDS and len(data) >= HEAD_SIZE:
+        elif state.phase is _Phase.COMMANDS and len(data) >= HEAD_SIZE:
             head = read_head(data)
             if not is_credible(*head):
-                return self._derail(stream, place)
+                return self._bad_length(stream, state)
             size = total_size(*head)
         else:
             return None
-        lacking = max(size - len(data), 0)
-        if lacking and hole is None:
+        shortfall = max(size - len(data), 0)
+        if shortfall and hole is None:
             return None
-        place.owed = lacking
-        message = self._decode(layout, stream.take(size - lacking, missing=lacking))
-        if lacking and not hole:
+        state.to_discard = shortfall
+        message = self._decode(layout, stream.take(size - shortfall, missing=shortfall))
+        if shortfall and not hole:
             message.notes = ()
-            message.note(TRUNCATED, "warning", f"the stream ends {plural(lacking, 'byte')} early")
-        if place.skipped or place.missing:
-            place.tell_skipped(message)
+            message.note(TRUNCATED, "warning", f"the stream ends {plural(shortfall, 'byte')} early")
+        if state.skipped or state.missing:
+            state.note_skipped(message)
         if message.name == "HEADER":
-            place.phase = _Phase.COMMANDS
-        if place.phase is _Phase.COMMANDS and not lacking:
-            self._in_step.add(stream.path)
+            state.phase = _Phase.COMMANDS
+        if state.phase is _Phase.COMMANDS and not shortfall:
+            self._synchronised.add(stream.path)
         return message
 
-    def _opening(self, stream: Stream, place: _Place, is_all: bool) -> type[Layout] | None:
+    def _opening(self, stream: Stream, state: _StreamState, is_final: bool) -> type[Layout] | None:
         start = bytes(stream.data[:_HEADER_SIZE])
         if layout := self._dialect.opening_layout(stream.path, start):
             return layout
         is_undecided = len(start) < HEAD_SIZE or (
-            len(start) < _UNTAGGED_PROOF and not is_all and not is_usual(*read_head(start))
+            len(start) < _UNTAGGED_PREFIX and not is_final and not is_usual(*read_head(start))
         )
         if not is_undecided:
             # A capture that begins with the connection begins at a boundary.
-            is_aligned = stream.from_start and not place.missing and stream.offset == 0
+            is_aligned = stream.from_start and not state.missing and stream.offset == 0
             is_command = is_aligned and read_head(start)[0] in COMMANDS
-            place.phase = _Phase.COMMANDS if is_command else _Phase.LOST
+            state.phase = _Phase.COMMANDS if is_command else _Phase.UNSYNCHRONISED
         return None
 
-    def _search(self, stream: Stream, place: _Place, is_all: bool) -> None:
+    def _resynchronise(self, stream: Stream, state: _StreamState, is_final: bool) -> None:
         data = stream.data
         # A lone ACK, NAK or DISCONNECT, which a search cannot tell from other data.
-        is_lone = is_all and not place.skipped and len(data) == HEAD_SIZE
-        if is_lone and not place.missing and is_usual(*read_head(data)):
-            place.phase = _Phase.COMMANDS
+        is_lone = is_final and not state.skipped and len(data) == HEAD_SIZE
+        if is_lone and not state.missing and is_usual(*read_head(data)):
+            state.phase = _Phase.COMMANDS
             return
-        size, is_found = find_boundary(data, is_all)
+        size, is_found = find_boundary(data, is_final)
         if size:
-            place.skipped += len(stream.take(size).data)
+            state.skipped += len(stream.take(size).data)
         if is_found:
-            place.phase = _Phase.COMMANDS
+            state.phase = _Phase.COMMANDS
 
-    def _derail(self, stream: Stream, place: _Place) -> Message:
-        place.phase = _Phase.LOST
-        self._in_step.discard(stream.path)
+    def _bad_length(self, stream: Stream, state: _StreamState) -> Message:
+        state.phase = _Phase.UNSYNCHRONISED
+        self._synchronised.discard(stream.path)
         command, size = read_head(stream.data)
         payload = stream.take(HEAD_SIZE)
         message = self.read(self._dialect.command_layout(payload.data), payload)

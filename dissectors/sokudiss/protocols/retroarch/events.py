@@ -1,7 +1,6 @@
-"""What the host tells everyone, put on the timeline once."""
+"""Commands that change the game. The host sends each to every client, and it counts once."""
 
 from sokudiss.dissection.message import Message
-from sokudiss.layout import label
 from sokudiss.protocols.retroarch.framing import MAX_CLIENTS
 from sokudiss.protocols.retroarch.labels import DEVICES, JOYPAD, PORT_COUNT, device_type
 from sokudiss.protocols.retroarch.players import Player
@@ -14,7 +13,7 @@ def sync(room: Room, client: Player, message: Message) -> None:
     client.name = fields.get("nickname", client.name)
     client.has_joined, room.state_reason = True, "for a join"
     if 0 < fields.get("client_number", 0) < MAX_CLIENTS:
-        room.seat(client, fields["client_number"])
+        room.assign_number(client, fields["client_number"])
     room.is_paused = bool(fields.get("paused"))
     if fields["frame_number"] < room.host.frame - 1:
         # The host has started afresh.
@@ -45,7 +44,7 @@ def mode(room: Room, client: Player, message: Message) -> None:
     if number is None or number >= MAX_CLIENTS:
         return
     if fields["you"] and number and client.number != number:
-        room.seat(client, number)
+        room.assign_number(client, number)
     player, nickname = room.player(number), fields.get("nickname")
     is_renamed = nickname and not player.endpoint and player.name not in (None, nickname)
     if number and fields["playing"] and (player.has_left or is_renamed):
@@ -60,7 +59,7 @@ def mode(room: Room, client: Player, message: Message) -> None:
         player.relayed.reopen()
         player.relayed.rest()
     elif player.relayed:
-        # The host may have dropped it after a silence, which everyone sat through.
+        # Ending the link keeps the silence before it, for which the host may have dropped it.
         player.relayed.end(message)
     if player.is_playing:
         player.ports, player.has_played = ports or player.ports, True
@@ -86,7 +85,7 @@ def state(room: Room, message: Message) -> None:
         room.rest()
         room.totals["savestates"] += 1
         reason, room.state_reason = room.state_reason or "sent to everyone", ""
-        size = plural(fields.get("uncompressed_size", 0), "byte")
+        size = plural(fields["uncompressed_size"], "byte") if "uncompressed_size" in fields else ""
         room.session.timeline.add(message, f"Savestate {reason}", size, key=(reason, size))
 
 
@@ -117,7 +116,3 @@ def pause(room: Room, sender: Player, message: Message) -> None:
         room.session.timeline.add(message, f"{quoted(nickname) if nickname else sender} pauses")
     elif was_paused and not room.is_paused:
         room.session.timeline.add(message, "The game resumes")
-
-
-def refusal(message: Message) -> str:
-    return label(message.layout, "reason", message.fields["reason"])

@@ -1,4 +1,4 @@
-"""Where commands begin and end, and finding a boundary when the place is lost."""
+"""Where commands begin and end, and finding a boundary again after a gap."""
 
 import re
 from collections.abc import Container, Iterator
@@ -72,7 +72,7 @@ def total_size(command: int, size: int) -> int:
 
 
 def _fits(data: bytearray, position: int, command: int, size: int) -> bool:
-    """A length that may be almost anything says little, so look at what follows it too."""
+    """Whether a command may begin here. Some have almost any size, so their fields are checked."""
     if not is_usual(command, size):
         return False
     if len(data) - position < _PREVIEW:
@@ -88,10 +88,10 @@ def _fits(data: bytearray, position: int, command: int, size: int) -> bool:
     return command != Command.INPUT or second & 0x7FFFFFFF < MAX_CLIENTS
 
 
-def find_boundary(data: bytearray, is_all: bool) -> tuple[int, bool]:
+def find_boundary(data: bytearray, is_final: bool) -> tuple[int, bool]:
     """How many bytes are surely not the start of a command, and whether one starts after them.
 
-    A command is believed if another follows it or the data ends with it. With `is_all` no more
+    A command is believed if another follows it or the data ends with it. With `is_final` no more
     data will come, so a command that is cut short is believed too.
     """
     position = 0
@@ -103,7 +103,7 @@ def find_boundary(data: bytearray, is_all: bool) -> tuple[int, bool]:
             # The small numbers of the commands without a payload are common in other data.
             is_distinct = size > 0 or command >= Command.PING_REQUEST
             if left < HEAD_SIZE:
-                return position, is_all or (left == 0 and is_distinct)
+                return position, is_final or (left == 0 and is_distinct)
             following = read_head(data, len(data) - left)
             if following != (Command.ACK, 0) and is_usual(*following):
                 return position, True
@@ -113,7 +113,7 @@ def find_boundary(data: bytearray, is_all: bool) -> tuple[int, bool]:
 
 def commands_in(data: bytearray) -> Iterator[tuple[int, bytes]]:
     """The number and payload of each whole command of the first unbroken run."""
-    position, is_found = find_boundary(data, is_all=True)
+    position, is_found = find_boundary(data, is_final=True)
     while is_found and position + HEAD_SIZE <= len(data):
         command, size = read_head(data, position)
         end = position + total_size(command, size)

@@ -1,4 +1,4 @@
-"""A client's way in, and why it failed."""
+"""The handshake between a client and its host, and why it failed."""
 
 from typing import Any
 
@@ -15,9 +15,15 @@ from sokudiss.sessions.session import Session
 HOST, CLIENT = True, False
 _TIMEOUT = 5 * SECOND
 # What its sender must have sent before each step.
-_AFTER = {"NICK": "HEADER", "PASSWORD": "NICK", "INFO": "NICK", "SYNC": "INFO", "PLAY": "INFO"}
+_PREREQUISITE = {
+    "NICK": "HEADER",
+    "PASSWORD": "NICK",
+    "INFO": "NICK",
+    "SYNC": "INFO",
+    "PLAY": "INFO",
+}
 _HEADERS_OF = {HOST: (opening.HostHeader, opening.RefusalHeader), CLIENT: (opening.ClientHeader,)}
-STEPS = {"HEADER", *_AFTER}
+STEPS = {"HEADER", *_PREREQUISITE}
 
 
 def core_of(info: Values) -> str:
@@ -28,24 +34,25 @@ class Handshake:
     def __init__(self, session: Session, host: Player, client: Player) -> None:
         self.protocol: int | None = None
         self.needs_password = False
-        self.is_whole = True
-        """No hole could hide a step."""
+        self.is_gapless = True
+        """False once a gap or damage may hide a step."""
         self.other_version: dict[str, str] = {}
         """Both ends' version fields, if they differ."""
         self.outcome: tuple[str, str] | None = None
         """What came of a client that did not join, and why."""
         self._session, self._host, self._client = session, host, client
         self._steps: dict[tuple[bool, str], Mark] = {}
-        self._is_old = {HOST: False, CLIENT: False}
+        self._has_old_info = {HOST: False, CLIENT: False}
+        """Whether each side's build puts the CRC last in INFO."""
         self._is_v4: dict[bool, bool] = {}
         self._is_over = False
 
     def step(self, message: Message, side: bool) -> None:
         name, fields = message.name, message.fields
         sender = self._host if side is HOST else self._client
-        is_early = name in _AFTER and (side, _AFTER[name]) not in self._steps
-        if is_early and self.is_whole and (side, "HEADER") in self._steps:
-            kind, due = findings.OUT_OF_ORDER, _AFTER[name]
+        is_early = name in _PREREQUISITE and (side, _PREREQUISITE[name]) not in self._steps
+        if is_early and self.is_gapless and (side, "HEADER") in self._steps:
+            kind, due = findings.OUT_OF_ORDER, _PREREQUISITE[name]
             self._session.find(kind, message, peers=(sender,), command=name, due=due)
         self._steps[side, name] = mark(message)
         if name == "HEADER":
@@ -55,7 +62,7 @@ class Handshake:
         elif name == "INFO" and "core_version" in fields and "content_crc" in fields:
             sender.info = fields
             if side is HOST:
-                self._is_old[HOST] = message.layout is commands.InfoCrcLast
+                self._has_old_info[HOST] = message.layout is commands.InfoCrcLast
             elif self._host.info and (HOST, "INFO") in self._steps:
                 self._compare(self._steps[HOST, "INFO"], message)
         elif name == "SYNC":
@@ -63,7 +70,7 @@ class Handshake:
 
     def closed(self, by: bool, at: Moment, sees_both: bool) -> None:
         steps = self._steps
-        if self._is_over or not self.is_whole or not sees_both or (CLIENT, "HEADER") not in steps:
+        if self._is_over or not self.is_gapless or not sees_both or (CLIENT, "HEADER") not in steps:
             return
         if (HOST, "HEADER") not in steps and self._is_v4.get(CLIENT):
             self._fail(findings.PROTOCOL_4, "other release", steps[CLIENT, "HEADER"], at)
@@ -80,7 +87,7 @@ class Handshake:
     def check_answered(self, now: int, sees_both: bool) -> None:
         """For a connection that is still open."""
         sent = self._steps.get((CLIENT, "HEADER"))
-        is_alone = self.is_whole and sees_both and len(self._steps) == 1
+        is_alone = self.is_gapless and sees_both and len(self._steps) == 1
         if sent and is_alone and now - sent.time >= _TIMEOUT:
             self._fail(findings.HEADER_UNANSWERED, "no answer", sent)
 
@@ -89,7 +96,7 @@ class Handshake:
         if layout is opening.ProbeHeader:
             self._end("only probed the port", "")
         elif message.is_damaged or layout in _HEADERS_OF[not side]:
-            self.is_whole = False
+            self.is_gapless = False
         elif layout is opening.RefusalHeader and fields["magic"] == "FULL":
             self._fail(findings.HOST_FULL, "host full", message)
         elif layout is opening.RefusalHeader:
@@ -103,14 +110,14 @@ class Handshake:
                 self.protocol = fields.get("protocol_version", 4)
                 self.needs_password = bool(fields["salt"])
             else:
-                self._is_old[CLIENT] = not fields.get("highest_protocol")
+                self._has_old_info[CLIENT] = not fields.get("highest_protocol")
             if self.protocol == 0 or len(set(self._is_v4.values())) > 1:
                 self._fail(findings.INCOMPATIBLE_VERSION, "other release", message)
 
     def _left_on_info(self, sent: Moment, hang_up: Moment) -> None:
         info = self._host.info
-        if info and self._is_old[HOST] != self._is_old[CLIENT]:
-            age = "older" if self._is_old[CLIENT] else "newer"
+        if info and self._has_old_info[HOST] != self._has_old_info[CLIENT]:
+            age = "older" if self._has_old_info[CLIENT] else "newer"
             self._fail(findings.INFO_ORDER, "other release", sent, hang_up, age=age)
         else:
             is_late = hang_up.time - sent.time > _TIMEOUT

@@ -31,13 +31,13 @@ _TIME_TO_OBEY = 500 * MILLISECOND
 class Lockstep:
     def __init__(self, players: Collection[Player]) -> None:
         self._players = players
-        self._hindmost = -1
+        self._slowest = -1
 
     def is_waiting(self, player: Player, time: int) -> bool:
         """Whether the player, having sent its newest frame, may not go on."""
         if not player.frame % _CHECK_EVERY:
-            self._hindmost = min((p.frame for p in self._players if p.is_sending), default=-1)
-        is_far_ahead = self._hindmost >= 0 and player.frame - self._hindmost in _WAITING_LEAD
+            self._slowest = min((p.frame for p in self._players if p.is_sending), default=-1)
+        is_far_ahead = self._slowest >= 0 and player.frame - self._slowest in _WAITING_LEAD
         return is_far_ahead or time < player.stalled_until
 
 

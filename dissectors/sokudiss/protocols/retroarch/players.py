@@ -1,18 +1,14 @@
 """Who takes part in a session, and what they press."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from sokudiss.layout import Values, label
-from sokudiss.protocols.retroarch.labels import BUTTONS, DEVICES, RELEASES, keys_held, set_bits
-from sokudiss.protocols.retroarch.layers.inputs import PortInput
+from sokudiss.layout import Values
+from sokudiss.protocols.retroarch.labels import BUTTONS, RELEASES, set_bits
 from sokudiss.sessions.charts import ButtonLog
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.peers import Peer
 from sokudiss.text import quoted
 from sokudiss.transport.addresses import Endpoint
-
-_NO_AXES = {"x": "", "y": ""}
 
 
 class Player(Peer):
@@ -27,7 +23,7 @@ class Player(Peer):
         self.ports = 0
         self.is_playing = self.is_slave = self.has_joined = self.has_left = self.has_played = False
         self.is_sending = False
-        """The others need its input, and so wait for it."""
+        """It is sending input that the others need, and so wait for."""
         self.inputs = self.presses = self.pressed = self.held = 0
         self.frame = -1
         """Its newest frame, or -1 if the next need not follow on."""
@@ -95,35 +91,8 @@ class Player(Peer):
 
 
 def buttons_in(fields: Values) -> int:
-    """Of all the pads in an INPUT."""
+    """The buttons that are held on any pad in an INPUT."""
     buttons: int = fields.get("controller_input", 0)
     for port in fields.get("ports", ()):
         buttons |= port.get("controller_input", 0)
     return buttons
-
-
-def input_rows(player: Player, fields: Values) -> Iterator[dict[str, Any]]:
-    """A row of inputs.csv for each port in an INPUT."""
-    own_port = set_bits(player.ports)[0] + 1 if player.ports else ""
-    for port in fields.get("ports") or (fields,):
-        held = [
-            label(PortInput, name, port[name])
-            for name in ("controller_input", "mouse_buttons", "gun_buttons")
-            if port.get(name)
-        ]
-        left = port.get("analog_1_input") or port.get("motion") or _NO_AXES
-        right = port.get("analog_2_input", _NO_AXES)
-        pad = "analog pad" if "analog_1_input" in port else "joypad"
-        yield {
-            "game_frame": fields["frame_number"],
-            "client": player.number,
-            "nickname": player.name or "",
-            "player": port.get("port", own_port),
-            "device": "" if "input_words" in port else DEVICES.get(port.get("device", -1), pad),
-            "buttons": "+".join(held + keys_held(port.get("keys", ()))),
-            "x": left["x"],
-            "y": left["y"],
-            "right_x": right["x"],
-            "right_y": right["y"],
-            "unread_words": " ".join(f"{word:08x}" for word in port.get("input_words", ())),
-        }

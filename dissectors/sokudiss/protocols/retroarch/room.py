@@ -6,9 +6,10 @@ from collections.abc import Hashable
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
+from sokudiss.protocols.retroarch.extraction import input_rows
 from sokudiss.protocols.retroarch.labels import BUTTONS
 from sokudiss.protocols.retroarch.pace import RULES, Lockstep
-from sokudiss.protocols.retroarch.players import Player, buttons_in, input_rows
+from sokudiss.protocols.retroarch.players import Player, buttons_in
 from sokudiss.sessions.charts import ButtonLog
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.session import Session
@@ -46,7 +47,7 @@ class Room:
         self.is_netpacket = False
         """The core runs its own netplay, and RetroArch only carries its packets."""
         self.state_reason = ""
-        """What has made the host owe everyone a savestate."""
+        """Why the host is about to send a savestate, for the timeline."""
         self.open_links: dict[Link, None] = {}
         self._broadcasts = BroadcastTracker()
         self._files: set[bytes] = set()
@@ -62,13 +63,14 @@ class Room:
             self.numbered[number] = self.admit(Player(number))
         return self.numbered[number]
 
-    def seat(self, client: Player, number: int) -> None:
-        """Give a connection's client its number, which until now may have been a stranger's."""
+    def assign_number(self, client: Player, number: int) -> None:
+        """Give a client its number. It replaces a player who was known only by that number."""
         known = self.numbered.get(number)
         if known and not known.endpoint and not known.name and known in self.clients:
             self.clients.remove(known)
             self.session.participants.remove(known)
-            self._stop_relaying(known)
+            if known.relayed:
+                self.session.links.remove(known.relayed)
         client.number, client.has_joined = number, True
         self.numbered[number] = client
 
@@ -81,7 +83,7 @@ class Room:
         return self._broadcasts.is_first_copy((message.name, *what), message, message.path)
 
     def rest(self) -> None:
-        """A silence that follows is no one's fault."""
+        """No input is due for now, as in a pause or while a state loads."""
         for link in self.open_links:
             link.rest()
         for player in self.numbered.values():
@@ -109,9 +111,7 @@ class Room:
                 link.rest()
             elif self._lockstep.is_waiting(player, message.time):
                 link.waits()
-        if is_repeat:
-            return
-        if message.layout.message_name == "NOINPUT":
+        if is_repeat or message.layout.message_name == "NOINPUT":
             return
         player.inputs += 1
         buttons = fields.get("controller_input")
@@ -133,7 +133,3 @@ class Room:
                 self._files.add(digest)
                 name = f"{len(self._files):03}-frame{frame}.{suffix}"
                 self.session.export_file(name, content, remark)
-
-    def _stop_relaying(self, player: Player) -> None:
-        if player.relayed:
-            self.session.links.remove(player.relayed)

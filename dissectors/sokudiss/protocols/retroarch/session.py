@@ -1,30 +1,22 @@
-"""The overview of one host's game, and of LAN discovery."""
+"""The overview of one host's game."""
 
 from typing import Any
 
 from sokudiss.dissection.game import Game
-from sokudiss.dissection.message import Message
-from sokudiss.layout import Values
 from sokudiss.protocols.retroarch.connection import ClientConnection
 from sokudiss.protocols.retroarch.handshake import core_of
 from sokudiss.protocols.retroarch.players import Player
-from sokudiss.protocols.retroarch.room import MAX_PEERS, Room
-from sokudiss.protocols.retroarch.searches import SearchTracker
+from sokudiss.protocols.retroarch.room import Room
 from sokudiss.sessions.charts import Chart
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.moment import Moment
-from sokudiss.sessions.peers import Peer, peer_tree
 from sokudiss.sessions.session import Session
-from sokudiss.sessions.tree import Node, field_nodes
-from sokudiss.text import plural, quoted
+from sokudiss.sessions.tree import Node
+from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path
 
 _TOTALS = ("sync_checks", "desyncs", "savestates", "resets", "pauses", "chat_lines")
-_ANSWER_FIELDS = (
-    *("content_name", "content_crc", "core_name", "core_version"),
-    *("retroarch_version", "platform_name", "passwords"),
-)
 
 
 class RetroArchSession(Session):
@@ -34,7 +26,7 @@ class RetroArchSession(Session):
         self.relay: Endpoint | None = None
         self.connections: list[ClientConnection] = []
 
-    def welcome(self, from_host: Path, endpoint: Endpoint | None) -> ClientConnection:
+    def add_client(self, from_host: Path, endpoint: Endpoint | None) -> ClientConnection:
         client = self.room.admit(Player(endpoint=endpoint))
         self.connections.append(ClientConnection(self.room, from_host, client))
         return self.connections[-1]
@@ -99,37 +91,3 @@ def _input_summary(player: Player) -> str:
     presses = plural(player.presses, "press", "presses")
     buttons = f"{presses}: {' '.join(player.buttons)}" if player.buttons else "no pad buttons"
     return f"{plural(player.inputs, 'frame')}, {buttons}"
-
-
-class DiscoverySession(Session):
-    def __init__(self, protocol: Game, context: Context, path: Path, first: Moment) -> None:
-        super().__init__(protocol, context, path, first)
-        self._hosts: dict[Endpoint, Values] = {}
-        self.searches = SearchTracker()
-
-    def message(self, message: Message) -> None:
-        fields, address = message.fields, message.path.source.address
-        self.searches.message(message)
-        if message.name == "RANQ":
-            self.timeline.add(message, f"{address} looks for hosts", key=address)
-        elif "nickname" in fields:
-            host = Endpoint(address, fields["tcp_port"])
-            details = field_nodes(message, _ANSWER_FIELDS)
-            self.timeline.add(message, f"{quoted(fields['nickname'])} answers", "", details, host)
-            if len(self._hosts) < MAX_PEERS:
-                if host not in self._hosts:
-                    self.add_peer(Peer("host", host, fields["nickname"]))
-                self._hosts[host] = fields
-
-    def headline(self) -> list[str]:
-        return ["LAN discovery", f"{plural(len(self._hosts), 'host')} answered"]
-
-    def peers(self) -> list[Node]:
-        return peer_tree(self.participants)
-
-    def facts(self) -> dict[str, Any]:
-        hosts = [
-            {"address": str(at), **{n: fields.get(n) for n in ("nickname", *_ANSWER_FIELDS)}}
-            for at, fields in self._hosts.items()
-        ]
-        return {"kind": "discovery", "hosts": hosts}

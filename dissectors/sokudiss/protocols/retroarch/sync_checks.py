@@ -20,7 +20,7 @@ class SyncChecks:
         """The first CRC since the states were last made equal."""
         self._latest: Mark | None = None
         self._requests = self._streak = 0
-        self._awaits_state = self._is_incurable = False
+        self._awaits_state = self._is_recurring = False
 
     def crc(self, message: Message) -> None:
         self._latest = mark(message)
@@ -35,20 +35,20 @@ class SyncChecks:
             self._streak = self._streak + 1 if is_first_check else 1
         evidence = (latest, message) if latest else (message,)
         if self._streak >= _RECURRING:
-            self._is_incurable = True
+            self._is_recurring = True
             self._find(findings.DESYNC_RECURRING, *evidence)
         else:
             self._find(findings.DESYNC, *evidence)
         self._awaits_state = True
 
-    def equalised(self, state: Message | None) -> None:
-        """The host has sent that savestate, or else a reset."""
+    def resynchronised(self, state: Message | None) -> None:
+        """The states are equal again. `state` is the savestate, or None after a reset or a gap."""
         self._first = self._latest = None
-        if state and self._awaits_state and not self._is_incurable:
+        if state and self._awaits_state and not self._is_recurring:
             self._awaits_state = False
             self._session.update(findings.DESYNC_CURED, self._peers, requests=self._requests)
 
     def _find(self, kind: FindingType, *evidence: Moment) -> None:
-        replace = kind is findings.DESYNC_RECURRING or not self._is_incurable
+        replace = kind is findings.DESYNC_RECURRING or not self._is_recurring
         figures = {"requests": self._requests, "streak": self._streak}
         self._session.find(kind, *evidence, peers=self._peers, replace=replace, **figures)

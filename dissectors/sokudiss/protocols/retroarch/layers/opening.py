@@ -7,7 +7,7 @@ from sokudiss.protocols.retroarch.layers.common import magic
 RELAY_ID_SIZE = 12
 
 
-def _abilities() -> list[WireField]:
+def _capabilities() -> list[WireField]:
     return [
         U32BE("platform", 0x40008, labels=PLATFORMS, hex=True, doc="Byte order and type sizes"),
         U32BE("compression", ZLIB, flags={ZLIB: "zlib"}, doc="What savestates may be packed with"),
@@ -40,7 +40,7 @@ class ClientHeader(Layout):
     line = "client, protocol {lowest_protocol} to {highest_protocol}, build {build_hash}"
     fields_desc = [
         magic("RANP"),
-        *_abilities(),
+        *_capabilities(),
         U32BE("highest_protocol", 6, doc="The newest that the client speaks; 0 from old builds"),
         U32BE("lowest_protocol", 5, doc="The oldest that the client speaks"),
         _build(0x469),
@@ -50,7 +50,7 @@ class ClientHeader(Layout):
 class HostHeader(Layout):
     message_name = "HEADER"
     line = "host, protocol {protocol_version}, build {build_hash}, salt {salt}"
-    fields_desc = [magic("RANP"), *_abilities(), _salt(), _protocol(6), _build(0x469)]
+    fields_desc = [magic("RANP"), *_capabilities(), _salt(), _protocol(6), _build(0x469)]
 
 
 class RefusalHeader(Layout):
@@ -70,7 +70,7 @@ class ProbeHeader(Layout):
 class HeaderV4(Layout):
     message_name = "HEADER"
     line = "protocol 4, build {build_hash}, salt {salt}"
-    fields_desc = [_build(0x245), *_abilities(), _salt()]
+    fields_desc = [_build(0x245), *_capabilities(), _salt()]
 
 
 class RelaySession(Layout):

@@ -6,7 +6,7 @@ from sokudiss.dissection.message import Message
 from sokudiss.layout import label
 from sokudiss.layout.summary import SUMMARIES
 from sokudiss.protocols.aoe2 import findings, labels
-from sokudiss.protocols.aoe2.layers import town_actions
+from sokudiss.protocols.aoe2.layers import town_actions, unit_actions
 from sokudiss.protocols.aoe2.player import Player, Roster
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.sessions.session import Session
@@ -14,8 +14,6 @@ from sokudiss.text import quoted
 
 _AGES = (101, 102, 103)
 _COLUMNS = ("player", "target_id", "x", "y")
-# The host adjusts the turn's length every few seconds, so only the first large changes are shown.
-_LARGE_CHANGE, _SHOWN_CHANGES = 0.25, 8
 
 
 class ActionLog:
@@ -24,10 +22,6 @@ class ActionLog:
         self.computer_actions: Counter[str] = Counter()
         self.chat_lines = 0
         self.game_speed: float | None = None
-        self.turn_length = self.shortest_turn = self.longest_turn = 0
-        """As the host set them, in milliseconds."""
-        self.turn_length_changes = 0
-        self._shown_length = self._shown_changes = 0
 
     def absorb(self, other: "ActionLog") -> None:
         self.computer_actions += other.computer_actions
@@ -50,12 +44,12 @@ class ActionLog:
         fields, layout = message.fields, message.layout
         name = label(layout, "action", fields["action"])
         # The host's machine plays for the computer, and sends its orders too.
-        if name.startswith("AI "):
+        if fields["action"] in labels.AI_ACTIONS:
             self.computer_actions[name] += 1
         else:
             player.actions[name] += 1
             player.action_series.add(message.time, 1)
-            if not player.number and name in ("move", "interact"):
+            if not player.number and layout in (unit_actions.Move, unit_actions.Interact):
                 player.take_number(fields["player"])
         if layout is town_actions.Game:
             self._change(player, message)
@@ -73,24 +67,6 @@ class ActionLog:
             )
         if self._session.is_exporting:
             self._export(player, message, name)
-
-    def speed(self, host: Player, message: Message) -> int | None:
-        """Return the length of a turn in milliseconds, if it has changed."""
-        self._roster.host, fields = host, message.fields
-        length: int = fields["frames_per_turn"] * fields["frame_length"]
-        if not length or length == self.turn_length:
-            return None
-        self.turn_length_changes += bool(self.turn_length)
-        self.turn_length = length
-        self.shortest_turn = min(self.shortest_turn or length, length)
-        self.longest_turn = max(self.longest_turn, length)
-        is_large = abs(length - self._shown_length) >= _LARGE_CHANGE * self._shown_length
-        if is_large and self._shown_changes < _SHOWN_CHANGES:
-            self._shown_length = length
-            self._shown_changes += 1
-            frames = f"{fields['frames_per_turn']} frames of {fields['frame_length']} ms"
-            self._session.timeline.add(message, "Turn length", f"{length} ms: {frames}")
-        return length
 
     def leave(self, player: Player, message: Message) -> None:
         turn = message.fields["last_synced_communication_turn"]

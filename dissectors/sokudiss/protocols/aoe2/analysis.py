@@ -7,9 +7,9 @@ from sokudiss.dissection.message import Message
 from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.aoe2.channel import Channel
 from sokudiss.protocols.aoe2.dissector import announced
+from sokudiss.protocols.aoe2.labels import TITLE
 from sokudiss.protocols.aoe2.layers import LOBBY, directplay
 from sokudiss.protocols.aoe2.lobby import is_broadcast
-from sokudiss.protocols.aoe2.player import AREA
 from sokudiss.protocols.aoe2.session import Aoe2Session
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
@@ -17,9 +17,9 @@ from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import FlowEvent, Path
 
-_MAX_GAMES = limit(1000, "games", AREA, "Games analysed", "the rest are only listed")
+_MAX_GAMES = limit(1000, "games", TITLE, "Games analysed", "the rest are only listed")
 _MAX_ANNOUNCED = limit(
-    4096, "endpoints", AREA, "Ports that DirectPlay announced", "the oldest are forgotten"
+    4096, "endpoints", TITLE, "Ports that DirectPlay announced", "the oldest are forgotten"
 )
 # The ids within a game lie 2 apart.
 _NEARBY_ID = 64
@@ -27,7 +27,7 @@ _QUIET = 10 * SECOND
 _EARLIER_TURNS = 16
 
 
-def _is_over(game: Aoe2Session, message: Message) -> bool:
+def _is_later(game: Aoe2Session, message: Message) -> bool:
     """Whether a message from an id that the game does not know must belong to a later game."""
     if game.match.lockstep.turn < 0:
         return False
@@ -57,7 +57,7 @@ class Aoe2Analysis(Analysis):
         self._games: dict[Endpoint | str, Aoe2Session] = {}
         """The latest game of each endpoint, and of each address."""
         self._announced: BoundedDict[Endpoint, None] = BoundedDict(_MAX_ANNOUNCED)
-        self._made = 0
+        self._game_count = 0
 
     def observer(self, first: Message) -> Observer:
         return self
@@ -69,8 +69,8 @@ class Aoe2Analysis(Analysis):
             if found or (found := self._open_channel(message, network_id)):
                 game, channel = found
                 game.latest = message
-                if not game.is_watched:
-                    game.watch()
+                if not game.has_timer:
+                    game.start_timer()
                 game.match.receive(channel, message)
         elif issubclass(message.layout, directplay.DirectPlay):
             self._directplay(message)
@@ -97,9 +97,8 @@ class Aoe2Analysis(Analysis):
             *self._games_of(ends),
             *(game for game in by_address if _could_include(game, network_id)),
         ]
-        game = self._join(
-            [g for g in candidates if network_id in g.players or not _is_over(g, message)], message
-        )
+        current = [g for g in candidates if network_id in g.players or not _is_later(g, message)]
+        game = self._merged(current, message)
         if not game or not (channel := game.match.channel_for(message, network_id)):
             return None
         self._channels[path, network_id], self._latest_on[path] = (game, channel), channel
@@ -121,16 +120,16 @@ class Aoe2Analysis(Analysis):
                 game for game in searches if not (game.players or game.match.lobby.host_address)
             ]
         if layout in (directplay.SessionQuery, directplay.SessionReply, directplay.IdRequest):
-            games = [game for game in games if not _is_over(game, message)]
-        # Somebody who comes from another lobby does not bring that lobby along.
+            games = [game for game in games if not _is_later(game, message)]
+        # A machine may come from an earlier game, which must not be merged into this one.
         games[1:] = [game for game in games[1:] if not game.players]
-        if not (game := self._join(games, message)):
+        if not (game := self._merged(games, message)):
             return
         self._register(game, path, addresses)
         if game.match.lockstep.turn < 0:
             game.latest = message
-        if not game.is_watched:
-            game.watch()
+        if not game.has_timer:
+            game.start_timer()
         if not message.notes:
             game.match.lobby.directplay(message)
             self._announced.extend(announced(message), None)
@@ -138,12 +137,12 @@ class Aoe2Analysis(Analysis):
     def _games_of(self, keys: Iterable[Endpoint | str]) -> list[Aoe2Session]:
         return [self._games[key] for key in keys if key in self._games]
 
-    def _join(self, games: list[Aoe2Session], message: Message) -> Aoe2Session | None:
-        """One game made of all these, or a new one."""
+    def _merged(self, games: list[Aoe2Session], message: Message) -> Aoe2Session | None:
+        """These games merged into one. If there are none, a new one, or None at the limit."""
         if not games:
-            if self._made >= _MAX_GAMES:
+            if self._game_count >= _MAX_GAMES:
                 return None
-            self._made += 1
+            self._game_count += 1
             return Aoe2Session(self.protocol, self.context, message.path, message)
         game, *others = sorted(set(games), key=lambda game: (not game.players, game.number))
         for other in others:

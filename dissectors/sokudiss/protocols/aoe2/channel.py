@@ -3,7 +3,7 @@
 from typing import Any
 
 from sokudiss.dissection.message import Message
-from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.limits import SECOND
 from sokudiss.protocols.aoe2 import findings
 from sokudiss.protocols.aoe2.player import Player
 from sokudiss.protocols.aoe2.serials import SerialTracker
@@ -19,7 +19,6 @@ RULES = LinkRules(
     stall_after=SECOND,
     notable_stall=SECOND,
     timeout=25 * SECOND,
-    reply_time=5 * MILLISECOND,
     is_lockstep=True,
     tells_waits=True,
     gaps_are_loss=False,
@@ -56,7 +55,7 @@ class Channel:
         if kind not in findings.VOID_IF_CAPTURE_DROPS or not self.link.deliveries.uncaptured:
             self.session.find(kind, *evidence, peers=(self.sender, self.receiver), **figures)
 
-    def meet(self, other: "Channel") -> bool:
+    def note_opposite(self, other: "Channel") -> bool:
         """Note a channel that may run the other way. True if even its ports are the reverse."""
         mine, theirs = self.path, other.path
         is_reverse = mine is theirs.reverse

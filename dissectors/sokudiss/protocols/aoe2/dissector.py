@@ -1,89 +1,29 @@
-"""Framing, and the notes that one message is enough for."""
+"""Cutting datagrams and DirectPlay's streams into messages."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from sokudiss.dissection.dissector import DatagramDissector, Dissector, Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
-from sokudiss.dissection.message import SKIPPED, UNKNOWN, Message
+from sokudiss.dissection.message import SKIPPED, Message
 from sokudiss.dissection.protocol import Typed
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
-from sokudiss.layout import Layout
-from sokudiss.protocols.aoe2 import detection, labels, layers
-from sokudiss.protocols.aoe2.layers import play, town_actions
+from sokudiss.protocols.aoe2 import detection, labels, layers, notes
+from sokudiss.protocols.aoe2.layers import play
 from sokudiss.protocols.aoe2.layers.action_fields import ACTION_COMMAND
 from sokudiss.protocols.aoe2.layers.directplay import DirectPlay, described_players
 from sokudiss.protocols.aoe2.layers.directplay_fields import Envelope
-from sokudiss.protocols.aoe2.layers.headers import LONG_SIZE, Unknown
+from sokudiss.protocols.aoe2.layers.headers import LONG_SIZE
 from sokudiss.protocols.aoe2.signatures import ENVELOPE_MARKS
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Payload
 from sokudiss.transport.stream import Stream
 
-TURN_LAG = "turn_lag"
-CHECKSUM_TURN = "checksum_turn"
-FORGED_CHAT = "forged_chat"
-OTHER_GAME = "other_game"
-_LONGEST_GAME_CHAT, _LONGEST_LOBBY_CHAT = 65, 247
 _MARK_END = 6
 _COMMAND_OFFSET = 8
 _NEXT_ENVELOPE = re.compile(b"(?s)..(?:%b)" % b"|".join(sorted(ENVELOPE_MARKS)))
-
-
-def _check_turn_done(message: Message) -> None:
-    turn, closed = message.fields["communication_turn"], message.fields["communication_turn_offset"]
-    if closed < turn:
-        message.note(TURN_LAG, "warning", f"closes turn {closed} while on turn {turn}")
-
-
-def _check_checksum(message: Message) -> None:
-    turn, checked = message.fields["communication_turn"], message.fields["communication_turn_check"]
-    if checked != turn - 2:
-        message.note(CHECKSUM_TURN, "warning", f"checks turn {checked} instead of {turn - 2}")
-
-
-def _check_chat(message: Message, in_lobby: bool) -> None:
-    fields, size = message.fields, play.chat_size(message.data)
-    flags = message.data[22:30]
-    fields["recipients"] = [n for n, flag in enumerate(flags, 1) if flag == ord("Y")]
-    if fields["text_length"] != size:
-        text = f"its length field says {fields['text_length']} but the text has {size} bytes"
-        message.note(FORGED_CHAT, "warning", text)
-    # This game may never set the lobby flag, which is known from the first one.
-    longest = _LONGEST_LOBBY_CHAT if in_lobby or fields["lobby_flag"] else _LONGEST_GAME_CHAT
-    if size > longest:
-        message.note(FORGED_CHAT, "warning", f"the game lets nobody type over {longest} characters")
-
-
-def _list_flare_recipients(message: Message) -> None:
-    message.fields["recipients"] = [n for n, on in enumerate(message.fields["visible"], 1) if on]
-
-
-def _note_probable(message: Message) -> None:
-    message.note("probable", "note", "this command is known only from the first Age of Empires")
-
-
-def _note_unknown(message: Message) -> None:
-    if message.fields["command"] in labels.PROBABLE_COMMANDS:
-        _note_probable(message)
-    else:
-        message.note(UNKNOWN, "note", "this command is not documented")
-
-
-def _note_other_action(message: Message) -> None:
-    message.note(UNKNOWN, "note", "the layout of this action is not documented")
-
-
-_AFTER_READING: dict[type[Layout], Callable[[Message], None]] = {
-    play.TurnDone: _check_turn_done,
-    play.Checksum: _check_checksum,
-    town_actions.Flare: _list_flare_recipients,
-    town_actions.OtherAction: _note_other_action,
-    Unknown: _note_unknown,
-    **dict.fromkeys(layers.PROBABLE.values(), _note_probable),
-}
 
 
 def announced(message: Message) -> Iterator[Endpoint]:
@@ -108,15 +48,15 @@ class _Aoe2Dissector(Dissector):
         elif layout in layers.LOBBY:
             self._in_lobby = True
         elif not message.notes and layout is play.Chat:
-            _check_chat(message, self._in_lobby)
-        elif not message.notes and layout in _AFTER_READING:
-            _AFTER_READING[layout](message)
+            notes.check_chat(message, self._in_lobby)
+        elif not message.notes and layout in notes.CHECKS:
+            notes.CHECKS[layout](message)
         return message
 
     def _follow_directplay(self, message: Message) -> None:
         fields = message.fields
         if fields.get("application_guid", labels.CONQUERORS) not in labels.APPLICATIONS:
-            message.note(OTHER_GAME, "note", "the application GUID is another game's")
+            message.note(notes.OTHER_GAME, "note", "the application GUID is another game's")
         elif not message.notes and fields["size"] != len(message.data):
             message.damaged(f"its size is given as {fields['size']:,}, not {len(message.data):,}")
         elif "dialect" in fields:
@@ -141,7 +81,7 @@ class Aoe2Dissector(_Aoe2Dissector, DatagramDissector):
             return (self.read(play.Acknowledgement, payload),)
         if len(data) == 32 and data[4:9] == b"\0\0\0\0D":
             message = self.read(play.TurnDone, payload)
-            _check_turn_done(message)
+            notes.check_turn_done(message)
             self._in_lobby = False
             return (message,)
         return (self.decode(payload),)

@@ -1,5 +1,7 @@
 """Names for the numbers that Age of Empires II sends."""
 
+TITLE = "Age of Empires II"
+
 COMMANDS = {
     0x31: "ping", 0x32: "pong", 0x35: "lobby keep-alive", 0x3E: "action", 0x41: "acknowledgement",
     0x43: "chat", 0x44: "turn done", 0x4D: "checksum", 0x51: "leave", 0x52: "ready", 0x53: "speed",
@@ -22,6 +24,7 @@ ACTIONS = {
     0x72: "toggle gate", 0x73: "flare", 0x75: "unit order", 0x77: "train", 0x78: "rally point",
     0x7A: "sell", 0x7B: "buy", 0x7E: "drop relic", 0x7F: "town bell", 0x80: "back to work",
 }  # fmt: skip
+AI_ACTIONS = frozenset({0x02, 0x0A, 0x1F, 0x35, 0x64})
 STANCES = {0: "aggressive", 1: "defensive", 2: "stand ground", 3: "passive"}
 FORMATIONS = {2: "line", 4: "box", 7: "staggered", 8: "flank"}
 RESOURCES = {0: "food", 1: "wood", 2: "stone", 3: "gold"}

@@ -6,8 +6,9 @@ from sokudiss.dissection.message import Message
 from sokudiss.layout import Values, label
 from sokudiss.limits import SECOND, limit
 from sokudiss.protocols.aoe2 import findings
+from sokudiss.protocols.aoe2.labels import TITLE
 from sokudiss.protocols.aoe2.layers import directplay, lobby
-from sokudiss.protocols.aoe2.player import AREA, Player, Roster
+from sokudiss.protocols.aoe2.player import Player, Roster
 from sokudiss.sessions.attempts import ConnectAttempt, unreachable
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.peers import Peer
@@ -19,7 +20,7 @@ from sokudiss.transport import addresses
 from sokudiss.transport.path import FlowEvent, Path
 
 _MAX_MACHINES = limit(
-    256, "addresses", AREA, "Machines that try to join one game", "the oldest are forgotten"
+    256, "addresses", TITLE, "Machines that try to join one game", "the oldest are forgotten"
 )
 _FEWEST_QUERIES, _SEARCH_TIMEOUT = 3, 3 * SECOND
 _SETTINGS = [
@@ -60,7 +61,7 @@ class Lobby:
         self.session_name = self.session_name or other.session_name
         self.host_address = self.host_address or other.host_address
         self.settings = self.settings or other.settings
-        self.seat_players()
+        self.apply_slots()
 
     def directplay(self, message: Message) -> None:
         fields, layout, source = message.fields, message.layout, message.path.source.address
@@ -109,19 +110,16 @@ class Lobby:
         """One entry shows the latest settings, since those are what the game starts with."""
         self._roster.host, self.settings = host, message.fields
         self._settings_node = self._settings_node or self._session.timeline.add(message, "Lobby")
-        self.seat_players()
+        self.apply_slots()
 
-    def seat_players(self) -> None:
+    def apply_slots(self) -> None:
         """Give each player the number, civilisation and team of their slot in the settings."""
-        lists = {"civilisation": "player_civ_ids", "team": "teams"}
         for slot, network_id in enumerate(self.settings.get("player_network_ids", ())):
             if player := self._roster.by_id.get(network_id):
                 player.number = slot + 1
                 player.side = {
-                    key: label(lobby.Settings, name, self.settings[name][slot : slot + 1]).strip(
-                        "[]"
-                    )
-                    for key, name in lists.items()
+                    "civilisation": lobby.CIVILISATION.label(self.settings["player_civ_ids"][slot]),
+                    "team": lobby.TEAM.label(self.settings["teams"][slot]),
                 }
 
     def facts(self) -> dict[str, Any]:
@@ -137,14 +135,16 @@ class Lobby:
         if host := roster.host or next(at_address, None):
             roster.host, host.role = host, "host"
         if node := self._settings_node:
-            say = {name: label(lobby.Settings, name, value) for name, value in self.facts().items()}
-            place = say.get("map_description") or f"map {say['map_id']}"
-            node.detail = f"{place}, {say['map_size']}, population {say['max_population']}"
-            start = f"{say['starting_age']} age, {say['starting_resources']} resources"
-            node.add("start", f"{start}, {say['game_speed']} speed")
-            node.add("victory", say["victory"])
+            shown = {
+                name: label(lobby.Settings, name, value) for name, value in self.facts().items()
+            }
+            place = shown.get("map_description") or f"map {shown['map_id']}"
+            node.detail = f"{place}, {shown['map_size']}, population {shown['max_population']}"
+            start = f"{shown['starting_age']} age, {shown['starting_resources']} resources"
+            node.add("start", f"{start}, {shown['game_speed']} speed")
+            node.add("victory", shown["victory"])
             if self.settings["checkboxes"]:
-                node.add("options", say["checkboxes"].replace("+", ", "))
+                node.add("options", shown["checkboxes"].replace("+", ", "))
 
     def _machine(self, endpoint: addresses.Endpoint) -> Peer:
         """DirectPlay uses many ports, so its peers are told apart by address."""
@@ -170,13 +170,9 @@ class Lobby:
             self._search = ConnectAttempt(context, message, _SEARCH_TIMEOUT, self._search_failed)
 
     def _search_failed(self, search: ConnectAttempt) -> Finding | None:
-        path, is_persistent = self._search_path, search.tries >= _FEWEST_QUERIES
-        is_answered = self.host_address or self._roster.by_id
-        if (
-            not path
-            or is_answered
-            or not (search.rejection or (is_persistent and search.is_overdue))
-        ):
+        path, is_answered = self._search_path, self.host_address or self._roster.by_id
+        has_failed = search.rejection or (search.tries >= _FEWEST_QUERIES and search.is_overdue)
+        if not path or is_answered or not has_failed:
             return None
         kind = findings.SEARCH_UNANSWERED
         return self._session.find(

@@ -22,6 +22,8 @@ _ACKNOWLEDGED_WITHIN = 400 * MILLISECOND
 _RECHECK = 100 * MILLISECOND
 _SHOWN_STALL = 5 * SECOND
 _NEVER = 1 << 63
+# The host adjusts the turn's length every few seconds, so only the first large changes are shown.
+_LARGE_CHANGE, _SHOWN_CHANGES = 0.25, 8
 
 
 class Lockstep:
@@ -32,24 +34,45 @@ class Lockstep:
         self.turns = self.playing_time = 0
         """How many turns were timed and what they took, pauses and stalls left out."""
         self.turn_lengths = Series()
+        self.turn_length = self.shortest_turn = self.longest_turn = 0
+        """As the host set them, in milliseconds."""
+        self.turn_length_changes = 0
+        self._shown_length = self._shown_changes = 0
         self.stall_after = RULES.stall_after
         self.check_at = _NEVER
-        """A message later than this finds the game halted, and must call `halted` first."""
+        """If no turn is closed by this time the game has halted, so call `classify_halt`."""
         self.is_paused = False
         """A probable PAUSE message came, and the wait that follows it is not over."""
         self._is_idle = False
+        """The halt is a pause: nobody is waiting for anybody."""
         self._turn_time = 0
-        self._moved: Moment = Mark(0, 0)
+        self._last_progress: Moment = Mark(0, 0)
 
     def absorb(self, other: "Lockstep") -> None:
         if other.turn > self.turn:
             self.first_turn = other.first_turn if self.turn < 0 else self.first_turn
-            self.turn, self._turn_time, self._moved = other.turn, other._turn_time, other._moved
+            self.turn, self._turn_time = other.turn, other._turn_time
+            self._last_progress = other._last_progress
 
-    def set_turn_length(self, length: int) -> None:
-        self.stall_after = max(RULES.stall_after, 3 * length)
+    def set_turn_length(self, message: Message) -> None:
+        """Take the host's SPEED."""
+        fields = message.fields
+        length = fields["frames_per_turn"] * fields["frame_length"]
+        if not length or length == self.turn_length:
+            return
+        self.turn_length_changes += bool(self.turn_length)
+        self.turn_length = length
+        self.shortest_turn = min(self.shortest_turn or length, length)
+        self.longest_turn = max(self.longest_turn, length)
+        self.stall_after = max(RULES.stall_after, 3 * length * MILLISECOND)
         for channel in self._channels:
             channel.link.set_stall_time(self.stall_after)
+        is_large = abs(length - self._shown_length) >= _LARGE_CHANGE * self._shown_length
+        if is_large and self._shown_changes < _SHOWN_CHANGES:
+            self._shown_length = length
+            self._shown_changes += 1
+            frames = f"{fields['frames_per_turn']} frames of {fields['frame_length']} ms"
+            self._session.timeline.add(message, "Turn length", f"{length} ms: {frames}")
 
     def advance(self, player: Player, message: Message, turn: int) -> None:
         """Take a TURN_DONE for another turn than the player's latest."""
@@ -58,19 +81,19 @@ class Lockstep:
             self.first_turn = turn if self.first_turn < 0 else self.first_turn
         elif abs(step) > _LONGEST_JUMP:
             # A hole in the capture, a restart or a damaged number: the next message will tell.
-            doubted, player.doubted_turn = player.doubted_turn, turn
-            if doubted is None or turn <= doubted:
+            unconfirmed, player.unconfirmed_turn = player.unconfirmed_turn, turn
+            if unconfirmed is None or turn <= unconfirmed:
                 return
             self.turn, self.is_paused = turn, False
         elif step < 0:
             return
-        elif time - self._moved.time > self.stall_after:
+        elif time - self._last_progress.time > self.stall_after:
             self._resumed(message, step)
         if turn > self.turn:
             self._reach(turn, time)
-        player.turn, player.turn_time, player.doubted_turn = turn, time, None
+        player.turn, player.turn_time, player.unconfirmed_turn = turn, time, None
         # Early enough that a waiting peer is excused before its own wait counts as a stall.
-        self._moved, self.check_at = message, time + self.stall_after * 7 // 10
+        self._last_progress, self.check_at = message, time + self.stall_after * 7 // 10
 
     def judge_frame_time(self, player: Player, message: Message, frame_time: int) -> None:
         """Report a machine that stays slow, by its own account in TURN_DONE."""
@@ -87,10 +110,10 @@ class Lockstep:
             kind = findings.SLOW_MACHINE if is_slow else findings.SLOWEST_MACHINE
             self._session.find(kind, since, message, peers=(player,), frame_time=frame_time)
 
-    def halted(self, now: int) -> None:
+    def classify_halt(self, now: int) -> None:
         """Tell the links who is only waiting, or that the game is paused."""
         self.check_at = now + _RECHECK
-        playing, start = self._playing(), self._moved.time
+        playing, start = self._playing(), self._last_progress.time
         lowest = min((player.turn for player in playing), default=self.turn)
         # Those who leave resends unacknowledged, and those who still lack another's message.
         unresponsive, lacking, is_resending = set(), set(), False
@@ -119,8 +142,8 @@ class Lockstep:
         self._is_idle = is_idle
 
     def finish(self, end: Moment) -> None:
-        if self.turn >= 0 and end.time - self._moved.time > self.stall_after:
-            self.halted(end.time)
+        if self.turn >= 0 and end.time - self._last_progress.time > self.stall_after:
+            self.classify_halt(end.time)
             # Once somebody has left, the game may simply be over.
             if self._is_idle and not any(p.left_at for p in self._roster.by_id.values()):
                 self._report_pause(end, is_over=False)
@@ -139,16 +162,16 @@ class Lockstep:
                 self.turn_lengths.add(time, length / MILLISECOND, turns)
 
     def _resumed(self, message: Message, step: int) -> None:
-        length = message.time - self._moved.time
+        length = message.time - self._last_progress.time
         # Turns that the capture missed account for their share of the wait.
         if self._is_idle and length > self.stall_after * step:
             self._report_pause(message, is_over=True)
         elif length >= _SHOWN_STALL and length > self.stall_after * step:
-            self._session.timeline.add(self._moved, "Stall", f"for {duration(length)}")
+            self._session.timeline.add(self._last_progress, "Stall", f"for {duration(length)}")
         self.is_paused = self._is_idle = False
 
     def _report_pause(self, end: Moment, is_over: bool) -> None:
-        start, length = self._moved, end.time - self._moved.time
+        start, length = self._last_progress, end.time - self._last_progress.time
         kind = findings.PAUSE if is_over else findings.PAUSE_OR_END
         self._session.find(kind, start, end, length=length, turn=self.turn)
         title = "Pause" if is_over else "Pause or end"

@@ -2,26 +2,27 @@
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND, limit
-from sokudiss.protocols.aoe2 import dissector, findings
+from sokudiss.protocols.aoe2 import findings, notes
 from sokudiss.protocols.aoe2.action_log import ActionLog
 from sokudiss.protocols.aoe2.channel import Channel
 from sokudiss.protocols.aoe2.checksums import Checksums
+from sokudiss.protocols.aoe2.labels import TITLE
 from sokudiss.protocols.aoe2.layers import LOBBY, lobby, play, probable
 from sokudiss.protocols.aoe2.layers.action_fields import Action
 from sokudiss.protocols.aoe2.layers.headers import LONG_SIZE, SHORT_SIZE, Unknown
 from sokudiss.protocols.aoe2.lobby import Lobby
 from sokudiss.protocols.aoe2.lockstep import SLOW_FRAME_MS, SLUGGISH_FRAME_MS, Lockstep
-from sokudiss.protocols.aoe2.player import AREA, Roster
+from sokudiss.protocols.aoe2.player import Roster
 from sokudiss.protocols.aoe2.serials import TURNS_AHEAD, player_starting_at
 from sokudiss.sessions.moment import Moment
 from sokudiss.sessions.session import Session
 
 _ONLY_LISTED = "the messages of the rest are only listed"
-_MAX_PLAYERS = limit(64, "players", AREA, "Players who pass through one game", _ONLY_LISTED)
-_MAX_CHANNELS = limit(256, "links", AREA, "Links within one game", _ONLY_LISTED)
+_MAX_PLAYERS = limit(64, "players", TITLE, "Players who pass through one game", _ONLY_LISTED)
+_MAX_CHANNELS = limit(256, "links", TITLE, "Links within one game", _ONLY_LISTED)
 _NOTE_FINDINGS = {
-    dissector.TURN_LAG: findings.TURN_LAG,
-    dissector.CHECKSUM_TURN: findings.CHECKSUM_TURN,
+    notes.TURN_LAG: findings.TURN_LAG,
+    notes.CHECKSUM_TURN: findings.CHECKSUM_TURN,
 }
 _FIRST_TIMED_TURN = 9
 """In a header. Earlier TURN_DONE messages hold leftover memory in place of their timings."""
@@ -53,7 +54,7 @@ class Match:
         ):
             return None
         sender = sender or roster.admit(network_id, path.source)
-        self.lobby.seat_players()
+        self.lobby.apply_slots()
         channel = Channel(self._session, sender, roster.at(path.destination), path)
         channel.link.set_stall_time(self.lockstep.stall_after)
         self._add(channel, message)
@@ -77,7 +78,7 @@ class Match:
     def receive(self, channel: Channel, message: Message) -> None:
         layout, link = message.layout, channel.link
         if message.time > self.lockstep.check_at:
-            self.lockstep.halted(message.time)
+            self.lockstep.classify_halt(message.time)
         if layout is play.Chat and not message.is_damaged:
             self._chat(channel, message)
             return
@@ -89,7 +90,7 @@ class Match:
             if message.time - link.heard.time > _SAME_BURST:
                 link.arrived(message, 0, 0)
             back = channel.reverse if len(channel.opposite) == 1 else None
-            if back := back or self._answered(channel, message):
+            if back := back or self._reverse_of(channel, message):
                 is_prompt = channel.sender.frame_time < SLOW_FRAME_MS
                 back.serials.acknowledge(message.fields["individual_counter"], message, is_prompt)
         elif layout is play.TurnDone:
@@ -102,12 +103,12 @@ class Match:
 
     def _add(self, channel: Channel, at: Moment) -> None:
         others = (other for other in self.channels if other.sender is not channel.sender)
-        reverses = [other for other in others if channel.meet(other)]
+        reverses = [other for other in others if channel.note_opposite(other)]
         if reverses and not channel.reverse:
             channel.pair(reverses[-1], at)
         self.channels.append(channel)
 
-    def _answered(self, channel: Channel, message: Message) -> Channel | None:
+    def _reverse_of(self, channel: Channel, message: Message) -> Channel | None:
         """The channel that a pong, an acknowledgement or a resend request is about."""
         back = channel.opposite.get(message.fields["network_dest_id"], channel.reverse)
         # A peer may send from another port than it listens on. The recipient's id then decides.
@@ -116,13 +117,14 @@ class Match:
         return back
 
     def _is_usable(self, channel: Channel, message: Message) -> bool:
+        """Account for a message that has notes. Return whether its fields can be used."""
         fields, sender, data = message.fields, channel.sender, message.data
         if message.layout is Unknown and len(data) >= LONG_SIZE:
             channel.serials.skip(int.from_bytes(data[LONG_SIZE - 4 : LONG_SIZE], "little"), message)
         if message.is_damaged:
             self.lobby.is_seen |= message.layout in LOBBY
             if "communication_turn" in fields and "individual_counter" in fields:
-                channel.serials.carry(message)
+                channel.serials.receive(message)
             return False
         for note in message.notes:
             kind = _NOTE_FINDINGS.get(note.id)
@@ -134,7 +136,7 @@ class Match:
 
     def _turn_done(self, channel: Channel, message: Message) -> None:
         fields, sender, lockstep = message.fields, channel.sender, self.lockstep
-        is_new, turn = channel.serials.carry(message), fields["communication_turn"]
+        is_new, turn = channel.serials.receive(message), fields["communication_turn"]
         if turn != sender.turn:
             if sender.turn < 0:
                 self._first_turn(channel, message)
@@ -166,7 +168,7 @@ class Match:
     def _reliable(self, channel: Channel, message: Message) -> None:
         layout, sender = message.layout, channel.sender
         self.lobby.is_seen |= layout is lobby.Settings
-        is_new = channel.serials.carry(message)
+        is_new = channel.serials.receive(message)
         channel.link.arrived(message, 0, is_new)
         if issubclass(layout, Action) and is_new:
             _check_lateness(channel, message, "an action")
@@ -177,8 +179,8 @@ class Match:
         elif layout is play.Checksum:
             self.checksums.add(sender, message)
         elif layout is play.Speed:
-            if length := self.log.speed(sender, message):
-                self.lockstep.set_turn_length(length * MILLISECOND)
+            self.roster.host = sender
+            self.lockstep.set_turn_length(message)
         elif layout is play.Leave:
             self.log.leave(sender, message)
         elif layout is lobby.Settings:
@@ -189,7 +191,7 @@ class Match:
             self.lockstep.is_paused = True
 
     def _unreliable(self, channel: Channel, message: Message) -> None:
-        layout, sender, back = message.layout, channel.sender, self._answered(channel, message)
+        layout, sender, back = message.layout, channel.sender, self._reverse_of(channel, message)
         if layout in (play.Ping, play.Pong):
             sender.last_pinged = message.time
         if layout is play.Ping:
@@ -209,7 +211,7 @@ class Match:
         if signs:
             channel.serials.skip(serial, message)
         else:
-            is_new = channel.serials.carry(message)
+            is_new = channel.serials.receive(message)
             channel.link.arrived(message, 0, is_new)
             if is_new and not fields["lobby_flag"]:
                 _check_lateness(channel, message, "a chat line")
@@ -237,5 +239,5 @@ def _check_lateness(channel: Channel, message: Message, what: str) -> None:
     turn, receiver = message.fields["communication_turn"], channel.receiver
     # A header's turn is two ahead of the one being played.
     playing = (receiver if receiver.turn >= 0 else channel.sender).turn - 2
-    if turn < playing and channel.sender.doubted_turn is None:
+    if turn < playing and channel.sender.unconfirmed_turn is None:
         channel.find(findings.LATE_MESSAGE, message, what=what, turn=turn, playing=playing)

@@ -15,13 +15,13 @@ _MINUTE = 60 * SECOND
 _COMMONEST = 3
 
 
-def _stalls_caused(game: Match, player: Player) -> int:
-    links = (channel.link for channel in game.channels if channel.sender is player)
+def _stalls_caused(match: Match, player: Player) -> int:
+    links = (channel.link for channel in match.channels if channel.sender is player)
     return max((sum(not s.is_waiting for s in link.pace.stalls) for link in links), default=0)
 
 
-def _actions_a_minute(game: Match, player: Player) -> float | None:
-    time = game.lockstep.playing_time
+def _actions_a_minute(match: Match, player: Player) -> float | None:
+    time = match.lockstep.playing_time
     return player.actions.total() * _MINUTE / time if time >= _MINUTE // 6 else None
 
 
@@ -29,24 +29,25 @@ def _commonest(actions: Counter[str]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in actions.most_common(_COMMONEST))
 
 
-def summary(game: Match) -> list[Node]:
+def summary(match: Match) -> list[Node]:
     nodes = []
-    lockstep, log, checksums = game.lockstep, game.log, game.checksums
+    lockstep, log, checksums = match.lockstep, match.log, match.checksums
     if lockstep.turn >= 0:
         turns = Node("Turns", f"{lockstep.first_turn}-{lockstep.turn}")
         if lockstep.turns:
             turns.detail += f", {duration(lockstep.playing_time / lockstep.turns)} each on average"
-        if log.turn_length_changes:
-            changes = plural(log.turn_length_changes, "change")
-            turns.add("set by the host", f"{log.shortest_turn}-{log.longest_turn} ms, {changes}")
+        if lockstep.turn_length_changes:
+            lengths = f"{lockstep.shortest_turn}-{lockstep.longest_turn} ms"
+            changes = plural(lockstep.turn_length_changes, "change")
+            turns.add("set by the host", f"{lengths}, {changes}")
         nodes.append(turns)
     if checksums.compared:
         verdict = f"{checksums.differing:,} differing" if checksums.differing else "all in sync"
         nodes.append(Node("Checksums", f"{plural(checksums.compared, 'turn')} compared, {verdict}"))
     actions = Node("Actions")
-    for player in game.roster.players:
+    for player in match.roster.players:
         if total := player.actions.total():
-            rate = _actions_a_minute(game, player)
+            rate = _actions_a_minute(match, player)
             pace = "" if rate is None else f" ({rate:.0f} a minute)"
             actions.add(str(player), f"{total:,}{pace}: {_commonest(player.actions)}")
     if computer := log.computer_actions:
@@ -54,8 +55,8 @@ def summary(game: Match) -> list[Node]:
     return [*nodes, actions] if actions.children else nodes
 
 
-def facts(game: Match) -> dict[str, Any]:
-    lockstep, log, checksums = game.lockstep, game.log, game.checksums
+def facts(match: Match) -> dict[str, Any]:
+    lockstep, log, checksums = match.lockstep, match.log, match.checksums
     players = [
         {
             "number": player.number,
@@ -67,22 +68,22 @@ def facts(game: Match) -> dict[str, Any]:
             **player.side,
             "last_turn": player.turn if player.turn >= 0 else None,
             "departure": player.outcome or None,
-            "stalls_caused": _stalls_caused(game, player),
+            "stalls_caused": _stalls_caused(match, player),
             "actions": player.actions.total(),
-            "actions_a_minute": _actions_a_minute(game, player),
+            "actions_a_minute": _actions_a_minute(match, player),
             "actions_by_type": dict(player.actions.most_common()),
         }
-        for player in game.roster.players
+        for player in match.roster.players
     ]
     turns = {
         "first": lockstep.first_turn,
         "last": lockstep.turn,
         "mean_length_ms": lockstep.playing_time / lockstep.turns / 1e6 if lockstep.turns else None,
-        "length_changes": log.turn_length_changes,
+        "length_changes": lockstep.turn_length_changes,
     }
     return {
-        "session_name": game.lobby.session_name,
-        "settings": game.lobby.facts(),
+        "session_name": match.lobby.session_name,
+        "settings": match.lobby.facts(),
         "players": players,
         "turns": turns if lockstep.turn >= 0 else None,
         "game_speed": jsonable(log.game_speed),
@@ -97,11 +98,11 @@ def facts(game: Match) -> dict[str, Any]:
     }
 
 
-def charts(game: Match) -> list[Chart]:
+def charts(match: Match) -> list[Chart]:
     drawn: list[Chart] = []
-    if game.lockstep.turn_lengths:
-        drawn.append(Lines("Turn length", "ms", {"measured": game.lockstep.turn_lengths.means()}))
-    if active := [player for player in game.roster.players if player.actions]:
+    if match.lockstep.turn_lengths:
+        drawn.append(Lines("Turn length", "ms", {"measured": match.lockstep.turn_lengths.means()}))
+    if active := [player for player in match.roster.players if player.actions]:
         rates = {player.with_address: player.action_series.rates(_MINUTE) for player in active}
         drawn.append(Lines("Actions a minute", "actions/min", rates))
         by_type = sum((player.actions for player in active), Counter[str]())

@@ -3,17 +3,17 @@
 from collections import Counter
 
 from sokudiss.limits import SECOND, limit
-from sokudiss.sessions.moment import Mark, Moment
+from sokudiss.protocols.aoe2.labels import TITLE
+from sokudiss.sessions.moment import Mark, Moment, mark
 from sokudiss.sessions.peers import Peer
 from sokudiss.sessions.series import Series
 from sokudiss.sessions.trackers import BoundedDict, BroadcastTracker
 from sokudiss.text import quoted
 from sokudiss.transport.addresses import Endpoint
 
-AREA = "Age of Empires II"
-_MAX_NAMES = limit(256, "names", AREA, "Names remembered for one game", "the oldest are forgotten")
+_MAX_NAMES = limit(256, "names", TITLE, "Names remembered for one game", "the oldest are forgotten")
 # A leaver still closes three turns after the one it names.
-_FAREWELL_TURNS = 8
+_TURNS_AFTER_LEAVE = 8
 
 
 class Player(Peer):
@@ -29,7 +29,8 @@ class Player(Peer):
         self.turn = -1
         """The header turn of the player's latest TURN_DONE. Negative before the first."""
         self.turn_time = self.last_pinged = 0
-        self.doubted_turn: int | None = None
+        self.unconfirmed_turn: int | None = None
+        """A turn far from `turn`, which is believed only if the next message follows on."""
         self.frame_time = 0
         """In milliseconds, as the player last reported it."""
         self.slow_since: Mark | None = None
@@ -61,13 +62,13 @@ class Player(Peer):
 
     @property
     def left_at(self) -> Mark | None:
-        """LEAVE comes from the leaver or from those who stay. The latter go on closing turns."""
-        if self.last_leave and self.turn <= self.last_leave[1] + _FAREWELL_TURNS:
+        """When the player left. Those who stay send LEAVE too, but then go on closing turns."""
+        if self.last_leave and self.turn <= self.last_leave[1] + _TURNS_AFTER_LEAVE:
             return self.departure or self.last_leave[0]
         return self.departure
 
     def depart(self, at: Moment, outcome: str) -> None:
-        self.departure, self.outcome = self.departure or Mark(at.frame, at.time), outcome
+        self.departure, self.outcome = self.departure or mark(at), outcome
 
     def take_number(self, number: int) -> None:
         if 1 <= number <= 8:

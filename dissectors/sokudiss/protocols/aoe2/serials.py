@@ -19,8 +19,8 @@ _BASE_STEP, _NEAR_BASE = 2000, 16
 _LONGEST_GAP = 64
 # The game resends after 500 ms at the earliest, unless it is asked to.
 _QUICKEST_RESEND = 250 * MILLISECOND
-# A round trip that swings by this much reorders messages and causes needless resends.
-_SWING = _QUICKEST_RESEND // 2
+# A round trip that varies by this much reorders messages and causes needless resends.
+_HIGH_JITTER = _QUICKEST_RESEND // 2
 _TIMED_EVERY = SECOND
 _TIMEOUT, _RECENT = 5 * SECOND, 30 * SECOND
 # A peer cannot close a turn this far beyond that of a message it lacks.
@@ -54,7 +54,7 @@ class SerialTracker:
         self.resent_at = self._timed_period = 0
         self._link, self._numbers, self._find = link, link.numbers, find
         self._expected: int | None = None
-        self._doubted: int | None = None
+        self._unconfirmed: int | None = None
         self._sent: dict[int, tuple[int, int, int, int]] = {}
         """By serial: frame, time, command and turn."""
         self._resends: BoundedDict[int, _Resend] = BoundedDict(WINDOW)
@@ -63,9 +63,9 @@ class SerialTracker:
         self._gap_turns: BoundedDict[int, int] = BoundedDict(WINDOW)
         """For each missing serial, the turn of the message that showed the gap."""
         self._best_round_trip = _RECENT
-        self._swung_at = self._gap_lost_at = -_RECENT
+        self._jitter_at = self._gap_lost_at = -_RECENT
 
-    def carry(self, message: Message) -> bool:
+    def receive(self, message: Message) -> bool:
         """Take a message with the long header. False if it had been sent before."""
         fields = message.fields
         serial = fields["individual_counter"]
@@ -92,10 +92,10 @@ class SerialTracker:
             resend.acknowledgements += 1
             resend.first_acknowledged = resend.first_acknowledged or at.time
             if is_prompt and resend.acknowledgements == resend.copies:
-                self._time(at, resend.first, resend.first_acknowledged)
+                self._sample_round_trip(at, resend.first, resend.first_acknowledged)
         elif sent:
             if is_prompt and sent.time // _TIMED_EVERY != self._timed_period:
-                self._time(at, sent, at.time)
+                self._sample_round_trip(at, sent, at.time)
         elif serial not in self._sent:
             self._acknowledged_early[serial] = None
             self._numbers.delivered(serial, at)
@@ -134,29 +134,30 @@ class SerialTracker:
                 if self.is_acknowledged and is_awaited:
                     self._find(findings.UNACKNOWLEDGED, sent, serial=serial)
 
-    def _time(self, at: Moment, sent: Moment, answered: int) -> None:
+    def _sample_round_trip(self, at: Moment, sent: Moment, answered: int) -> None:
         round_trip, self._timed_period = answered - sent.time, sent.time // _TIMED_EVERY
         self._link.round_trip(at, round_trip, sent if answered == at.time else None)
         if round_trip < self._best_round_trip:
             self._best_round_trip = round_trip
-        elif round_trip > self._best_round_trip + _SWING:
-            self._swung_at = at.time
+        elif round_trip > self._best_round_trip + _HIGH_JITTER:
+            self._jitter_at = at.time
 
     def _has_gaps(self, around: int) -> bool:
+        """Whether a resend has lately filled a gap, which shows loss before the capture point."""
         return self._gap_lost_at > around - _RECENT
 
-    def _has_swung(self, around: int) -> bool:
-        return max(self._swung_at, (self.reverse or self)._swung_at) > around - _TIMEOUT
+    def _had_jitter(self, around: int) -> bool:
+        return max(self._jitter_at, (self.reverse or self)._jitter_at) > around - _TIMEOUT
 
     def _out_of_order(self, message: Message, serial: int) -> bool | None:
-        """None if the message is to be recorded, or else what `carry` returns."""
+        """None if the message is to be recorded, or else what `receive` returns."""
         fields, expected = message.fields, self._expected
         earlier = self._sent.get(serial)
         if earlier and earlier[2:] == (fields["command"], fields["communication_turn"]):
             self._repeat(message, serial, Mark(*earlier[:2]))
             return False
         if gap := self._numbers.gaps.get(serial):
-            self._fill(message, serial, gap)
+            self._fill_gap(message, serial, gap)
         elif expected is None:
             self._restart(serial)
         elif 0 < serial - expected <= _LONGEST_GAP:
@@ -170,22 +171,22 @@ class SerialTracker:
 
     def _jump(self, message: Message, serial: int, expected: int) -> bool | None:
         """A jump is believed once the next message follows on from it."""
-        doubted, self._doubted = self._doubted, serial
-        if doubted is None or not 0 < serial - doubted <= _NEAR_BASE:
+        unconfirmed, self._unconfirmed = self._unconfirmed, serial
+        if unconfirmed is None or not 0 < serial - unconfirmed <= _NEAR_BASE:
             return True
         if serial < expected and self.is_playing:
-            self._find(findings.SERIAL_RESET, message, before=expected - 1, after=doubted)
+            self._find(findings.SERIAL_RESET, message, before=expected - 1, after=unconfirmed)
         self._restart(serial)
         return None
 
     def _restart(self, serial: int) -> None:
-        self._expected, self._doubted = serial + 1, None
+        self._expected, self._unconfirmed = serial + 1, None
         self._link.restart_sequence()
         for table in (self._sent, self.unacknowledged, self._resends, self._acknowledged_early):
             table.clear()
 
-    def _fill(self, message: Message, serial: int, gap: Mark) -> None:
-        is_resend = message.time - gap.time >= _SWING and not self._has_swung(message.time)
+    def _fill_gap(self, message: Message, serial: int, gap: Mark) -> None:
+        is_resend = message.time - gap.time >= _HIGH_JITTER and not self._had_jitter(message.time)
         if is_resend or serial in self._requested:
             self.resent_at = self._gap_lost_at = message.time
             self._numbers.lacks(serial, gap)
@@ -203,17 +204,16 @@ class SerialTracker:
         self._find(findings.RETRANSMISSION, first, message, serial=serial)
 
     def _count_loss(self, serial: int, resend: _Resend) -> None:
-        """Loss beyond the capture point shows twice, and is counted once.
+        """Put a resend down to the loss of the message or of its acknowledgement.
 
-        An unanswered message may only have lost its acknowledgement, so it counts while the way
-        back shows no gaps. Otherwise, what counts is an acknowledgement that was seen to leave
-        and did not prevent a resend.
+        If the capture has an acknowledgement from before the resend, that was lost further on.
+        If a copy drew none, the copy was lost, unless gaps show that the way back loses packets.
         """
         link, first = self._link, resend.first
         if resend.acknowledgements == 1 and not resend.was_acknowledged:
             link.vanished(first)
         if resend.was_acknowledged:
-            if link.reverse and self._has_gaps(first.time) and not self._has_swung(first.time):
+            if link.reverse and self._has_gaps(first.time) and not self._had_jitter(first.time):
                 link.reverse.lose(first)
         elif resend.acknowledgements < resend.copies and not (
             self.reverse and self.reverse._has_gaps(first.time)

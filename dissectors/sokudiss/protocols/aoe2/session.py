@@ -16,7 +16,7 @@ from sokudiss.transport.path import Path
 
 _CHECK_EVERY, _CHECK_FOR = SECOND, 15 * SECOND
 # Whoever sends LEAVE and then closes no turn for this long was the leaver.
-_FAREWELL = 2 * SECOND
+_LEAVE_TIMEOUT = 2 * SECOND
 
 
 class Aoe2Session(Session):
@@ -25,16 +25,16 @@ class Aoe2Session(Session):
         self.match = Match(self)
         self.players = self.match.roster.by_id
         self.latest = first
-        self.is_watched = False
+        self.has_timer = False
 
     def absorb(self, other: Session) -> None:
         assert isinstance(other, Aoe2Session)
         super().absorb(other)
         self.match.absorb(other.match, other.latest)
 
-    def watch(self) -> None:
+    def start_timer(self) -> None:
         """Look for what is overdue every second, until the game has been quiet for a while."""
-        self.is_watched = True
+        self.has_timer = True
         self.context.at(max(self.latest.time, self.context.now) + _CHECK_EVERY, self._check)
 
     def finish(self) -> None:
@@ -74,11 +74,11 @@ class Aoe2Session(Session):
         return overview.charts(self.match)
 
     def _check(self) -> None:
-        self.is_watched = False
+        self.has_timer = False
         if self.number in self.context.sessions:
             self._expire(is_final=False)
             if self.context.now - self.latest.time < _CHECK_FOR:
-                self.watch()
+                self.start_timer()
 
     def _expire(self, is_final: bool) -> None:
         # Nobody answers the last messages of a game, so only the game's own traffic counts as time.
@@ -87,7 +87,7 @@ class Aoe2Session(Session):
             channel.expire(now, is_final)
         for player in self.players.values():
             left_at = player.left_at
-            if left_at and (is_final or self.context.now - player.turn_time > _FAREWELL):
+            if left_at and (is_final or self.context.now - player.turn_time > _LEAVE_TIMEOUT):
                 for channel in self.match.channels:
                     if player in (channel.sender, channel.receiver):
                         channel.link.end(left_at)

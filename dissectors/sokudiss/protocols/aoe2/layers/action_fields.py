@@ -26,7 +26,7 @@ def action(number: int) -> list[WireField]:
     return [*long_header(ACTION_COMMAND), kind]
 
 
-def about(details: str = "") -> str:
+def action_line(details: str = "") -> str:
     return f"turn {{communication_turn}} {{action}} {details}".rstrip()
 
 

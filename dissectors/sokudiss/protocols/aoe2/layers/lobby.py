@@ -23,6 +23,10 @@ from sokudiss.protocols.aoe2.layers.headers import (
 )
 
 PLAYER_ID = U8("player_id", doc="Unique to each person, unlike a player number, 1-8")
+CIVILISATION = U8(
+    "player_civ_ids", 0x1E, labels=labels.CIVILISATIONS, doc="Each slot's civilisation"
+)
+TEAM = U8("teams", 1, labels=labels.TEAMS, doc="Each slot's team")
 
 
 class KeepAlive(Layout):
@@ -93,12 +97,9 @@ class Settings(Layout):
         U16("victory_limit", doc="The score or the time that wins"),
         U8("max_population", 200, doc="Population cap"),
         Padding("unknown_137", 8),
-        ListOf(
-            U8("player_civ_ids", 0x1E, labels=labels.CIVILISATIONS, doc="Each slot's civilisation"),
-            count=8,
-        ),
+        ListOf(CIVILISATION, count=8),
         Padding("unknown_153", 16),
-        ListOf(U8("teams", 1, labels=labels.TEAMS, doc="Each slot's team"), count=8),
+        ListOf(TEAM, count=8),
         U16("zero", doc="Unknown; 0"),
         IfMore(U8("map_description_length", doc="The length of a custom map's name")),
         unless_zero("map_description_length", Padding("formatting", 6)),

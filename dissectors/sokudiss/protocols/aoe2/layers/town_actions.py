@@ -25,8 +25,8 @@ from sokudiss.protocols.aoe2.layers.action_fields import (
     TARGET,
     UNIT_TYPE,
     Action,
-    about,
     action,
+    action_line,
     object_id,
 )
 from sokudiss.protocols.aoe2.layers.headers import ENCODING, undecoded
@@ -62,7 +62,7 @@ def _game_line(fields: Values) -> str:
 
 class Resign(Action):
     traffic = Traffic.NOTABLE
-    line = about("player {player_id}, {disconnected}")
+    line = action_line("player {player_id}, {disconnected}")
     fields_desc = [
         *action(0x0B),
         PLAYER_NUMBER,
@@ -72,7 +72,7 @@ class Resign(Action):
 
 
 class Save(Action):
-    line = about("{filename}, {exit}")
+    line = action_line("{filename}, {exit}")
     fields_desc = [
         *action(0x1B),
         U8("exit", labels={0: "play on", 1: "then exit"}, doc="Whether the game ends here"),
@@ -83,12 +83,12 @@ class Save(Action):
 
 
 class AiTrain(Action):
-    line = about("unit type {unit_type} in {building_id}")
+    line = action_line("unit type {unit_type} in {building_id}")
     fields_desc = [*action(0x64), *_IN_BUILDING, U16("player", doc=PLAYER.doc), UNIT_TYPE, CONSTANT]
 
 
 class Research(Action):
-    line = about("{technology} in {building_id}")
+    line = action_line("{technology} in {building_id}")
     fields_desc = [
         *action(0x65),
         *_IN_BUILDING,
@@ -100,7 +100,7 @@ class Research(Action):
 
 
 class Build(Action):
-    line = about("type {building_type} at ({x}, {y}) with {ids}")
+    line = action_line("type {building_type} at ({x}, {y}) with {ids}")
     fields_desc = [
         *action(0x66),
         COUNT,
@@ -132,7 +132,7 @@ class Game(Action):
 
 
 class Wall(Action):
-    line = about("from ({x1}, {y1}) to ({x2}, {y2}) with {ids}")
+    line = action_line("from ({x1}, {y1}) to ({x2}, {y2}) with {ids}")
     fields_desc = [
         *action(0x69),
         COUNT,
@@ -150,7 +150,7 @@ class Wall(Action):
 
 
 class Tribute(Action):
-    line = about("{amount} {resource} from player {from_player} to {to_player}")
+    line = action_line("{amount} {resource} from player {from_player} to {to_player}")
     fields_desc = [
         *action(0x6C),
         U8("from_player", doc="Who gives"),
@@ -162,12 +162,12 @@ class Tribute(Action):
 
 
 class ToggleGate(Action):
-    line = about("{gate_id}")
+    line = action_line("{gate_id}")
     fields_desc = [*action(0x72), Padding("padding", 3), object_id("gate_id", "The gate")]
 
 
 class Flare(Action):
-    line = about("at ({x}, {y}) for {recipients}")
+    line = action_line("at ({x}, {y}) for {recipients}")
     fields_desc = [
         *action(0x73),
         Padding("padding", 3),
@@ -184,7 +184,7 @@ class Flare(Action):
 
 
 class Train(Action):
-    line = about("{amount} of unit type {unit_type} in {building_id}")
+    line = action_line("{amount} of unit type {unit_type} in {building_id}")
     fields_desc = [
         *action(0x77),
         *_IN_BUILDING,
@@ -194,7 +194,7 @@ class Train(Action):
 
 
 class RallyPoint(Action):
-    line = about("of {ids} at ({x}, {y})")
+    line = action_line("of {ids} at ({x}, {y})")
     fields_desc = [
         *action(0x78),
         COUNT,
@@ -208,7 +208,7 @@ class RallyPoint(Action):
 
 
 class Sell(Action):
-    line = about("{hundreds}00 {resource}")
+    line = action_line("{hundreds}00 {resource}")
     fields_desc = [*action(0x7A), *_TRADE]
 
 
@@ -218,7 +218,7 @@ class Buy(Action):
 
 
 class TownBell(Action):
-    line = about("{active} in {building_id}")
+    line = action_line("{active} in {building_id}")
     fields_desc = [
         *action(0x7F),
         *_IN_BUILDING,
@@ -228,12 +228,12 @@ class TownBell(Action):
 
 
 class BackToWork(Action):
-    line = about("from {building_id}")
+    line = action_line("from {building_id}")
     fields_desc = [*action(0x80), *_IN_BUILDING]
 
 
 class OtherAction(Action):
     """Any type whose layout is unknown, though some of them have a name."""
 
-    line = about("{data}")
+    line = action_line("{data}")
     fields_desc = [*action(0x04), undecoded()]

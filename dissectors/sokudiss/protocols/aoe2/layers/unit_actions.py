@@ -12,8 +12,8 @@ from sokudiss.protocols.aoe2.layers.action_fields import (
     TARGET,
     TILE,
     Action,
-    about,
     action,
+    action_line,
     object_id,
 )
 from sokudiss.protocols.aoe2.layers.play import PLAYER
@@ -25,12 +25,12 @@ _XS, _YS = "The x of each point of the route", "The y of each point of the route
 
 
 class Interact(Action):
-    line = about("{ids} with {target_id} at ({x}, {y})")
+    line = action_line("{ids} with {target_id} at ({x}, {y})")
     fields_desc = [*action(0x00), PLAYER, Padding("padding", 2), *_CLICK]
 
 
 class Stop(Action):
-    line = about("{ids}")
+    line = action_line("{ids}")
     fields_desc = [*action(0x01), COUNT, IDS]
 
 
@@ -40,12 +40,12 @@ class AiInteract(Action):
 
 
 class Move(Action):
-    line = about("{ids} to ({x}, {y})")
+    line = action_line("{ids} to ({x}, {y})")
     fields_desc = [*action(0x03), PLAYER, Padding("padding", 2), *_CLICK]
 
 
 class AiOrder(Action):
-    line = about("{order_type} to unit {unit_id} at ({x}, {y})")
+    line = action_line("{order_type} to unit {unit_id} at ({x}, {y})")
     fields_desc = [
         *action(0x0A),
         U8("count", 1, doc=COUNT.doc),
@@ -69,17 +69,17 @@ class AiOrder(Action):
 
 
 class Waypoint(Action):
-    line = about("{ids} by ({x}, {y})")
+    line = action_line("{ids} by ({x}, {y})")
     fields_desc = [*action(0x10), PLAYER, COUNT, *TILE, IDS_UNLESS_SAME]
 
 
 class Stance(Action):
-    line = about("{stance} {ids}")
+    line = action_line("{stance} {ids}")
     fields_desc = [*action(0x12), COUNT, U8("stance", labels=labels.STANCES, doc="Stance"), IDS]
 
 
 class Guard(Action):
-    line = about("{target_id} with {ids}")
+    line = action_line("{target_id} with {ids}")
     fields_desc = [*action(0x13), *_ON_TARGET]
 
 
@@ -89,7 +89,7 @@ class Follow(Action):
 
 
 class Patrol(Action):
-    line = about("{ids}, waypoints: {waypoint_count}")
+    line = action_line("{ids}, waypoints: {waypoint_count}")
     fields_desc = [
         *action(0x15),
         COUNT,
@@ -102,7 +102,7 @@ class Patrol(Action):
 
 
 class Formation(Action):
-    line = about("{formation} {ids}")
+    line = action_line("{formation} {ids}")
     fields_desc = [
         *action(0x17),
         COUNT,
@@ -127,7 +127,7 @@ class AiWaypoints(Action):
 
 
 class Delete(Action):
-    line = about("{object_id}")
+    line = action_line("{object_id}")
     fields_desc = [
         *action(0x6A),
         Padding("padding", 3),
@@ -138,7 +138,7 @@ class Delete(Action):
 
 
 class AttackGround(Action):
-    line = about("at ({x}, {y}) with {ids}")
+    line = action_line("at ({x}, {y}) with {ids}")
     fields_desc = [*action(0x6B), COUNT, Padding("padding", 2), *POINT, IDS]
 
 
@@ -148,7 +148,7 @@ class Repair(Action):
 
 
 class Ungarrison(Action):
-    line = about("{mode} from {ids}")
+    line = action_line("{mode} from {ids}")
     fields_desc = [
         *action(0x6F),
         COUNT,
@@ -162,7 +162,7 @@ class Ungarrison(Action):
 
 
 class UnitOrder(Action):
-    line = about("{order} {ids}")
+    line = action_line("{order} {ids}")
     fields_desc = [
         *action(0x75),
         COUNT,
@@ -178,5 +178,5 @@ class UnitOrder(Action):
 
 
 class DropRelic(Action):
-    line = about("by {monk_id}")
+    line = action_line("by {monk_id}")
     fields_desc = [*action(0x7E), Padding("padding", 3), object_id("monk_id", "The monk")]

@@ -26,12 +26,12 @@ class RTypeAnalysis(Analysis):
     def _identify(self, messages: list[Message]) -> Observer | None:
         *earlier, latest = messages
         from_server = latest.path if _is_echo(latest, earlier) else self._from_server(latest)
-        return self._welcome(from_server, messages[0]) if from_server else None
+        return self._add_client(from_server, messages[0]) if from_server else None
 
     def _guess(self, messages: list[Message]) -> Observer:
         path = messages[0].path
         from_server = path if is_from_listener(path, UDP_PORTS) else path.reverse
-        return self._welcome(from_server, messages[0])
+        return self._add_client(from_server, messages[0])
 
     def _from_server(self, message: Message) -> Path | None:
         """The direction in which the server sends, if the message shows it."""
@@ -46,13 +46,13 @@ class RTypeAnalysis(Analysis):
             return None
         return path if is_from_server else path.reverse
 
-    def _welcome(self, from_server: Path, first: Message) -> Observer:
+    def _add_client(self, from_server: Path, first: Message) -> Observer:
         server = from_server.source
         if server not in self._sessions:
             self._sessions[server] = RTypeSession(
                 self.protocol, self.context, from_server.reverse, first
             )
-        return self._sessions[server].welcome(from_server)
+        return self._sessions[server].add_client(from_server)
 
 
 def _is_echo(message: Message, earlier: list[Message]) -> bool:

@@ -27,7 +27,7 @@ class _Command:
     is_pending: bool = True
 
 
-class Commands:
+class CommandTracker:
     """Those of one direction."""
 
     def __init__(self, session: Session, link: Link, retries: int, is_from_start: bool) -> None:

@@ -30,15 +30,15 @@ class ClientConnection:
     def message(self, message: Message) -> None:
         room, layout = self._room, message.layout
         room.messages[layout.message_name] += 1
-        is_sound = not (message.notes and self._check_notes(message))
+        is_intact = not (message.notes and self._check_notes(message))
         if game_type := _GAMES.get(layout):
-            if self.game is None and (is_sound or message.payload.missing):
+            if self.game is None and (is_intact or message.payload.missing):
                 self.game = game_type(room, self.client, self._from_server)
                 room.dialect = room.dialect or getattr(layout, "dialect", None)
             if type(self.game) is game_type:
-                if not self.client.has_joined and self.game.shows_admission(message):
+                if not self.client.has_joined and self.game.proves_joined(message):
                     self._handshake.admit()
-                self.game.message(message, is_sound)
+                self.game.message(message, is_intact)
             return
         room.dialect = room.dialect or getattr(layout, "dialect", None)
         is_new_connection = self._handshake.message(message)

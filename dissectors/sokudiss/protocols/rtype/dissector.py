@@ -1,6 +1,5 @@
 """Picking each datagram's layout, and the state that decoding needs."""
 
-import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,12 +12,12 @@ from sokudiss.dissection.protocol import Typed
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.protocols.rtype import detection
-from sokudiss.protocols.rtype.fragments import Fragments, Piece
+from sokudiss.protocols.rtype.fragments import Piece, Reassembler
 from sokudiss.protocols.rtype.layers import connected, connectionless, release
 from sokudiss.protocols.rtype.layers.release import DATA_HEADER, MAX_CONTENT, TRAILER
 from sokudiss.protocols.rtype.ports import UDP_PORTS
 from sokudiss.protocols.rtype.rewriting import rewrite_frame
-from sokudiss.protocols.rtype.world import History, UnknownWorldError
+from sokudiss.protocols.rtype.world import UnknownWorldError, WorldHistory
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.inflate import InflateError, inflate
 from sokudiss.transport.path import Path, Payload
@@ -34,8 +33,8 @@ class RTypeDissector(DatagramDissector):
         super().__init__(path, code_page, expect)
         self._is_release = False
         self._from_server: Path | None = None
-        self._history = History()
-        self._fragments: defaultdict[Path, Fragments] = defaultdict(Fragments)
+        self._history = WorldHistory()
+        self._fragments: defaultdict[Path, Reassembler] = defaultdict(Reassembler)
 
     @classmethod
     def detect(cls, evidence: Evidence) -> Verdict:
@@ -125,7 +124,7 @@ class RTypeDissector(DatagramDissector):
             return self._undecoded(payload, "it is neither a heartbeat, data nor a handshake step")
         message = self.read(layout, payload, frame)
         if layout is release.Data and len(frame) >= DATA_HEADER:
-            self._open(message)
+            self._inflate(message)
         elif layout is release.ReleaseConnectResponse:
             self._fragments.clear()
         if (trailer := data.find(TRAILER)) != len(data) - len(TRAILER):
@@ -136,11 +135,11 @@ class RTypeDissector(DatagramDissector):
                 message.damaged("the trailer is missing")
         return message
 
-    def _open(self, message: Message) -> None:
+    def _inflate(self, message: Message) -> None:
         """Inflate a sequenced datagram, and give the message the layout of what it holds."""
         payload, fields, stream = message.payload, message.fields, message.data[DATA_HEADER:]
         if payload.missing > len(TRAILER):
-            self._open_cut(message, stream)
+            self._inflate_cut(message, stream)
             return
         fragments = self._fragments[payload.path]
         pieces = fragments.add(fields["sequence"], Piece(payload, stream, fields["last"]))
@@ -155,7 +154,7 @@ class RTypeDissector(DatagramDissector):
         except InflateError as error:
             message.damaged(str(error))
 
-    def _open_cut(self, message: Message, stream: bytes) -> None:
+    def _inflate_cut(self, message: Message, stream: bytes) -> None:
         """The start of a stream inflates to the start of its content, which holds the name."""
         try:
             content = zlib.decompressobj().decompress(stream, MAX_CONTENT)
@@ -191,7 +190,7 @@ def typed(message: Message) -> Typed | None:
     if getattr(message.layout, "dialect", "") != "text":
         return None
     if data.startswith(connectionless.MAGIC):
-        return Typed(data, len(connectionless.MAGIC), len(re.split(rb"[;\0]", data)[0]))
+        return Typed(data, len(connectionless.MAGIC), len(connectionless.magic_and_command(data)))
     from_server = getattr(message.layout, "from_server", False)
     start = connected.header_size(from_server)
     is_unknown = len(data) > start and not connected.layouts_for(data, from_server)

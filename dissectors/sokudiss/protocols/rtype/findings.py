@@ -1,5 +1,6 @@
 """What can go wrong in a game of R-Type. In a template, {0} and {1} are the peers concerned."""
 
+from sokudiss.sessions import link_findings
 from sokudiss.sessions.findings import Cause, FindingType
 
 _CHECK_LINK = "Use a cable in place of Wi-Fi, and stop downloads and streams on both ends."
@@ -82,10 +83,10 @@ DISCONNECT_INCOMPLETE = FindingType(
     "If packets were not lost, this is a fault in the server.",
     "{0} did not answer the disconnect command of {1}",
 )
-TOO_FEW_FAREWELLS = DISCONNECT_INCOMPLETE.variant(
+TOO_FEW_DISCONNECTS = DISCONNECT_INCOMPLETE.variant(
     "srv_disconnect from {0} to {1} was seen {seen:times}, not three times"
 )
-FAREWELLS_MISTIMED = DISCONNECT_INCOMPLETE.variant(
+DISCONNECTS_MISTIMED = DISCONNECT_INCOMPLETE.variant(
     "{0} sent srv_disconnect to {1} every {spacing:duration}, not every 100 ms"
 )
 SERVER_SILENT = FindingType(
@@ -105,23 +106,10 @@ CLIENT_SILENT = FindingType(
 
 # The link.
 
-PACKET_LOSS = FindingType(
-    "rtype.packet_loss",
-    "warning",
-    "Packets were lost on the way. A note if they were few, or under 1% over their span.",
-    _CHECK_LINK,
-)
-LAG = FindingType(
-    "rtype.lag",
-    "warning",
-    "For two seconds or more, round trips were above the link's best by half and by 50 ms.",
-    _CHECK_LINK,
-)
-STALL = FindingType(
-    "rtype.stall",
-    "warning",
-    "No snapshot, heartbeat or echo came for half a second or more.",
-    "The verdict says whether a machine or the link was the cause.",
+PACKET_LOSS = link_findings.LOSS._replace(id="rtype.packet_loss", advice=_CHECK_LINK)
+LAG = link_findings.LAG._replace(id="rtype.lag", advice=_CHECK_LINK)
+STALL = link_findings.STALL._replace(
+    id="rtype.stall", meaning="No snapshot, heartbeat or echo came for half a second or more."
 )
 CAPTURE_GAP = FindingType(
     "rtype.capture_gap",

@@ -20,7 +20,7 @@ def starts_zlib(data: bytes) -> bool:
     return data.startswith(b"\x78") and int.from_bytes(data[:2]) % 31 == 0
 
 
-class Fragments:
+class Reassembler:
     """One direction's unfinished messages."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Fragments:
             first -= 1
         while last in held and not held[last].is_last:
             last += 1
-        # No piece says that it is the first, so that is told by what it follows or begins with.
+        # No flag marks a first piece: it follows the end of a message, or has a zlib header.
         if last not in held or not (first - 1 == self.ended or starts_zlib(held[first].data)):
             return []
         self.ended = last

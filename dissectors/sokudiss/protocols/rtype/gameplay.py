@@ -26,12 +26,12 @@ class Gameplay:
         self.track = Track()
         self.entities = Series()
 
-    def shows_admission(self, message: Message) -> bool:
+    def proves_joined(self, message: Message) -> bool:
         """Whether only a client that was let in would send or get this message."""
         raise NotImplementedError
 
-    def message(self, message: Message, is_sound: bool) -> None:
-        """Unless it is sound, any of the message's fields may be absent."""
+    def message(self, message: Message, is_intact: bool) -> None:
+        """Unless it is intact, any of the message's fields may be absent."""
         raise NotImplementedError
 
     def restart(self) -> None:

@@ -32,7 +32,7 @@ class Handshake:
         self._version: int | None = None
         self._query: ConnectAttempt | None = None
         self._connect: ConnectAttempt | None = None
-        self._refusal: FindingType | None = None
+        self._ignore_reason: FindingType | None = None
         """Why the server will ignore the pending CONNECT, if the capture shows that."""
         self._failures: set[FindingType] = set()
         """Errors that become warnings if the client gets in after all."""
@@ -43,14 +43,8 @@ class Handshake:
         name, fields = message.name, message.fields
         if is_from_server := message.path is self._from_server:
             self._query_answered()
-        for key in fields.keys() & _LONGEST.keys() if self._room.dialect == "text" else ():
-            sender, size = (
-                self._server if is_from_server else self._client,
-                len(fields[key].encode()),
-            )
-            self._room.check_range(
-                sender, message, f"the length of {key}", size, range(_LONGEST[key] + 1)
-            )
+        if self._room.dialect == "text":
+            self._check_lengths(self._server if is_from_server else self._client, message)
         if name in ("INFO_RESPONSE", "STATUS_RESPONSE"):
             self._learn_about_server(message)
         elif message.is_damaged:
@@ -92,6 +86,13 @@ class Handshake:
         if accepted and not has_gamestate and self._session.context.now - accepted.time > SECOND:
             self._session.find(findings.NO_GAMESTATE, accepted, peers=(self._server,))
 
+    def _check_lengths(self, sender: Peer, message: Message) -> None:
+        for key, longest in _LONGEST.items():
+            size = len(message.fields.get(key, "").encode())
+            self._room.check_range(
+                sender, message, f"the length of {key}", size, range(longest + 1)
+            )
+
     def _on_query(self, message: Message) -> None:
         client, kind = self._client, findings.SERVER_UNREACHABLE
         if message.name == "GETCHALLENGE":
@@ -117,16 +118,16 @@ class Handshake:
     def _on_connect(self, message: Message) -> None:
         client, fields = self._client, message.fields
         client.has_tried = True
-        self._query_answered()  # or the client would have no challenge to repeat
+        self._query_answered()  # A CONNECT repeats the challenge, so that came.
         self._version = fields.get("protocol_version")
         if not client.is_present:
             client.name = fields["player_name"]
-        if self._connect and not (self._refusal or self._connect.rejection):
+        if self._connect and not (self._ignore_reason or self._connect.rejection):
             self._connect.repeat(message)
             return
         if self._connect:
             self._connect.give_up()
-        self._refusal = self._reason_to_ignore(fields["challenge"])
+        self._ignore_reason = self._reason_to_ignore(fields["challenge"])
         self._connect = ConnectAttempt(
             self._session.context, message, _TIMEOUT, self._report_connect
         )
@@ -181,11 +182,11 @@ class Handshake:
     def _connect_answered(self) -> None:
         """A CONNECT that was reported for a known reason stays reported."""
         attempt, self._connect = self._connect, None
-        if attempt and not (attempt.finding and (self._refusal or attempt.rejection)):
+        if attempt and not (attempt.finding and (self._ignore_reason or attempt.rejection)):
             attempt.answered()
 
     def _report_connect(self, attempt: ConnectAttempt) -> Finding:
-        client, kind = self._client, self._refusal or findings.CONNECT_UNANSWERED
+        client, kind = self._client, self._ignore_reason or findings.CONNECT_UNANSWERED
         self._session.timeline.add(attempt.first, "No reply", f"to {client}", key=(client, kind))
         return self._report_unanswered(kind, attempt)
 

@@ -16,7 +16,7 @@ _WINDOW, _FEWEST_BEATS, _MOST_BEATS = 3 * SECOND, 10, 45
 _TIMER_ERROR = 2 * MILLISECOND
 
 
-class Heartbeats:
+class HeartbeatTracker:
     def __init__(self, session: Session, up: Link, down: Link) -> None:
         self.sent = self.echoed = 0
         self._session, self._up, self._down = session, up, down

@@ -9,7 +9,7 @@ from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
 from sokudiss.protocols.rtype.channel import RULES
 from sokudiss.protocols.rtype.gameplay import Gameplay
-from sokudiss.protocols.rtype.heartbeats import Heartbeats
+from sokudiss.protocols.rtype.heartbeats import HeartbeatTracker
 from sokudiss.protocols.rtype.layers import release
 from sokudiss.protocols.rtype.peers import Client
 from sokudiss.protocols.rtype.resends import ACK_ERROR, ReliableChannel
@@ -47,23 +47,23 @@ class ReleaseGame(Gameplay):
         self.up = ReliableChannel(self.session, up)
         # Heartbeats time only the way from the capture point to the server.
         self.down = ReliableChannel(self.session, up.reverse, times_acks=True)
-        self._heartbeats = Heartbeats(self.session, up, up.reverse)
+        self._heartbeats = HeartbeatTracker(self.session, up, up.reverse)
         self._events_sent, self._events_received = Tally(), Tally()
         self._components = 0
         self._ship: int | None = None
         self._alive: set[int] = set()
         self._resets = self._resets_in_a_row = self._reset_time = 0
 
-    def shows_admission(self, message: Message) -> bool:
+    def proves_joined(self, message: Message) -> bool:
         # A client sends heartbeats without waiting for the handshake.
         is_echo = message.path is self.from_server and not self.client.has_tried
         return "ack" in message.fields or is_echo
 
-    def message(self, message: Message, is_sound: bool) -> None:
+    def message(self, message: Message, is_intact: bool) -> None:
         fields, layout = message.fields, message.layout
         from_server = message.path is self.from_server
         own, other = (self.down, self.up) if from_server else (self.up, self.down)
-        if layout is release.Heartbeat and is_sound:
+        if layout is release.Heartbeat and is_intact:
             self._heartbeat(message, from_server)
             other.requested(fields["missing"], message)
             return
@@ -74,8 +74,8 @@ class ReleaseGame(Gameplay):
         if not own.receive(message, fields["sequence"]):
             return
         if layout is release.Component and "component" in fields:
-            self._component(message, is_sound)
-        elif layout is release.Event and is_sound:
+            self._component(message, is_intact)
+        elif layout is release.Event and is_intact:
             self._event(message, from_server)
         elif layout is release.Reset and from_server:
             self._reset(message)
@@ -108,12 +108,12 @@ class ReleaseGame(Gameplay):
         elif (round_trip := self._heartbeats.echo(message)) is not None:
             self.up.round_trip = self.down.round_trip = round_trip
 
-    def _component(self, message: Message, is_sound: bool) -> None:
+    def _component(self, message: Message, is_intact: bool) -> None:
         fields = message.fields
         name, entity = fields["component"], fields["entity"]
         self._components += 1
         self.room.components.add(name)
-        if not is_sound:
+        if not is_intact:
             return
         if self.session.is_exporting:
             self.export_entity(message, entity, name, _data_of(message))

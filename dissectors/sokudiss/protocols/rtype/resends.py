@@ -17,7 +17,7 @@ from sokudiss.sessions.trackers import BoundedDict
 ACK_ERROR = 20 * MILLISECOND
 """The most by which a round trip that is timed from an acknowledgement can be off."""
 _TIMEOUT = SECOND
-# Longer than a client bears silence, so one that still asks is getting the other packets.
+# Longer than a client's timeout, so one that still asks is getting the other packets.
 _NEVER_ARRIVES = 2 * SECOND
 _MANY_RESENDS = 15
 # Every IPv4 path carries a UDP payload of this size.
@@ -59,10 +59,8 @@ class ReliableChannel(Channel):
     def receive(self, at: Message, number: int, is_frame: bool = False) -> bool:
         if number in self._requested and number <= (self.numbers.highest or 0):
             request = self._requested[number]
-            request.resends, request.size = (
-                request.resends + 1,
-                len(at.payload.data) + at.payload.missing,
-            )
+            request.resends += 1
+            request.size = len(at.payload.data) + at.payload.missing
             # A resend. The datagram has been counted already, as lost.
             is_first_seen = self.link.sequence(number, at)
             self.link.arrived(at, 0, 0)
@@ -114,14 +112,14 @@ class ReliableChannel(Channel):
         kind = findings.RESEND_MISSING
         if wait > _NEVER_ARRIVES and request.resends >= _MANY_RESENDS:
             kind = findings.TOO_LARGE if request.size > _ALWAYS_FITS else kind
-        elif wait > _NEVER_ARRIVES and not request.resends and self._is_alone_missing(number, at):
+        elif wait > _NEVER_ARRIVES and not request.resends and self._is_only_loss(number, at):
             kind = findings.NEVER_RESENT
         is_stuck = kind is not findings.RESEND_MISSING
         if is_stuck or self._stuck_on is None:
             self._stuck_on = number if is_stuck else None
             self._report(kind, number, request.first, at, size=request.size)
 
-    def _is_alone_missing(self, number: int, at: Moment) -> bool:
+    def _is_only_loss(self, number: int, at: Moment) -> bool:
         """Whether the sender's other packets pass the capture point, and this one never has."""
         return number in self.numbers.gaps and at.time - self.link.heard.time < _TIMEOUT
 
@@ -130,8 +128,11 @@ class ReliableChannel(Channel):
         return Mark(frame, time) if known == number else None
 
     def _time_ack(self, number: int, at: Moment) -> None:
-        """It left the receiver after this datagram arrived and before the next did, so the round
-        trip is timed from halfway between the two. That holds only if neither was resent."""
+        """Time a round trip from an acknowledgement, if neither datagram around it was resent.
+
+        It left the receiver after this datagram arrived and before the next did, so the round
+        trip is counted from halfway between the two.
+        """
         first, second = self._sent_at(number), self._sent_at(number + 1)
         is_resent = number in self._requested or number + 1 in self._requested
         if first and second and not is_resent and second.time - first.time <= 2 * ACK_ERROR:

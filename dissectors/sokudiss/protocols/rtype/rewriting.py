@@ -29,10 +29,8 @@ def _clean_content(message: Message, scrubber: Scrubber) -> bytes:
         # Blanking a name that is cut short would turn it into a sound, empty one.
         whole = trace(content.layout, content.data)
         return scrubber.clean(content.layout, content.data)[: whole.end if whole.problem else None]
-    data = known[0]
-    return content.data[: len(content.data) - len(data.data)] + scrubber.clean(
-        data.layout, data.data
-    )
+    values = known[0]
+    return content.data.removesuffix(values.data) + scrubber.clean(values.layout, values.data)
 
 
 def _header(payload: Payload) -> bytes:
@@ -40,6 +38,6 @@ def _header(payload: Payload) -> bytes:
 
 
 def _patch(payload: Payload, frame: bytes) -> Patch:
-    """It keeps as much of the trailer as the original had."""
+    """The frame, masked, with as much of the trailer as the original had."""
     lacking = len(TRAILER) - (len(payload.data) - len(unwrap(payload.data, payload.missing)))
     return Patch(payload, wrap(frame)[: -lacking or None])

@@ -16,6 +16,7 @@ from sokudiss.text import quoted
 
 _MAX_SCENES = limit(256, "scenes", "R-Type", "Scene changes in a report", "the rest are left out")
 _LONGEST_DETAIL = 100
+_DROPS = {"": findings.DROPPED, TIMEOUT: findings.TIMED_OUT}
 
 
 class Room:
@@ -33,9 +34,8 @@ class Room:
 
     @property
     def is_full(self) -> bool:
-        return self.dialect == "text" and len(self.slots) >= self.server.info.get(
-            "maxplayers", SLOTS
-        )
+        slots: int = self.server.info.get("maxplayers", SLOTS)
+        return self.dialect == "text" and len(self.slots) >= slots
 
     def take_slot(self, client: Client, slot: int) -> None:
         self._free_slot(client)
@@ -63,9 +63,7 @@ class Room:
             how = "is told that the server is shutting down"
         # If the capture lacks the client's direction, it may well have asked to leave.
         elif not client.has_left and message.path.reverse.packets:
-            kind = {"": findings.DROPPED, TIMEOUT: findings.TIMED_OUT}.get(
-                reason, findings.DISCONNECTED
-            )
+            kind = _DROPS.get(reason, findings.DISCONNECTED)
             peers = (client,) if kind is findings.DISCONNECTED else (client, self.server)
             self.session.find(kind, message, peers=peers, key=reason, reason=reason)
         self.leave(client, message, how)

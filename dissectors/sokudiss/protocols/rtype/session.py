@@ -24,7 +24,7 @@ class RTypeSession(Session):
         self.room = Room(self, Server(self.server))
         self.connections: list[ClientConnection] = []
 
-    def welcome(self, from_server: Path) -> ClientConnection:
+    def add_client(self, from_server: Path) -> ClientConnection:
         self.include(from_server.reverse)
         self.connections.append(ClientConnection(self.room, from_server))
         return self.connections[-1]

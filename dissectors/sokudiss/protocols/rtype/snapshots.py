@@ -26,7 +26,7 @@ class _Snapshot(NamedTuple):
     server_time: int
 
 
-class Snapshots:
+class SnapshotTracker:
     def __init__(self, session: Session, down: Channel, up: Channel) -> None:
         self.count = self.full = 0
         self._session, self._down, self._up = session, down, up
@@ -40,13 +40,14 @@ class Snapshots:
         self._missed: BoundedDict[int, None] = BoundedDict(WINDOW)
         """Those that the client's acknowledgements passed over."""
         self._heard: BoundedDict[int, None] = BoundedDict(WINDOW)
+        """Those that the client's headers named as received."""
         self._latest: _Snapshot | None = None
         self._rate_window: tuple[_Snapshot, int] | None = None
         self._acknowledged: int | None = None
         self._skipped_at_acknowledgement = 0
         self._ignored_since: Mark | None = None
         self._request: Mark | None = None
-        self._owed_request: tuple[Mark, FindingType, int] | None = None
+        self._expected_request: tuple[Mark, FindingType, int] | None = None
 
     def sent(self, at: Moment, number: int, operation: Values) -> None:
         delta = operation["delta_frame"]
@@ -61,7 +62,7 @@ class Snapshots:
             self._check_rate(snapshot)
         if not delta:
             self.full += 1
-            self._request = self._owed_request = None
+            self._request = self._expected_request = None
         elif delta > _KEPT_BY_CLIENT:
             self._report_server(findings.DELTA_TOO_OLD, at, delta=delta)
         if self._request and at.time - self._request.time > _TIMEOUT:
@@ -89,17 +90,17 @@ class Snapshots:
         if is_unbroken and before is not None and 1 < number - before <= WINDOW:
             self._passed_over(range(before + 1, number), at)
         if snapshot and snapshot.base in self._missed:
-            self._owe_request(at, findings.BASE_MISSED, sequence)
+            self._expect_request(at, findings.BASE_MISSED, sequence)
 
     def heard(self, at: Moment, number: int) -> None:
         """A client's header names this packet as the last that it got."""
         self._down.delivered(number, at)
         self._heard[number] = None
 
-    def client_spoke(self, at: Moment) -> None:
+    def client_packet(self, at: Moment) -> None:
         """Called for each client packet, after its operations."""
-        if self._owed_request and at.time - self._owed_request[0].time > _TIMEOUT:
-            (since, kind, number), self._owed_request = self._owed_request, None
+        if self._expected_request and at.time - self._expected_request[0].time > _TIMEOUT:
+            (since, kind, number), self._expected_request = self._expected_request, None
             self._session.find(kind, since, peers=(self._client,), number=number)
         ignored_since, latest = self._ignored_since, self._latest
         if not latest or at.time - latest.time > _TIMEOUT:
@@ -113,7 +114,7 @@ class Snapshots:
 
     def _on_full_request(self, at: Moment) -> None:
         # The request may stand in place of an acknowledgement.
-        self._owed_request = self._acknowledged = None
+        self._expected_request = self._acknowledged = None
         if not self._request:
             self._request = mark(at)
             self._session.find(findings.FULL_SNAPSHOT_REQUESTED, at, peers=(self._client,))
@@ -130,11 +131,11 @@ class Snapshots:
                 if snapshot:
                     self._down.numbers.lacks(number, snapshot)
         if missed > _MOST_MISSED:
-            self._owe_request(at, findings.FULL_SNAPSHOT_NOT_REQUESTED, missed)
+            self._expect_request(at, findings.FULL_SNAPSHOT_NOT_REQUESTED, missed)
 
-    def _owe_request(self, at: Moment, kind: FindingType, number: int) -> None:
+    def _expect_request(self, at: Moment, kind: FindingType, number: int) -> None:
         """The client should now ask for a full snapshot. `kind` is raised if it does not."""
-        self._owed_request = self._owed_request or (mark(at), kind, number)
+        self._expected_request = self._expected_request or (mark(at), kind, number)
 
     def _compare(self, before: _Snapshot, after: _Snapshot) -> None:
         """What two snapshots in a row show of the server, and of the way to it."""

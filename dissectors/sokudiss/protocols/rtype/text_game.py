@@ -8,14 +8,14 @@ from sokudiss.layout import Values
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
 from sokudiss.protocols.rtype.channel import RULES, Channel
-from sokudiss.protocols.rtype.commands import CLIENT_RETRIES, SERVER_RETRIES, Commands
+from sokudiss.protocols.rtype.commands import CLIENT_RETRIES, SERVER_RETRIES, CommandTracker
 from sokudiss.protocols.rtype.gameplay import Gameplay
 from sokudiss.protocols.rtype.layers import operations
 from sokudiss.protocols.rtype.layers.common import STOCK_REASONS
 from sokudiss.protocols.rtype.peers import Client
 from sokudiss.protocols.rtype.room import Room
-from sokudiss.protocols.rtype.snapshots import ACK_ERROR, Snapshots
-from sokudiss.protocols.rtype.world import Entity, History, UnknownWorldError
+from sokudiss.protocols.rtype.snapshots import ACK_ERROR, SnapshotTracker
+from sokudiss.protocols.rtype.world import Entity, UnknownWorldError, WorldHistory
 from sokudiss.sessions.findings import FindingType
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.text import plural
@@ -32,7 +32,7 @@ _DOWN = _RULES._replace(
 )
 _LONGEST_CHAT = 256
 _INPUTS_IN_A_MOVE = range(3, 5)
-_FAREWELLS, _FAREWELL_SPACING = 3, 100 * MILLISECOND
+_DISCONNECT_COPIES, _DISCONNECT_SPACING = 3, 100 * MILLISECOND
 _INFO_KEYS = {operations.SERVER_NAME: "hostname", operations.MAP: "mapname"}
 
 
@@ -43,50 +43,49 @@ class TextGame(Gameplay):
         up = session.connect(client, room.server, from_server.reverse, _UP, _DOWN)
         assert up.reverse
         self.up, self.down = Channel(session, up), Channel(session, up.reverse)
-        self._client_commands = Commands(session, up, CLIENT_RETRIES, is_from_start)
-        self._server_commands = Commands(session, up.reverse, SERVER_RETRIES, is_from_start)
-        self._snapshots = Snapshots(session, self.down, self.up)
+        self._client_commands = CommandTracker(session, up, CLIENT_RETRIES, is_from_start)
+        self._server_commands = CommandTracker(session, up.reverse, SERVER_RETRIES, is_from_start)
+        self._snapshots = SnapshotTracker(session, self.down, self.up)
         self._moves = self._gamestates = self._most_entities = 0
-        self._farewells: list[Mark] = []
+        self._disconnects: list[Mark] = []
         self._config: list[Values] = []
-        self._history = History()
+        self._history = WorldHistory()
         self._exported: dict[int, Entity] = {}
 
-    def shows_admission(self, message: Message) -> bool:
-        is_server_header = "reliable_acknowledge" in message.fields
-        return "operations" in message.fields and is_server_header == (
-            message.path is self.from_server
-        )
+    def proves_joined(self, message: Message) -> bool:
+        """It must also have the header of the side that sent it."""
+        fields, from_server = message.fields, message.path is self.from_server
+        return "operations" in fields and ("reliable_acknowledge" in fields) == from_server
 
-    def message(self, message: Message, is_sound: bool) -> None:
+    def message(self, message: Message, is_intact: bool) -> None:
         fields, from_server = message.fields, message.path is self.from_server
         channel = self.down if from_server else self.up
-        if not self.shows_admission(message):
+        if not self.proves_joined(message):
             channel.link.arrived(message, 0, 0)
             return
-        whole = fields["operations"]
-        if not is_sound:
+        carried = fields["operations"]
+        if not is_intact:
             # A snap length leaves the head of a snapshot, which is all that its checks need.
-            whole = [one for one in whole if message.payload.missing and "items" in one]
+            carried = [one for one in carried if message.payload.missing and "items" in one]
         frame_opcode = operations.SNAPSHOT if from_server else operations.MOVE
-        is_frame = frame_opcode in [operation["opcode"] for operation in whole]
+        is_frame = frame_opcode in [operation["opcode"] for operation in carried]
         if not channel.receive(message, fields["sequence_number"], is_frame):
             return
         if from_server:
-            self._from_server(message, channel.numbers.unwrap(fields["sequence_number"]), whole)
+            self._from_server(message, channel.numbers.unwrap(fields["sequence_number"]), carried)
         else:
-            self._from_client(message, whole)
+            self._from_client(message, carried)
         # Nothing acknowledges a client's packets, so those that the capture dropped look lost.
         deliveries = self.down.link.deliveries
-        is_capture_sound = deliveries.uncaptured <= deliveries.lost
-        self.up.link.measures_loss = self.down.link.measures_loss = is_capture_sound
+        is_capture_complete = deliveries.uncaptured <= deliveries.lost
+        self.up.link.measures_loss = self.down.link.measures_loss = is_capture_complete
 
     def restart(self) -> None:
         super().restart()
         for part in (self._client_commands, self._server_commands, self._snapshots):
             part.restart()
         self._moves = self._gamestates = 0
-        self._farewells = []
+        self._disconnects = []
 
     def summary(self) -> str:
         snapshots = self._snapshots
@@ -104,28 +103,28 @@ class TextGame(Gameplay):
             "config_strings": self._config,
         }
 
-    def _from_server(self, message: Message, number: int, whole: list[Values]) -> None:
+    def _from_server(self, message: Message, number: int, carried: list[Values]) -> None:
         client, fields = self.client, message.fields
         is_command_missed = self._client_commands.acknowledged(
             fields["reliable_acknowledge"], message
         )
         is_first = number == 1 and client.server_id is not None
-        if is_first and whole and message.name not in ("SRV_GAMESTATE", "SRV_DISCONNECT"):
+        if is_first and carried and message.name not in ("SRV_GAMESTATE", "SRV_DISCONNECT"):
             self._bad_gamestate(findings.GAMESTATE_NOT_FIRST, message)
-        for operation in whole:
+        for operation in carried:
             opcode = operation["opcode"]
             if opcode == operations.SNAPSHOT:
                 self._snapshots.sent(message, number, operation)
             elif opcode == operations.GAMESTATE:
                 self._gamestate(message, operation)
             elif opcode == operations.DISCONNECT:
-                self._farewell(message, operation["reason"], is_command_missed)
+                self._on_disconnect(message, operation["reason"], is_command_missed)
             elif self._server_commands.sent(operation["command_sequence"], message):
                 self._server_command(message, operation)
         if "entities" in fields:
             self._world(message, is_newest=number == self.down.numbers.highest)
 
-    def _from_client(self, message: Message, whole: list[Values]) -> None:
+    def _from_client(self, message: Message, carried: list[Values]) -> None:
         client, fields = self.client, message.fields
         if client.server_id not in (None, fields["server_id"]):
             ids = {"named": fields["server_id"], "given": client.server_id}
@@ -133,7 +132,7 @@ class TextGame(Gameplay):
         if heard := fields["server_message_sequence"]:
             self._snapshots.heard(message, self.down.numbers.unwrap(heard))
         self._server_commands.acknowledged(fields["server_command_sequence"], message)
-        for operation in whole:
+        for operation in carried:
             opcode = operation["opcode"]
             if opcode == operations.MOVE:
                 self._move(message, operation["inputs"])
@@ -141,7 +140,7 @@ class TextGame(Gameplay):
                 self._snapshots.acknowledged(message, operation["snapshot_sequence"])
             elif self._client_commands.sent(operation["command_sequence"], message):
                 self._client_command(message, operation)
-        self._snapshots.client_spoke(message)
+        self._snapshots.client_packet(message)
 
     def _gamestate(self, message: Message, operation: Values) -> None:
         client, slot = self.client, operation["client_number"]
@@ -209,7 +208,7 @@ class TextGame(Gameplay):
             room.chat(message, client.slot, sender, text)
         elif operation["command"] == "disconnect" and not client.has_left:
             self.leave(message)
-            self._expect_farewells(mark(message))
+            self._expect_disconnects(mark(message))
 
     def _move(self, message: Message, inputs: list[Values]) -> None:
         self._moves += 1
@@ -225,27 +224,27 @@ class TextGame(Gameplay):
             values = {name: sample[name] for name in ("server_time_delta", "input_mask", "pressed")}
             self.export("inputs", row | values, message)
 
-    def _farewell(self, message: Message, reason: str, is_command_missed: bool) -> None:
-        if not self._farewells and not self.client.has_left:
-            self._expect_farewells(mark(message))
-        if len(self._farewells) < _FAREWELLS:
-            self._farewells.append(mark(message))
+    def _on_disconnect(self, message: Message, reason: str, is_command_missed: bool) -> None:
+        if not self._disconnects and not self.client.has_left:
+            self._expect_disconnects(mark(message))
+        if len(self._disconnects) < _DISCONNECT_COPIES:
+            self._disconnects.append(mark(message))
         if is_command_missed and reason not in STOCK_REASONS:
             # It answers a command that the capture lacks, which can only be `disconnect`.
             self.leave(message)
         self.drop(message, reason)
 
-    def _expect_farewells(self, since: Mark) -> None:
-        seen, skipped = self._farewells, self.down.numbers.skipped
+    def _expect_disconnects(self, since: Mark) -> None:
+        seen, skipped = self._disconnects, self.down.numbers.skipped
 
         def judge() -> None:
-            spacing = (seen[-1].time - seen[0].time) / (_FAREWELLS - 1) if seen else 0
+            spacing = (seen[-1].time - seen[0].time) / (_DISCONNECT_COPIES - 1) if seen else 0
             if not self.from_server.packets or (seen and self.down.numbers.skipped != skipped):
                 return
-            if len(seen) < _FAREWELLS:
-                kind = findings.TOO_FEW_FAREWELLS if seen else findings.DISCONNECT_INCOMPLETE
-            elif not _FAREWELL_SPACING / 2 < spacing < _FAREWELL_SPACING * 2:
-                kind = findings.FAREWELLS_MISTIMED
+            if len(seen) < _DISCONNECT_COPIES:
+                kind = findings.TOO_FEW_DISCONNECTS if seen else findings.DISCONNECT_INCOMPLETE
+            elif not _DISCONNECT_SPACING / 2 < spacing < _DISCONNECT_SPACING * 2:
+                kind = findings.DISCONNECTS_MISTIMED
             else:
                 return
             peers = (self.room.server, self.client)

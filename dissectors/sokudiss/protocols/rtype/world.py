@@ -40,7 +40,7 @@ def _length(config: Mapping[int, dict[str, Any]]) -> int:
     return sum(len(setting["config_value"]) for setting in config.values())
 
 
-class History:
+class WorldHistory:
     """The world as one client knows it."""
 
     def __init__(self) -> None:

@@ -192,5 +192,9 @@ _BY_COMMAND: dict[bytes, type[common.Datagram]] = {
 }
 
 
+def magic_and_command(data: bytes) -> bytes:
+    return re.split(rb"[;\0]", data, maxsplit=1)[0]
+
+
 def layout_of(data: bytes) -> type[common.Datagram]:
-    return _BY_COMMAND.get(re.split(rb"[;\0]", data, maxsplit=1)[0], UnknownCommand)
+    return _BY_COMMAND.get(magic_and_command(data), UnknownCommand)

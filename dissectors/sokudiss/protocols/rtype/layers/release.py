@@ -268,7 +268,7 @@ _HANDSHAKE: dict[bytes, type[common.Datagram]] = {
 
 
 def frame_layout(frame: bytes) -> type[common.Datagram] | None:
-    """Data stands for all sequenced kinds: in place of a code they have a sequence's top byte."""
+    """Data for any sequenced kind, whose sequence has a zero top byte where others have a code."""
     kind = frame[4:6]
     if kind == b"\0\0":
         return Data
@@ -276,7 +276,7 @@ def frame_layout(frame: bytes) -> type[common.Datagram] | None:
 
 
 def layout_of(frame: bytes) -> type[common.Datagram] | None:
-    """Without the flow's earlier datagrams, so a message in pieces is not put together."""
+    """The layout that one frame alone suggests. A piece of a longer message is a Fragment."""
     layout = frame_layout(frame)
     if layout is not Data:
         return layout

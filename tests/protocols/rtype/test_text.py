@@ -3,8 +3,9 @@ import pytest
 from sokudiss.protocols.rtype.layers import connected, connectionless
 from tests.protocols.rtype import wire
 from tests.protocols.rtype.wire import CLIENT, SERVER, decoded, note_ids, recording_of
-from tests.support.reading import exports_of, messages_of
+from tests.support.reading import exports_of, messages_of, report_of
 from tools.games.rtype.text import TextMatch
+from tools.synthetic import Recording
 
 STATUS = "statusResponse;hostname;MyServer;maxplayers;4;12500;45;PlayerOne;8200;38;PlayerTwo"
 INFO = "infoResponse;hostname;MyServer;mapname;level1;gametype;coop;maxplayers;4;protocol;1"
@@ -205,3 +206,27 @@ def test_the_world_at_each_snapshot_is_the_servers_despite_loss():
         elif row["client_id"] == 0:
             world.setdefault(row["entity"], {})[row["component"]] = bytes.fromhex(row["value"])
     assert world == alice.worlds[max(alice.worlds)]
+
+
+def test_moves_are_counted_over_all_of_a_clients_connections():
+    def connection(server_id):
+        accept = (SERVER, wire.text(f"connectResponse;0;{server_id}"))
+        moves = (wire.client_packet(n, wire.move(), server_id=server_id) for n in (1, 2))
+        return [*wire.TEXT_JOIN[:-1], accept, *((CLIENT, move) for move in moves)]
+
+    (session,) = report_of(recording_of(*connection(9), *connection(10))).sessions
+    assert session.facts()["clients"][0]["moves"] == 4
+
+
+def test_a_client_that_returns_from_another_port_has_totals_for_each_visit():
+    recording = Recording()
+    for server_id, client in ((9, CLIENT), (10, (CLIENT[0], 50_009))):
+        recording.udp(client, SERVER, wire.text("connect;1;77;alice"))
+        recording.udp(SERVER, client, wire.text(f"connectResponse;0;{server_id}"))
+        recording.udp(client, SERVER, wire.client_packet(1, wire.move(), server_id=server_id))
+    (session,) = report_of(recording).sessions
+    (totals,) = session.summary()
+    assert [node.text for node in totals.children[1:]] == [
+        'client 0 "alice"',
+        'client 0 "alice" at 198.51.100.7:50009',
+    ]

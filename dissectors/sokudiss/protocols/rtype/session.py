@@ -85,4 +85,10 @@ class RTypeSession(Session):
 
     def _games_shown(self) -> dict[str, Gameplay]:
         players = [each for each in self.connections if each.client.has_joined][:MAX_DRAWN]
-        return {str(each.client): each.game for each in players if each.game}
+        games: dict[str, Gameplay] = {}
+        for each in players:
+            if each.game:
+                # A player who returns from another port may get the same slot.
+                who = str(each.client)
+                games[f"{who} at {each.client.endpoint}" if who in games else who] = each.game
+        return games

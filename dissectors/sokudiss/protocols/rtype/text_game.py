@@ -46,7 +46,7 @@ class TextGame(Gameplay):
         self._client_commands = CommandTracker(session, up, CLIENT_RETRIES, is_from_start)
         self._server_commands = CommandTracker(session, up.reverse, SERVER_RETRIES, is_from_start)
         self._snapshots = SnapshotTracker(session, self.down, self.up)
-        self._moves = self._gamestates = self._most_entities = 0
+        self._moves = self._moves_since_join = self._gamestates = self._most_entities = 0
         self._disconnects: list[Mark] = []
         self._config: list[Values] = []
         self._history = WorldHistory()
@@ -84,7 +84,7 @@ class TextGame(Gameplay):
         super().restart()
         for part in (self._client_commands, self._server_commands, self._snapshots):
             part.restart()
-        self._moves = self._gamestates = 0
+        self._moves_since_join = self._gamestates = 0
         self._disconnects = []
 
     def summary(self) -> str:
@@ -212,8 +212,12 @@ class TextGame(Gameplay):
 
     def _move(self, message: Message, inputs: list[Values]) -> None:
         self._moves += 1
+        self._moves_since_join += 1
         # The first moves have no earlier inputs to repeat.
-        if len(inputs) not in _INPUTS_IN_A_MOVE and self._moves >= _INPUTS_IN_A_MOVE.start:
+        if (
+            len(inputs) not in _INPUTS_IN_A_MOVE
+            and self._moves_since_join >= _INPUTS_IN_A_MOVE.start
+        ):
             self.session.find(
                 findings.MOVE_COUNT, message, peers=(self.client,), inputs=len(inputs)
             )

@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from importlib.util import find_spec
 from random import Random
 
 import pytest
@@ -41,6 +42,13 @@ def test_mutated_seeds_pass_the_targets_checks(name, choice, edits):
 def test_an_empty_input_passes_them(name):
     TARGETS[name].in_memory(b"")
     TARGETS[name].as_user(b"", 0)
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_the_modules_that_guide_a_target_exist_and_its_seeds_fit(name):
+    """Neither would stop the fuzzer, which would only reach less."""
+    assert all(find_spec(f"sokudiss.{module}") for module in TARGETS[name].about)
+    assert max(map(len, seeds_of(name))) <= TARGETS[name].longest
 
 
 @pytest.mark.parametrize(("name", "port"), [("retroarch", 55435), ("aoe2", 2350)])

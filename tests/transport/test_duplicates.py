@@ -173,6 +173,13 @@ def test_both_sides_of_a_nat(name, side, ids):
     assert packets_of(kept(joined(frames, inside))) == packets_of(frames)
 
 
+@pytest.mark.parametrize("name", SAMPLES)
+def test_joined_files_that_overlap_a_little(name):
+    frames = sample(name)
+    both = joined(frames[:900], frames[800:], by_time=False)
+    assert packets_of(kept(both)) == packets_of(frames)
+
+
 def test_live_twins_go_without_waiting():
     frames = sample("soku_synthetic")[:200]
     both = joined(frames, translated(frames, DESTINATION))

@@ -7,7 +7,7 @@ from operator import eq, itemgetter
 from random import Random
 
 from sokudiss.capture.frame import RawFrame
-from sokudiss.limits import limit
+from sokudiss.limits import MILLISECOND, limit
 from sokudiss.transport.duplicates.mirrors import MAX_COPIES
 from sokudiss.transport.duplicates.records import Record, record_of
 from sokudiss.transport.path import RST
@@ -21,6 +21,7 @@ _RUN, _WIDEST_STRIDE = 6, 512
 _IDS = 1 << 16
 _SMALL_BATCH = 32
 _FEWEST_HINTS = 4
+_STEP_BACK = 100 * MILLISECOND
 _MAX_CLUES, _TAIL = 8, 16
 _data = itemgetter(2)
 
@@ -33,6 +34,8 @@ class Screen:
         """Contents that are known to be sent again and again."""
         self._dice = Random(0)
         self._frames = self._hints = 0
+        self._latest = (0, 0)
+        """The number and time of the last frame that was sampled."""
         self._in_other_flows: deque[tuple[bytes, Record]] = deque(maxlen=_MAX_CLUES)
         """Sampled packets that another flow has too, each with its last bytes."""
 
@@ -42,6 +45,10 @@ class Screen:
         for frame in self._sample(frames):
             if (record := record_of(frame)) is None:
                 continue
+            if record.frame > self._latest[0]:
+                # Time runs back where files were joined, and they may overlap only a little.
+                self._hints += _FEWEST_HINTS * (record.time < self._latest[1] - _STEP_BACK)
+                self._latest = record.frame, record.time
             twin = self._samples.setdefault((record.content, record.ip_id), record)
             alike = self._by_content.get(record.content, record)
             if alike.ip_id != record.ip_id and record.frame - twin.frame > _IDS // 2:
@@ -90,7 +97,7 @@ class Screen:
         return twin if twin and twin.frame < record.frame else None
 
     def _sample(self, frames: list[RawFrame]) -> list[RawFrame]:
-        start = len(frames) if len(frames) <= _SMALL_BATCH else max(_ALL_UNTIL - self._frames, 0)
+        start = len(frames) if len(frames) <= _SMALL_BATCH else max(_ALL_UNTIL - self._frames, 1)
         sample = frames[:start]
         while start < len(frames):
             stride = min(4 * _RUN + (self._frames + start) // 32, _WIDEST_STRIDE)
@@ -98,6 +105,8 @@ class Screen:
             place = start + self._dice.randrange(stride - _RUN)
             sample += frames[place : place + _RUN]
             start += stride
+        # With the next batch's first frame, this one shows where two files were joined.
+        sample += frames[-1:] if len(frames) > _SMALL_BATCH else ()
         self._frames += len(frames)
         # A lone frame that is repeated unchanged would slip through any sample.
         data = list(map(_data, frames))

@@ -27,6 +27,18 @@ def test_one_direction_only(name, direction):
     assert alarms(one_way) <= alarms(frames)
 
 
+def test_one_direction_of_tcp_is_named_and_its_resends_are_not_called_loss():
+    frames = frames_of(SAMPLES / "ogar_ffa.pcap")
+    down = [frame for frame in frames if frame.data[34:36] == frames[0].data[36:38]]
+    resent = [
+        f._replace(time=f.time + SECOND // 50, data=f.data[:18] + b"id" + f.data[20:])
+        for f in down[50::10]
+    ]
+    both = sorted(down + resent, key=lambda frame: frame.time)
+    report = report_of([frame._replace(number=n) for n, frame in enumerate(both, 1)])
+    assert (report.incidents, [f.id for f in report.findings]) == ([], ["capture.one_direction"])
+
+
 @pytest.mark.parametrize("name", ["rtype_synthetic", "aoe2_synthetic", "soku_synthetic"])
 def test_a_pause_of_the_capture(name):
     frames = frames_of(SAMPLES / f"{name}.pcap")

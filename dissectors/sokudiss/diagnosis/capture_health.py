@@ -12,6 +12,7 @@ from sokudiss.sessions.moment import Span
 # Acknowledgements give away only some of the packets that a capture missed.
 _MISSED_FOR_EACH_SEEN = 4
 _NEAR = 10 * SECOND
+_MOST_WITHOUT_ACK = 32
 
 
 class CaptureHealth(NamedTuple):
@@ -23,6 +24,12 @@ class CaptureHealth(NamedTuple):
     """False if the clock stood still throughout, or was too coarse."""
     mistimed: Sequence[Span] = ()
     """Stretches whose times cannot be trusted."""
+
+
+def lacks_reverse(link: Link) -> bool:
+    """Whether TCP kept sending new data, so was getting ACKs, of which the capture has none."""
+    is_flowing = link.tcp and link.deliveries.received > _MOST_WITHOUT_ACK
+    return bool(is_flowing and link.path and not link.path.reverse.packets)
 
 
 class Doubts:
@@ -44,6 +51,10 @@ class Doubts:
 
     def voids_episode(self, episode: Episode) -> bool:
         if episode.symptom is not Symptom.LOSS and self.is_mistimed(episode):
+            return True
+        # Only the other direction tells loss from needless resends, and a freeze from a wait.
+        is_inferred = episode.symptom is not Symptom.BLOCKAGE and not episode.is_from_both_ends
+        if is_inferred and any(map(lacks_reverse, episode.pair.links)):
             return True
         return 0 < episode.absent <= self._missed
 

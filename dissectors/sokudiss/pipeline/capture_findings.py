@@ -69,6 +69,15 @@ DROPPED = FindingType(
     "the capture missed at least {count:plural packet} that their receiver got",
 )
 DROPS_DECLARED = DROPPED.variant("the capture tool says that it dropped {count:plural packet}")
+ONE_DIRECTION = FindingType(
+    "capture.one_direction",
+    "note",
+    "Only one direction of a game's TCP connection is in the capture, so neither loss nor a freeze "
+    "is judged.",
+    "Filter on `port N`, not `src port N` or `dst port N`, and capture on the adapter that carries "
+    "both directions.",
+    "the capture has {path} but nothing of the other direction, so that link cannot be judged",
+)
 DUPLICATES = FindingType(
     "capture.duplicates",
     "note",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sokudiss.diagnosis.capture_health import CaptureHealth
+from sokudiss.diagnosis.capture_health import CaptureHealth, lacks_reverse
 from sokudiss.pipeline import capture_findings as kinds
 from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.sessions.findings import Findings
@@ -68,3 +68,9 @@ def report_drops(findings: Findings, declared: int, links: Iterable[Link], end: 
     elif counts:
         first = min(each.uncaptured_span.start for each in counts if each.uncaptured_span)
         findings.find(kinds.DROPPED, first, count=sum(each.uncaptured for each in counts))
+
+
+def report_missing_directions(findings: Findings, links: Iterable[Link]) -> None:
+    for link in filter(lacks_reverse, links):
+        if link.first_heard:
+            findings.find(kinds.ONE_DIRECTION, link.first_heard, path=str(link.path))

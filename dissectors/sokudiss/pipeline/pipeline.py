@@ -56,6 +56,11 @@ def _reader_of_added(code_page: str | None) -> Callable[[Message], Message] | No
     return partial(read_added, registry.EXTENDED, code_page)
 
 
+def _is_first_answer(payload: Payload) -> bool:
+    """It goes before the timers, so that a leap of the clock cannot time out what it answers."""
+    return payload.path.packets == 1 and payload.path.reverse.packets > 0
+
+
 class Pipeline:
     def __init__(
         self,
@@ -199,6 +204,7 @@ class Pipeline:
         if self.sessions:
             health.report_clock(findings, self.clock, end)
             health.report_drops(findings, self._source.declared_drops, links, end)
+            health.report_missing_directions(findings, links)
             health.report_duplicates(findings, self._duplicates)
         else:
             health.report_snap_length(findings, self.stats)
@@ -236,7 +242,7 @@ class Pipeline:
         early, late = self._ticked - SECOND, self._ticked + _TICK
         payloads: Iterable[Payload] = self.network.payloads(frames)
         for payload in self.clock.mend(frames, payloads) if self._mends_clock else payloads:
-            if payload.time >= late or payload.time <= early:
+            if (payload.time >= late or payload.time <= early) and not _is_first_answer(payload):
                 yield from self._tick(payload.time, payload.frame)
                 early, late = self._ticked - SECOND, self._ticked + _TICK
             dissect = fast_path.get(payload.path)

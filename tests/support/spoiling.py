@@ -58,6 +58,17 @@ def stray_time(frames, random):
     return _retimed(frames, lambda frame: frame.time + round(error) * (frame is stray))
 
 
+def stray_times(frames, random):
+    first, error = random.choice(frames).number, random.choice([-3600, -2, 2, 3600]) * SECOND
+    strays = range(first, first + random.choice([2, 5, 20]))
+    return _retimed(frames, lambda frame: frame.time + error * (frame.number in strays))
+
+
+def first_time_early(frames, random):
+    time = random.choice([0, frames[0].time - 3600 * SECOND])
+    return [frames[0]._replace(time=time), *frames[1:]]
+
+
 def clock_step(frames, random):
     first = random.choice(frames).number
     step = round(random.choice([-3600, -5, -1, -0.2, 0.7, 3, 3600]) * SECOND)
@@ -83,6 +94,8 @@ SPOILERS = [
     snap_length,
     written_late,
     stray_time,
+    stray_times,
+    first_time_early,
     clock_step,
     clock_standstill,
     coarse_clock,

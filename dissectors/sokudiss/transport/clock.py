@@ -17,7 +17,8 @@ _MAX_FAULTS = limit(
 _JITTER = 20 * MILLISECOND
 # No capture tool holds packets back for longer before it writes them.
 _LONGEST_HOLD = 5 * SECOND
-_LONGEST_STRAY, _LOOK_AHEAD = 3, 64
+_LOOK_AHEAD = 64
+_FAR_TOO_EARLY = 1800 * SECOND
 _COARSE, _FEWEST_TO_JUDGE = 100 * MILLISECOND, 20
 _STANDSTILL_FRAMES, _STANDSTILL_JUMP = 8, 250 * MILLISECOND
 
@@ -72,10 +73,16 @@ class ClockMonitor:
             return self._shifted(payloads) if self.offset else payloads
         times, before = cast("list[int]", recorded), self._latest
         self._look_for_standstills(frames, times)
-        if times == sorted(times) and (before is None or times[0] + self.offset >= before):
+        starts_early = before is None and len(times) > 1 and times[1] - times[0] > _FAR_TOO_EARLY
+        is_in_order = times == sorted(times) and (
+            before is None or times[0] + self.offset >= before
+        )
+        if is_in_order and not starts_early:
             self._latest = times[-1] + self.offset
             return self._shifted(payloads) if self.offset else payloads
         batch = list(payloads)
+        if starts_early:
+            self._restamp_first(batch)
         self._restamp(batch)
         if self.may_reorder:
             batch.sort(key=attrgetter("time"))
@@ -88,6 +95,15 @@ class ClockMonitor:
         for payload in payloads:
             payload.time = payload.path.last_time = payload.time + self.offset
             yield payload
+
+    def _restamp_first(self, batch: list[Payload]) -> None:
+        """No packet comes before it to compare with. If its flow goes on, it was not that early."""
+        rest = batch[1:_LOOK_AHEAD]
+        if any(each.path.flow == batch[0].path.flow for each in rest):
+            first, time = batch[0], rest[0].time
+            if time - first.time > _FAR_TOO_EARLY:
+                self._record(ClockFaultKind.STRAY, first, time, time - first.time)
+                first.time, self.has_mended = time, True
 
     def _restamp(self, batch: list[Payload]) -> None:
         """Time that runs back within one direction of a flow is the clock's fault. Between
@@ -164,12 +180,13 @@ def _is_stray(
     path: Path,
     last_on_path: dict[Path, int],
 ) -> bool:
-    """Whether a packet is far from the times around it, which agree with each other."""
-    nearest = [each for _, each in following[:_LONGEST_STRAY]]
+    """Whether a packet is far from the times before it, to which later ones jump back."""
+    times, half = [each for _, each in following], abs(time - latest) // 2
     if time < latest:
         is_early = last_on_path.get(path, latest - _LONGEST_HOLD) - time > _JITTER
-        return is_early and any(each >= latest for each in nearest)
-    if not any(latest - _JITTER <= each < (latest + time) // 2 for each in nearest):
+        # After a step back the clock reaches `latest` again too, but without a jump.
+        return is_early and any(b >= latest and b - a > half for a, b in pairwise([time, *times]))
+    if not any(latest - _JITTER <= each < latest + half for each in times):
         return False
     on_path = (each for payload, each in following if payload.path is path)
     return time - latest > _LONGEST_HOLD or any(time - each > _JITTER for each in on_path)

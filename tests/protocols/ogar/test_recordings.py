@@ -131,7 +131,7 @@ def test_one_direction_mid_game_is_recognised():
     from_server = [f for f in frames_of(FFA)[150:] if f.data[34:36] == (443).to_bytes(2)]
     report = report_of(from_server)
     assert [str(session.address) for session in report.sessions] == ["192.0.2.1:443"]
-    assert not report.findings
+    assert [finding.id for finding in report.findings] == ["capture.one_direction"]
 
 
 def test_a_snap_length_cuts_messages_but_loses_none():

@@ -203,6 +203,7 @@ def test_what_the_capture_loses_is_not_the_games_fault(name):
             "capture.hole",
             "capture.truncated",
             "capture.dropped",
+            "capture.one_direction",
         }
 
 

@@ -73,6 +73,8 @@ class _Compiler:
         self._dictionary = ""
         self._variables: dict[str, str] = {}
         self._unstored: dict[str, str] = {}
+        self._small: set[str] = set()
+        """Variables that cannot hold a count out of range."""
 
     def layout(self, layout: type[Layout]) -> str:
         """Return the variable that holds the fields."""
@@ -132,6 +134,8 @@ class _Compiler:
         for value, field in listed.items():
             if field.convert:
                 self._emit(f"{value} = {source.constant(field.convert)}({value})")
+            elif field.struct_code in ("B", "H"):
+                self._small.add(value)
         self._emit(f"position += {fused.size}")
         return values
 
@@ -169,7 +173,8 @@ class _Compiler:
                 size = self._value(field.prefix)
             elif isinstance(size, str):
                 size = self._earlier(size)
-            source.fail_if(f"not 0 <= {size} <= {MAX_ITEMS}")
+            if size not in self._small:
+                source.fail_if(f"not 0 <= {size} <= {MAX_ITEMS}")
             if field.unpackers is not None:
                 unpack = f"{source.constant(field.unpackers)}[{size}]"
                 self._emit(f"{items} = [*{unpack}(data, position)]")
@@ -180,8 +185,7 @@ class _Compiler:
             # The item may ask for the dictionary, which must not be made inside the loop.
             self._stored()
         self._emit(f"{items} = []")
-        until_terminator = f"while not data.startswith({field.terminator!r}, position)"
-        with source.block(f"for _ in range({size})" if is_counted else until_terminator):
+        with source.block(f"for _ in range({size})" if is_counted else self._until(field)):
             if start := _may_be_empty(field.item) and source.variable():
                 self._emit(f"{start} = position")
             self._emit(f"{items}.append({self._value(field.item)})")
@@ -191,6 +195,12 @@ class _Compiler:
             source.fail_if(f"len({items}) > {MAX_ITEMS}")
             self._emit(f"position += {len(field.terminator)}")
         return items
+
+    def _until(self, field: ListOf) -> str:
+        """The head of a loop up to the terminator. One byte mostly decides, which spares a call."""
+        self._emit("size = len(data)")
+        differs = f"position < size and data[position] != {field.terminator[0]}"
+        return f"while {differs} or not data.startswith({field.terminator!r}, position)"
 
 
 def _condition_shared(member: Member) -> object:

@@ -69,7 +69,8 @@ class ClockMonitor:
     def mend(self, frames: list[RawFrame], payloads: Iterable[Payload]) -> Iterable[Payload]:
         """The batch's payloads, with mended times. A sound batch passes untouched."""
         recorded = list(map(itemgetter(1), frames))
-        if None in recorded:
+        # `all` is much the faster test, but 0 is a time too.
+        if not all(recorded) and None in recorded:
             return self._shifted(payloads) if self.offset else payloads
         times, before = cast("list[int]", recorded), self._latest
         self._look_for_standstills(frames, times)

@@ -11,7 +11,6 @@ from sokudiss.sessions.series import Series, Track
 from sokudiss.text import quoted
 from sokudiss.transport.path import Path
 
-_CELL_LISTS = ("added", "updated", "eaten", "removed")
 _ACTIONS = ("spawns", "deaths", "splits", "ejects", "players_cells_eaten")
 
 
@@ -59,6 +58,6 @@ class Client(Peer):
             "peak_mass": self.peak_mass,
             "best_rank": self.best_rank,
             **{action: self.actions[action] for action in _ACTIONS},
-            "cells": {name: self.view.counts[name] for name in _CELL_LISTS},
+            "cells": dict(self.view.counts),
             "close": self.close,
         }

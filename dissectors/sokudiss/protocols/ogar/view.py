@@ -1,6 +1,5 @@
 """The world as one client sees it."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -57,7 +56,7 @@ class View:
     """The cells that the server has shown to one client, and which of them are its own."""
 
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
+        self.counts = dict.fromkeys(("added", "updated", "eaten", "removed"), 0)
         self.cells: dict[int, Cell] = {}
         self.own: set[int] = set()
         self.own_eaten = 0

@@ -28,6 +28,7 @@ from sokudiss_cli.views.shortening import (
     chosen_findings,
     short_timeline,
     short_trees,
+    walk,
 )
 from sokudiss_cli.views.sparkline import sparkline
 
@@ -231,16 +232,20 @@ def _lines(report: Report, room: Room, console: Console) -> Iterator[list[Segmen
         yield from Segment.split_lines(console.render(_text((text, "dim"))))
 
 
-def _timeline_lines(report: Report, room: Room) -> int:
-    """The fewest that they can take. Counting is far cheaper than laying out."""
-    sessions = wording.shown_sessions(report, room.sessions)
-    return sum(len(short_timeline([*session.timeline], room)) for session in sessions)
+def _fewest_lines(report: Report, room: Room) -> int:
+    """Counting nodes is far cheaper than laying them out."""
+    lines = 0
+    for session in wording.shown_sessions(report, room.sessions):
+        overview = report.overviews[session.number]
+        trees = (*short_trees(overview.peers, room), *short_trees(overview.summary, room))
+        lines += len([*walk([*trees, *short_timeline([*session.timeline], room)])])
+    return lines
 
 
 def print_overview(report: Report, console: Console) -> None:
     warnings = (Text(f"sokudiss: warning: {each}") for each in wording.shown_warnings(report))
     most = MAX_LINES - sum(len(each.wrap(console, console.width)) for each in warnings)
-    for room in (each for each in ROOMS[:-1] if _timeline_lines(report, each) <= most):
+    for room in (each for each in ROOMS[:-1] if _fewest_lines(report, each) <= most):
         # Laying out stops at the first line too many.
         lines = list(islice(_lines(report, room, console), max(most + 1, 0)))
         if len(lines) <= most:

@@ -67,7 +67,7 @@ def short_timeline(entries: Sequence[Node], room: Room) -> list[Node]:
 
 def short_trees(nodes: Sequence[Node], room: Room) -> list[Node]:
     """The first lines, read from top to bottom."""
-    lines = list(_walk(nodes))
+    lines = list(walk(nodes))
     if len(lines) <= room.lines + 1:
         return list(nodes)
     kept = set(lines[: room.lines])
@@ -78,10 +78,10 @@ def short_trees(nodes: Sequence[Node], room: Room) -> list[Node]:
     return [*pruned(nodes), _left_out(len(lines) - room.lines)]
 
 
-def _walk(nodes: Sequence[Node]) -> Iterator[Node]:
+def walk(nodes: Sequence[Node]) -> Iterator[Node]:
     for node in nodes:
         yield node
-        yield from _walk(node.children)
+        yield from walk(node.children)
 
 
 def _with_children(node: Node, children: list[Node]) -> Node:

@@ -136,7 +136,7 @@ class TcpDirection:
         """Call it before anything that needs to know what the other direction has had acked."""
         ack, self._unread_ack = self._unread_ack, None
         if ack and self.peer._next >= 0:
-            self.peer._acknowledge(ack, is_timed=False)
+            self.peer._acknowledge(ack, [], is_timed=False)
 
     def _is_calm(self) -> bool:
         """Whether nothing hangs on the single ACKs for this direction's data."""
@@ -165,8 +165,8 @@ class TcpDirection:
         elif segment.time - self._data_time > _NOTABLE_WAIT and self.answered_at < self._data_time:
             self.answered_at = segment.time
         if flags & ACK and peer._next >= 0:
-            peer._acknowledge(segment)
-            if peer._is_calm() and not (segment.options and sack_blocks(segment.options)):
+            peer._acknowledge(segment, blocks := sack_blocks(segment.options))
+            if not blocks and peer._is_calm():
                 self._plain_until = segment.time + _LOOK_EVERY
                 self._plain_options = len(segment.options)
         self.heard = segment
@@ -240,13 +240,14 @@ class TcpDirection:
     def _waiting_since(self) -> int:
         return max(self._progress_time, self._in_flight[0][1].time)
 
-    def _acknowledge(self, ack: Segment, is_timed: bool = True) -> None:
+    def _acknowledge(self, ack: Segment, blocks: list[Block], is_timed: bool = True) -> None:
         time, in_flight = ack.time, self._in_flight
         step = (ack.acknowledgement - self._acknowledged) & _MASK
         is_news = 0 < step < 1 << 31
-        if in_flight and (self._waiting or not ack.window or self._is_overdue(time)):
+        is_late = time - self._progress_time > _NOTABLE_WAIT
+        if in_flight and (self._waiting or not ack.window or (is_late and self._is_overdue(time))):
             self._answered_while_waiting(ack, self._acknowledged + step if is_news else None)
-        if ack.options and (blocks := sack_blocks(ack.options)):
+        if blocks:
             self._selective(ack, blocks)
         if not is_news:
             return

@@ -11,7 +11,7 @@ Block = tuple[int, int]
 
 
 def sack_blocks(options: bytes) -> list[Block]:
-    if len(options) == _TIMESTAMP_SIZE and options.startswith(_TIMESTAMP_ONLY):
+    if not options or (len(options) == _TIMESTAMP_SIZE and options[:4] == _TIMESTAMP_ONLY):
         return []
     from dpkt.tcp import parse_opts
 

@@ -109,15 +109,13 @@ class Reader:
             or self._fragments
             or self._rest_of_cut_frame
             or not (place := extent(segment))
-            or place[1] != len(segment)
         ):
             return None
-        if segment[1] < MASKED:
-            return None if self._socket.client is self._path else segment[place[0] :]
-        start = place[0]
-        return (
-            masked(segment[:start], segment[start:]) if self._socket.client is self._path else None
-        )
+        start, end = place
+        is_masked = segment[1] >= MASKED
+        if end != len(segment) or is_masked != (self._socket.client is self._path):
+            return None
+        return masked(segment[:start], segment[start:]) if is_masked else segment[start:]
 
     def feed(self, stream: Stream) -> Iterator[Unit]:
         data = stream.data

@@ -1,7 +1,7 @@
 """The HTTP exchange that opens a WebSocket."""
 
 import re
-from io import BytesIO
+from collections import defaultdict
 from typing import NamedTuple
 
 REQUEST_START, RESPONSE_START, HEAD_END = b"GET ", b"HTTP/", b"\r\n\r\n"
@@ -23,13 +23,13 @@ UNKNOWN_DEFLATE = DeflateParameters(enabled=True)
 
 def headers_of(head: bytes) -> dict[str, str]:
     """The HTTP headers by lower-case name, with repeats joined. Empty if they cannot be read."""
-    from dpkt import UnpackError, http
+    from email.parser import HeaderParser
 
-    try:
-        headers = http.parse_headers(BytesIO(head.partition(b"\n")[2]))
-    except UnpackError:
-        return {}
-    return {k: ", ".join(v) if isinstance(v, list) else v for k, v in headers.items()}
+    lines = head.partition(b"\n")[2].decode("ascii", "ignore")
+    values = defaultdict(list)
+    for name, value in HeaderParser().parsestr(lines).raw_items():
+        values[name.lower()].append(value.strip())
+    return {name: ", ".join(each) for name, each in values.items()}
 
 
 def is_upgrade(head: bytes) -> bool:

@@ -52,10 +52,9 @@ class LifeTracker:
             fatal = meal if meal.is_victim_own else fatal
         if fields["removed"] and view.remove(fields["removed"]) and self._is_alive:
             self._died(at, cell_name(fatal.eater) if fatal else "")
-        if view.is_alive:
+        if view.mass != self._mass and view.is_alive:
             self._mass = view.mass
-            if self._mass > client.peak_mass:
-                client.peak_mass = self._mass
+            client.peak_mass = max(client.peak_mass, view.mass)
         if self._keeps_charts and client.has_played:
             client.masses.add(at.time, self._mass if self._is_alive else 0)
             if centre := view.centre:
@@ -69,6 +68,7 @@ class LifeTracker:
         client, before, old_name = self._client, str(self._client), self._client.name
         client.name, client.role, client.has_played = client.view.own_name or None, "client", True
         self._is_alive, self._is_spectating, self._mass = True, False, client.view.mass
+        client.peak_mass = max(client.peak_mass, self._mass)
         # In a capture that begins mid-game, the first own cell may come from a split.
         is_spawn = self._wants_to_spawn or client.greeting is not None
         client.actions["spawns"] += is_spawn

@@ -61,19 +61,14 @@ class View:
         self.own: set[int] = set()
         self.own_eaten = 0
         """How many cells of any kind the client ate."""
-        self._positions: dict[int, dict[str, float]] = {}
-        """Position and size of each own cell that was updated since the last hole."""
-
-    @property
-    def mass(self) -> float:
-        total = 0.0
-        for place in self._positions.values():
-            total += place.get("size", 0) ** 2
-        return total / 100
+        self.mass = 0.0
+        self._squared_sizes = 0
+        self._positions: dict[int, Values] = {}
+        """The latest fields of each own cell that was updated since the last hole."""
 
     @property
     def centre(self) -> tuple[float, float] | None:
-        places = [place for place in self._positions.values() if "x" in place]
+        places = [place for place in self._positions.values() if "y" in place]
         if not places:
             return None
         return sum(p["x"] for p in places) / len(places), sum(p["y"] for p in places) / len(places)
@@ -89,11 +84,12 @@ class View:
     def clear(self) -> None:
         self.cells.clear()
         self.own.clear()
-        self._positions.clear()
+        self.forget_positions()
 
     def forget_positions(self) -> None:
         """Lost bytes may have removed own cells, so each counts again only once it changes."""
         self._positions.clear()
+        self.mass, self._squared_sizes = 0.0, 0
 
     def add_own(self, id: int) -> None:
         if len(self.own) < _MAX_OWN:
@@ -163,15 +159,19 @@ class View:
     def _remove_own(self, ids: Iterable[int]) -> bool:
         for id in ids:
             self.own.remove(id)
-            self._positions.pop(id, None)
+            self._resize(self._positions.pop(id, {}).get("size", 0), 0)
         return not self._positions
 
     def _move(self, cell: Values) -> None:
         place = self._positions.setdefault(cell["id"], {})
-        if "y" in cell:
-            place["x"], place["y"] = cell["x"], cell["y"]
         if "size" in cell:
-            place["size"] = cell["size"]
+            self._resize(place.get("size", 0), cell["size"])
+        place |= cell
+
+    def _resize(self, before: int, after: int) -> None:
+        # Whole numbers, so that the sum does not drift.
+        self._squared_sizes += after * after - before * before
+        self.mass = self._squared_sizes / 100
 
     def _legacy_cell(self, cell: Values) -> Cell:
         """There is no type field, so another player without a name is taken for a pellet."""

@@ -1,7 +1,7 @@
 """The world as one client sees it."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sokudiss.layout import Values
 from sokudiss.limits import limit
@@ -63,7 +63,7 @@ class View:
         """How many cells of any kind the client ate."""
         self.mass = 0.0
         self._squared_sizes = 0
-        self._positions: dict[int, Values] = {}
+        self._positions: dict[int, dict[str, Any]] = {}
         """The latest fields of each own cell that was updated since the last hole."""
 
     @property

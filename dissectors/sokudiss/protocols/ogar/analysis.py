@@ -44,7 +44,7 @@ class OgarAnalysis(Analysis):
             self.failed_connection(event)
 
     def _identify(self, messages: list[Message]) -> Observer | None:
-        """Any frame shows the client, as only clients mask. Bytes outside a frame do not."""
+        """Only clients mask their frames, so any frame shows the sides. Other bytes do not."""
         latest = messages[-1]
         if latest.layout is Undecoded and latest.data == latest.payload.data:
             return None

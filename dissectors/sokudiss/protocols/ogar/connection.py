@@ -11,8 +11,8 @@ from sokudiss.protocols.ogar.dialects import Greeting
 from sokudiss.protocols.ogar.disconnects import DisconnectCause
 from sokudiss.protocols.ogar.layers import modern
 from sokudiss.protocols.ogar.lives import LifeTracker
-from sokudiss.protocols.ogar.offences import offence_in
 from sokudiss.protocols.ogar.session import OgarSession
+from sokudiss.protocols.ogar.violations import violation_in
 from sokudiss.sessions.link import LinkRules
 from sokudiss.sessions.trackers import OrderedRequests
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
@@ -88,7 +88,7 @@ class ClientConnection:
         at = message.payload
         if from_client:
             self._up.arrived(at, name in _INPUTS)
-            self._disconnect.offence = offence_in(message) or self._disconnect.offence
+            self._disconnect.violation = violation_in(message) or self._disconnect.violation
         else:
             # Every server of the legacy protocol sends CELLS each tick, even an empty one.
             ticks = self._ticks_in(message.fields) if name == "UPDATE" else name == "CELLS"
@@ -97,7 +97,7 @@ class ClientConnection:
             if self._after_hole:
                 self._after_hole.discard(message.path)
         elif message.is_damaged:
-            self._lose_track(from_client)
+            self._on_gap(from_client)
             if name not in _USEFUL_WHEN_DAMAGED:
                 return
         if handler := (self._from_client if from_client else self._from_server).get(name):
@@ -108,7 +108,7 @@ class ClientConnection:
         (self._up if from_client else self._down).event(event)
         if event.kind is FlowEventKind.HOLE:
             self._after_hole.add(event.path)
-            self._lose_track(from_client)
+            self._on_gap(from_client)
         elif event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET, FlowEventKind.EXPIRED):
             self._client.view.clear()
             if was_open and self._up.ending:
@@ -118,7 +118,10 @@ class ClientConnection:
                     self._disconnect.hung_up(event, from_client)
 
     def _ticks_in(self, update: Values) -> int:
-        """An idle tick sends no update, so each leaderboard completes a count of four."""
+        """How many ticks an update stands for.
+
+        An idle tick sends no update, but every fourth sends a leaderboard, which sets the count.
+        """
         counted = self._ticks_since_board
         if "leaderboard" in update:
             self._ticks_since_board = 0
@@ -132,7 +135,7 @@ class ClientConnection:
         self._ticks_since_board = None
         self._down.rest()
 
-    def _lose_track(self, from_client: bool) -> None:
+    def _on_gap(self, from_client: bool) -> None:
         self._pings.lose_track()
         if not from_client:
             self._expect_no_ticks()
@@ -179,7 +182,7 @@ class ClientConnection:
             self._session.events.chat(self._client, message, line)
 
     def _camera(self, message: Message) -> None:
-        """OgarII sends it only to spectators, but MultiOgarII can send it to anyone."""
+        """OgarII sends CAMERA only to spectators, but MultiOgarII can send it to anyone."""
         if self._server.is_ogarii:
             self._lives.spectates(message)
         self._lives.camera_moved(message.fields)
@@ -206,7 +209,7 @@ class ClientConnection:
         self._session.events.add(self._client, message, "leave", f"{self._client} leaves the world")
 
     def _board(self, board: Values) -> None:
-        """An empty one follows the clear when a client leaves its world."""
+        """Ignore the empty leaderboard that a client is sent when it leaves its world."""
         if not self._has_left_world:
             self._session.leaderboard.update(self._client, board)
 
@@ -214,7 +217,7 @@ class ClientConnection:
         self._up.answered(message, self._pings.answer(message))
 
     def _statistics_request(self, message: Message) -> None:
-        """Only one is timed at a time, and only in a world: a server may pass over the others."""
+        """Time it as a ping: only the newest, and only in a world, as others may go unanswered."""
         self._pings.lose_track()
         if self._down.pace.is_running:
             self._pings.ask(message)

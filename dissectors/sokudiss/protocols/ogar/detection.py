@@ -30,7 +30,7 @@ _GREETING_SCORES = {
     )
     for number in numbers
 }
-"""Other programs may well open with 01 01 00 00 00, so the older hellos need a second sign."""
+"""Other programs may open with 01 01 00 00 00 too, so older hellos need more evidence."""
 
 
 def detect(evidence: Evidence) -> Verdict:

@@ -7,7 +7,7 @@ from sokudiss.protocols.ogar import findings
 from sokudiss.protocols.ogar.client import Client
 from sokudiss.protocols.ogar.labels import CloseCause, close_cause
 from sokudiss.protocols.ogar.layers.websocket import Close
-from sokudiss.protocols.ogar.offences import Offence
+from sokudiss.protocols.ogar.violations import Violation
 from sokudiss.sessions.findings import Cause, FindingType
 from sokudiss.sessions.moment import Moment
 from sokudiss.sessions.peers import Peer
@@ -23,13 +23,13 @@ _FINDINGS = {
     CloseCause.KICKED: findings.KICKED,
     CloseCause.FULL: findings.SERVER_FULL,
 }
-_BETWEEN_BOTH = {Cause.REFUSED, Cause.MISMATCH}
+_CAUSES_NAMING_SERVER = {Cause.REFUSED, Cause.MISMATCH}
 """For these the server is named too, since its operator can mend them."""
 
 
 class DisconnectCause:
     def __init__(self, session: Session, server: Peer, client: Client) -> None:
-        self.offence: Offence | None = None
+        self.violation: Violation | None = None
         """The last thing the client sent that a server would close the connection for."""
         self._session, self._server, self._client = session, server, client
 
@@ -50,8 +50,8 @@ class DisconnectCause:
         cause = close_cause(reason)
         if by_client or (not cause and (may_be_echo or code in (None, _NORMAL_CLOSURE))):
             return
-        if cause is CloseCause.MESSAGE and (offence := self.offence):
-            self._report(offence.kind, offence.at, close, close=line, detail=offence.detail)
+        if cause is CloseCause.MESSAGE and (violation := self.violation):
+            self._report(violation.kind, violation.at, close, close=line, detail=violation.detail)
         elif cause is CloseCause.VERSION and client.greeting:
             self._report(findings.GREETING_REFUSED, close, close=line, dialect=str(client.greeting))
         else:
@@ -76,6 +76,6 @@ class DisconnectCause:
             key=(client.path.true_source.address, client.name, kind.template),
             session=session.number,
             severity=kind.severity,
-            peers=(client, self._server) if kind.causes[0] in _BETWEEN_BOTH else (client,),
+            peers=(client, self._server) if kind.causes[0] in _CAUSES_NAMING_SERVER else (client,),
             figures=figures,
         )

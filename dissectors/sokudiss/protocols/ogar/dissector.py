@@ -1,4 +1,4 @@
-"""Turning the units of a WebSocket into OgarII messages."""
+"""Decoding a WebSocket's upgrade, control frames and data as OgarII messages."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -102,17 +102,17 @@ class OgarDissector(StreamDissector):
         message = self.read(self._dialect.layout_of(data, from_client), unit.payload, data)
         fields = message.fields
         if message.layout is legacy_client.Version and "version" in fields:
-            self._fix_dialect(dialects.legacy_dialect(fields["version"]))
+            self._set_dialect(dialects.legacy_dialect(fields["version"]))
         elif message.layout is modern.Hello and fields.get("revision") == 3:
-            self._fix_dialect(dialects.REVISION_3)
+            self._set_dialect(dialects.REVISION_3)
         elif "patch" in (server := fields.get("server", {})):
-            self._fix_dialect(
+            self._set_dialect(
                 dialects.modern_dialect((server["major"], server["minor"], server["patch"]))
             )
             return self.read(self._dialect.layout_of(data, from_client), unit.payload, data)
         return message
 
-    def _fix_dialect(self, dialect: dialects.Dialect) -> None:
+    def _set_dialect(self, dialect: dialects.Dialect) -> None:
         self._dialect, self._is_dialect_known = dialect, True
 
 

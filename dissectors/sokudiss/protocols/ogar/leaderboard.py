@@ -21,7 +21,7 @@ class Leaderboard:
         """Keep the board that this client was sent, and the client's best rank."""
         self._latest = client, board
         if ranking := board.get("ranking"):
-            for index in _own_places(ranking, client):
+            for index in _own_indexes(ranking, client):
                 position = ranking[index].get("position", index + 1)
                 client.best_rank = min(client.best_rank or position, position)
 
@@ -46,7 +46,7 @@ class Leaderboard:
         return {kind: entries[:_MAX_ENTRIES] for kind, entries in kinds.items() if entries}
 
 
-def _own_places(ranking: list[Values], client: Client) -> list[int]:
+def _own_indexes(ranking: list[Values], client: Client) -> list[int]:
     if "value" in ranking[0]:
         own = {1} if client.greeting == _VERSION_6 else client.view.own
         return [index for index, rank in enumerate(ranking) if rank["value"] in own]

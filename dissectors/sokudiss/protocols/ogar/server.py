@@ -17,7 +17,7 @@ from sokudiss.transport.addresses import Endpoint
 
 _DEFAULT_TICK = 40 * MILLISECOND
 _LOAD_IS_A_SHARE_FROM, _NAN_SHARES_FROM = (1, 3, 0), (1, 3, 3)
-_OVERRUNS_OF_AN_OVERLOAD = 3
+_OVERLOAD_STREAK = 3
 _SOFTWARE = re.compile(r"(.+) (\d{1,4})\.(\d{1,4})\.(\d{1,4})")
 _OGARII = "OgarII"
 
@@ -59,7 +59,7 @@ class Server(Peer):
         self._mode = MODES.get(server["mode"])
 
     def read_border(self, border: Values) -> None:
-        """A legacy one may also name the server's program."""
+        """A legacy BORDER may also name the server's program."""
         edges = {side: border[side] for side in ("left", "right", "top", "bottom")}
         if all(abs(edge) < 1 << 31 for edge in edges.values()):
             self.border = edges
@@ -86,12 +86,12 @@ class Server(Peer):
         self.peak_load = max(self.peak_load or 0, load)
         self._overruns = self._overruns + 1 if load > 1 else 0
         if self._overruns:
-            is_overload = self._overruns >= _OVERRUNS_OF_AN_OVERLOAD
+            is_overload = self._overruns >= _OVERLOAD_STREAK
             kind = findings.SERVER_LOAD if is_overload else findings.BRIEF_OVERRUN
             self._session.find(kind, at, peers=(self,), load=load)
 
     def check_team_shares(self, at: Moment, modern_board: Values) -> None:
-        """Any version sends NaN while its world is empty, but later ones always do."""
+        """Report the NaN that 1.3.3 and later always send. Earlier ones do so only when empty."""
         if self.version >= _NAN_SHARES_FROM and any(map(isnan, modern_board["shares"])):
             self._session.find(findings.NO_TEAM_SHARES, at, peers=(self,))
 

@@ -17,21 +17,21 @@ _BY_LAYOUT = {
 }
 
 
-class Offence(NamedTuple):
+class Violation(NamedTuple):
     at: Mark
     kind: FindingType
     detail: str | int
 
 
-def offence_in(message: Message) -> Offence | None:
+def violation_in(message: Message) -> Violation | None:
     """Why OgarII would refuse this message from a client, if it would."""
     layout, size = message.layout, len(message.data)
     if layout in _BY_LAYOUT:
-        return Offence(mark(message), *_BY_LAYOUT[layout])
+        return Violation(mark(message), *_BY_LAYOUT[layout])
     if size > _MAX_MESSAGE_SIZE and layout is not websocket.Upgrade:
-        return Offence(mark(message), findings.SIZE_REFUSED, size)
+        return Violation(mark(message), findings.SIZE_REFUSED, size)
     if layout is Unknown:
-        return Offence(mark(message), findings.OPCODE_REFUSED, message.data[0])
+        return Violation(mark(message), findings.OPCODE_REFUSED, message.data[0])
     if message.notes and message.notes[0].id == MALFORMED:
-        return Offence(mark(message), findings.FORMAT_REFUSED, message.notes[0].text)
+        return Violation(mark(message), findings.FORMAT_REFUSED, message.notes[0].text)
     return None

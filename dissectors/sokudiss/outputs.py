@@ -64,15 +64,15 @@ class Outputs:
         device of that name is itself replaced.
         """
         path = Path(name)
-        with _naming(path):
+        with _errors_naming(path):
             if path in self._pending:
-                raw = _File(self._pending[path][0], "ab", path)
+                raw = _NamedFile(self._pending[path][0], "ab", path)
             else:
                 raw = self._create(path, is_capture, is_live, follow_link)
         file = io.BufferedWriter(raw)
         try:
             yield file
-            with _naming(path):
+            with _errors_naming(path):
                 file.flush()
                 if path in self._pending:
                     # Some file systems report a full disk only now.
@@ -85,14 +85,14 @@ class Outputs:
 
     def make_folder(self, folder: Path) -> None:
         """Make it and its parents. They are removed again unless the files are committed."""
-        with _naming(folder):
+        with _errors_naming(folder):
             self._new_folders += [path for path in (folder, *folder.parents) if not path.exists()]
             folder.mkdir(parents=True, exist_ok=True)
 
     def commit(self) -> None:
         """Give the files their names. All must be closed: Windows cannot rename an open file."""
         for path, (temporary, target) in list(self._pending.items()):
-            with _naming(path):
+            with _errors_naming(path):
                 temporary.replace(target)
             del self._pending[path]
         self._new_folders.clear()
@@ -107,16 +107,18 @@ class Outputs:
                 folder.rmdir()
         self._pending.clear()
 
-    def _create(self, path: Path, is_capture: bool, is_live: bool, follow_link: bool) -> "_File":
+    def _create(
+        self, path: Path, is_capture: bool, is_live: bool, follow_link: bool
+    ) -> "_NamedFile":
         if old := _status(path):
             self._refuse_to_replace(path, old, is_capture)
         if is_live or (old and follow_link and _is_stream(old)):
-            return _File(path, "wb", path)
+            return _NamedFile(path, "wb", path)
         target = Path(os.path.realpath(path)) if follow_link else path
         temporary = target.with_name(f".sokudiss-{os.urandom(6).hex()}.part")
         # Noted before it exists, so that no signal can come between the two.
         self._pending[path] = (temporary, target)
-        file = _File(temporary, "xb", path)
+        file = _NamedFile(temporary, "xb", path)
         if old and stat.S_ISREG(old.st_mode):
             # Not every user may give a file away, and not every file system has modes.
             with suppress(OSError):
@@ -139,20 +141,20 @@ class Outputs:
             raise SokudissError(f"{path} is read-only; write to another file")
 
 
-class _File(io.FileIO):
-    """Its write errors name the file as the user knows it."""
+class _NamedFile(io.FileIO):
+    """A file whose write errors give the name that the user typed, not the temporary one."""
 
     def __init__(self, path: Path, mode: str, shown: Path) -> None:
         super().__init__(path, mode)
         self._shown = shown
 
     def write(self, data: Any) -> int:
-        with _naming(self._shown):
+        with _errors_naming(self._shown):
             return super().write(data)
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _errors_naming(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -28,7 +28,8 @@ class FrameChooser(NetworkDecoder):
         """The flow number of each frame; negated for a SYN, FIN or RST."""
         self._chosen = array("q")
         self._openings: dict[int, list[int]] = {}
-        self._messages: Counter[int] = Counter()
+        """By flow, the frames of a connection's first messages."""
+        self._opening_counts: Counter[int] = Counter()
         self.counts: Counter[tuple[Path, str]] = Counter()
         """The chosen messages, by direction and name."""
         self._last_chosen: dict[int, tuple[Path, int]] = {}
@@ -45,13 +46,16 @@ class FrameChooser(NetworkDecoder):
         """Note each connection's first messages. Call it before the filter."""
         for message in messages:
             flow = message.path.flow
-            is_early = message.path.transport == "tcp" and self._messages[flow] < _OPENING_MESSAGES
+            is_early = (
+                message.path.transport == "tcp" and self._opening_counts[flow] < _OPENING_MESSAGES
+            )
             if is_early and message.name not in EVENT_NAMES:
-                self._messages[flow] += 1
+                self._opening_counts[flow] += 1
                 self._openings.setdefault(flow, []).extend(message.frames)
             yield message
 
     def choose(self, messages: Iterable[Message]) -> Iterator[Message]:
+        """Mark the frames of the messages that passed the filter."""
         for message in messages:
             self._chosen.extend(message.frames)
             self.counts[message.path, message.name] += 1
@@ -87,6 +91,7 @@ class SavedFrames:
         return self._spool.chosen()
 
     def problem(self, chosen: Counter[tuple[Path, str]], options: Options) -> str | None:
+        """A warning with advice, if some of the chosen messages do not come back."""
         if not (missing := self._missing(chosen, options._replace(decode_as=()))):
             return None
         rules = list(options.decode_as)

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from sokudiss.anonymising.metadata import MAX_FLOWS, MetadataRecorder, PacketMetadata, direction_id
-from sokudiss.anonymising.patches import CleanStream, Store
+from sokudiss.anonymising.patches import ByteStore, CleanStream
 from sokudiss.anonymising.rebuild import Direction, Rebuilder
 from sokudiss.capture.frame import Frame, Source
 from sokudiss.capture.taps import Tapped
@@ -44,13 +44,15 @@ class Anonymiser:
         self._options = options
         self._scrubber = Scrubber(options.encoding, keep_states)
         self._network = MetadataRecorder()
-        self._store = Store()
+        self._store = ByteStore()
         self._datagram_handles = array("q")
+        """By frame, where the store has its cleaned datagram. 0 if it has none."""
         self._later_parts: dict[int, dict[int, int]] = {}
         """By frame and offset, the handles of datagrams that offload had joined to the first."""
-        self._sides: dict[int, Direction] = {}
+        self._directions: dict[int, Direction] = {}
         self._games: dict[int, Path] = {}
         self._evidence: set[int] = set()
+        """The frames that findings point to."""
         self._end = 0
         self._dropped: Counter[str] = Counter()
 
@@ -84,8 +86,8 @@ class Anonymiser:
 
     def write(self, writer: PcapngWriter) -> Outcome:
         self._keep_failed_connections()
-        for number, side in self._sides.items():
-            side.origin = self._network.origins.get(number)
+        for number, direction in self._directions.items():
+            direction.origin = self._network.origins.get(number)
         rebuilder = Rebuilder()
         frames = (f for packet in self._network.packets() for f in self._frames(packet, rebuilder))
         last_time = self._end
@@ -122,10 +124,10 @@ class Anonymiser:
         self._scrubber.begin(message)
         # All patches first, so that an exception leaves none of the message behind.
         for payload, data in list(dissector.rewrite(original_of(message), self._scrubber)):
-            side = self._side(payload.path)
-            if side.transport == "tcp":
+            direction = self._direction_of(payload.path)
+            if direction.transport == "tcp":
                 start = payload.start + (payload.path.proxy.size if payload.path.proxy else 0)
-                side.stream.add(start, start + len(payload.data), data)
+                direction.stream.add(start, start + len(payload.data), data)
             elif payload.start:
                 parts = self._later_parts.setdefault(payload.frame, {})
                 parts[payload.start] = self._store.put(data)
@@ -135,31 +137,38 @@ class Anonymiser:
                 handles[payload.frame] = self._store.put(data)
 
     def _clean_proxy_headers(self) -> None:
-        for path in (side for game in self._games.values() for side in (game, game.reverse)):
-            if (header := path.proxy) and (side := self._sides.get(direction_id(path))):
+        for path in (
+            direction for game in self._games.values() for direction in (game, game.reverse)
+        ):
+            if (header := path.proxy) and (direction := self._directions.get(direction_id(path))):
                 ends = None
                 if header.client and header.server:
                     ends = self._pseudonym(header.client), self._pseudonym(header.server)
-                side.stream.add(0, header.size, build_header(header.version, ends))
+                direction.stream.add(0, header.size, build_header(header.version, ends))
 
     def _pseudonym(self, endpoint: Endpoint) -> Endpoint:
         return Endpoint(self._scrubber.address(endpoint.address), endpoint.port)
 
-    def _side(self, path: Path) -> Direction:
-        if direction_id(path) not in self._sides:
+    def _direction_of(self, path: Path) -> Direction:
+        if direction_id(path) not in self._directions:
             ends = self._pseudonym(path.source), self._pseudonym(path.destination)
-            side = Direction(path.transport, ends[0], ends[1], CleanStream(self._store))
-            side.reverse = Direction(path.transport, ends[1], ends[0], CleanStream(self._store))
-            side.reverse.reverse = side
-            self._sides |= {direction_id(path.reverse): side.reverse, direction_id(path): side}
-        return self._sides[direction_id(path)]
+            direction = Direction(path.transport, ends[0], ends[1], CleanStream(self._store))
+            direction.reverse = Direction(
+                path.transport, ends[1], ends[0], CleanStream(self._store)
+            )
+            direction.reverse.reverse = direction
+            self._directions |= {
+                direction_id(path.reverse): direction.reverse,
+                direction_id(path): direction,
+            }
+        return self._directions[direction_id(path)]
 
     def _keep_failed_connections(self) -> None:
         """Keep connections that carried no message but are the evidence of a finding."""
-        flows = {o.side // 2 for o in self._network.packets() if o.frame in self._evidence}
+        flows = {p.direction // 2 for p in self._network.packets() if p.frame in self._evidence}
         for flow in flows & self._network.empty_connections.keys():
             path = self._network.empty_connections[flow]
-            self._side(path)
+            self._direction_of(path)
             self._dropped["packets of other programs"] -= path.packets + path.reverse.packets
 
     def _count_dropped(self, report: Report) -> None:
@@ -170,7 +179,7 @@ class Anonymiser:
         self._dropped["second records of one packet"] = report.recorded_twice
         self._dropped["datagrams with fragments missing"] = report.incomplete_datagrams
         for path in self._games.values():
-            if direction_id(path) not in self._sides:
+            if direction_id(path) not in self._directions:
                 why = "is encrypted with TLS" if path.encrypted else "could not be cleaned"
                 self._dropped[f"packets of {path.protocol} flow {path}, which {why}"] = (
                     path.packets + path.reverse.packets
@@ -181,18 +190,18 @@ class Anonymiser:
         return [*first, *self._later_parts.get(frame, {}).values()]
 
     def _frames(self, packet: PacketMetadata, rebuilder: Rebuilder) -> Iterator[Frame]:
-        side = self._sides.get(packet.side)
-        if side is None:
+        direction = self._directions.get(packet.direction)
+        if direction is None:
             return
         if packet.icmp_error:
             self._dropped["frames that are neither UDP nor TCP"] -= 1
             yield from rebuilder.icmp_error(
-                packet, side, self._scrubber.address(packet.icmp_error[0])
+                packet, direction, self._scrubber.address(packet.icmp_error[0])
             )
         elif packet.tcp:
-            yield from rebuilder.segment(packet, side)
+            yield from rebuilder.segment(packet, direction)
         elif handles := self._handles_of(packet.frame):
             for handle in handles:
-                yield from rebuilder.datagram(packet, side, self._store.get(handle))
+                yield from rebuilder.datagram(packet, direction, self._store.get(handle))
         else:
             self._dropped["game datagrams that could not be cleaned"] += 1

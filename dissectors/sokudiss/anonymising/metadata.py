@@ -28,7 +28,8 @@ MAX_FLOWS = limit(
 class PacketMetadata(NamedTuple):
     frame: int
     time: int
-    side: int
+    direction: int
+    """As `direction_id` gives it."""
     size: int
     missing: int
     tcp: tuple[int, int, int, int] | None = None
@@ -48,7 +49,7 @@ class MetadataRecorder(NetworkDecoder):
     def __init__(self) -> None:
         super().__init__()
         self.origins: dict[int, int] = {}
-        """The sequence number of each TCP side's stream offset 0."""
+        """The sequence number of each TCP direction's stream offset 0."""
         self.empty_connections: dict[int, Path] = {}
         """By flow: TCP connections that were tried but carried nothing."""
         self._recent_payloads: list[Payload] = []
@@ -80,8 +81,8 @@ class MetadataRecorder(NetworkDecoder):
 
     def _metadata(self, payload: Payload) -> PacketMetadata:
         path = payload.path
-        side = direction_id(path)
-        common = (payload.frame, payload.time, side, len(payload.data), payload.missing)
+        direction = direction_id(path)
+        common = (payload.frame, payload.time, direction, len(payload.data), payload.missing)
         if isinstance(payload, IcmpError):
             return PacketMetadata(*common, icmp_error=(payload.reporter, payload.port_closed))
         if not isinstance(payload, Segment):
@@ -92,10 +93,10 @@ class MetadataRecorder(NetworkDecoder):
         elif is_attempt and len(self.empty_connections) < MAX_FLOWS:
             self.empty_connections[path.flow] = path
         if payload.flags & SYN:
-            self.origins.setdefault(side, payload.sequence + 1)
+            self.origins.setdefault(direction, payload.sequence + 1)
         elif payload.start:
-            self.origins[side] = payload.sequence - payload.start
+            self.origins[direction] = payload.sequence - payload.start
         elif payload.data:
-            self.origins.setdefault(side, payload.sequence)
+            self.origins.setdefault(direction, payload.sequence)
         numbers = (payload.sequence, payload.acknowledgement, payload.flags, payload.window)
         return PacketMetadata(*common, tcp=numbers, sack=sack_blocks(payload.options))

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from tempfile import TemporaryFile
 
 
-class Store:
+class ByteStore:
     def __init__(self) -> None:
         self._file = TemporaryFile()  # noqa: SIM115
         self._ends = array("q", [0])
@@ -29,7 +29,7 @@ class Store:
 class CleanStream:
     """One direction of a connection. A patch may change length, which moves all that follows."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: ByteStore) -> None:
         self._store = store
         self._starts, self._ends, self._handles = array("q"), array("q"), array("q")
         self._new_starts = array("q")
@@ -45,7 +45,7 @@ class CleanStream:
         index = bisect_right(self._starts, offset) - 1
         if index < 0:
             return offset
-        size, new_start = self._store.size(self._handles[index]), self._placed()[index]
+        size, new_start = self._store.size(self._handles[index]), self._clean_starts()[index]
         start, end = self._starts[index], self._ends[index]
         if offset >= end:
             return new_start + size + offset - end
@@ -54,7 +54,7 @@ class CleanStream:
 
     def between(self, start: int, end: int) -> tuple[bytes, int]:
         """A range of the clean stream, and how many of its bytes are zeros that no patch covers."""
-        data, blank, placed = bytearray(end - start), end - start, self._placed()
+        data, blank, placed = bytearray(end - start), end - start, self._clean_starts()
         for index in range(max(bisect_right(placed, start) - 1, 0), bisect_left(placed, end)):
             handle, at = self._handles[index], placed[index]
             low, high = max(start, at), min(end, at + self._store.size(handle))
@@ -63,7 +63,7 @@ class CleanStream:
                 blank -= high - low
         return bytes(data), blank
 
-    def _placed(self) -> "array[int]":
+    def _clean_starts(self) -> "array[int]":
         if not self._new_starts:
             shift = 0
             for start, end, handle in zip(self._starts, self._ends, self._handles, strict=True):

@@ -34,13 +34,15 @@ class Direction:
         self._reached = 0
 
     def offset(self, number: int) -> int:
+        """A sequence number's place in the original stream."""
         assert self.origin is not None
         return unwrap(number - self.origin, self._reached, 32)
 
     def renumbered(self, number: int) -> int:
-        return (
-            number if self.origin is None else self.origin + self.stream.moved(self.offset(number))
-        )
+        """What a sequence number becomes, now that messages before it have changed length."""
+        if self.origin is None:
+            return number
+        return self.origin + self.stream.moved(self.offset(number))
 
     def advance(self, offset: int) -> None:
         # A jump beyond any real TCP window is a damaged number, and is not followed.
@@ -54,26 +56,31 @@ class Rebuilder:
         self.blanked = 0
         """Stream bytes that no message accounted for."""
 
-    def datagram(self, packet: PacketMetadata, side: Direction, data: bytes) -> Iterator[Frame]:
+    def datagram(
+        self, packet: PacketMetadata, direction: Direction, data: bytes
+    ) -> Iterator[Frame]:
         whole = (data + bytes(min(packet.missing, _LARGEST_BODY)))[:_LARGEST_BODY]
-        body = build.udp_datagram(*side.ends, whole)
-        yield self._frame(packet, side.ends, body, max(len(whole) - len(data), 0))
+        body = build.udp_datagram(*direction.ends, whole)
+        yield self._frame(packet, direction.ends, body, max(len(whole) - len(data), 0))
 
-    def segment(self, packet: PacketMetadata, side: Direction) -> Iterator[Frame]:
+    def segment(self, packet: PacketMetadata, direction: Direction) -> Iterator[Frame]:
         assert packet.tcp
         sequence, acknowledgement, flags, window = packet.tcp
         if flags & ACK:
-            acknowledgement = side.reverse.renumbered(acknowledgement)
-        moved = side.reverse.renumbered
+            acknowledgement = direction.reverse.renumbered(acknowledgement)
+        moved = direction.reverse.renumbered
         options = sack_option([(moved(left), moved(right)) for left, right in packet.sack])
         data = b""
-        if packet.size and side.origin is not None and not flags & RST:
-            start = side.offset(sequence + bool(flags & SYN))
-            side.advance(start)
-            new_start, new_end = side.stream.moved(start), side.stream.moved(start + packet.size)
-            data, blank = side.stream.between(new_start, max(new_end, new_start))
+        if packet.size and direction.origin is not None and not flags & RST:
+            start = direction.offset(sequence + bool(flags & SYN))
+            direction.advance(start)
+            new_start, new_end = (
+                direction.stream.moved(start),
+                direction.stream.moved(start + packet.size),
+            )
+            data, blank = direction.stream.between(new_start, max(new_end, new_start))
             self.blanked += blank
-        sequence = sequence if flags & SYN else side.renumbered(sequence)
+        sequence = sequence if flags & SYN else direction.renumbered(sequence)
         for start in range(0, len(data) or 1, _LARGEST_SEGMENT):
             part, is_last = (
                 data[start : start + _LARGEST_SEGMENT],
@@ -86,14 +93,18 @@ class Rebuilder:
                 flags if is_last else flags & ~FIN,
                 window,
             )
-            body = build.tcp_segment(*side.ends, *numbers, part + bytes(cut), options)
-            yield self._frame(packet, side.ends, body, cut)
+            body = build.tcp_segment(*direction.ends, *numbers, part + bytes(cut), options)
+            yield self._frame(packet, direction.ends, body, cut)
 
-    def icmp_error(self, packet: PacketMetadata, side: Direction, reporter: str) -> Iterator[Frame]:
+    def icmp_error(
+        self, packet: PacketMetadata, direction: Direction, reporter: str
+    ) -> Iterator[Frame]:
         assert packet.icmp_error
-        if (":" in reporter) == (":" in side.ends[0].address):
-            body = build.unreachable(side.transport, *side.ends, port_closed=packet.icmp_error[1])
-            yield self._frame(packet, (Endpoint(reporter, 0), side.ends[0]), body, 0)
+        if (":" in reporter) == (":" in direction.ends[0].address):
+            body = build.unreachable(
+                direction.transport, *direction.ends, port_closed=packet.icmp_error[1]
+            )
+            yield self._frame(packet, (Endpoint(reporter, 0), direction.ends[0]), body, 0)
 
     def blank(self, time: int) -> Frame:
         self.count += 1

@@ -19,7 +19,7 @@ class Truncated(Damaged):
 
 
 class Unsupported(Exception):
-    """The file is not one that is read. The text goes on from the file's name."""
+    """The file is not one that is read. Its text follows the file's name in a sentence."""
 
 
 class Chunks:
@@ -30,7 +30,7 @@ class Chunks:
         self._unread = b""
 
     def read(self) -> bytes:
-        """Empty at the end."""
+        """The next bytes that have arrived. Empty at the end of the stream."""
         data, self._unread = self._unread, b""
         return data or self._read()
 

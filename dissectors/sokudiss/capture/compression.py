@@ -26,7 +26,7 @@ _MAX_XZ_MEMORY = limit(256 * MIB, "bytes", "Captures", "Memory to unpack xz", _S
 
 
 class BombGuard:
-    """One for a whole file, so that nested layers do not multiply the limit."""
+    """Stops a file that unpacks to too much. Nested layers share one, and so share the limit."""
 
     def __init__(self) -> None:
         self._packed = self._unpacked = 0

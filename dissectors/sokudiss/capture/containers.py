@@ -60,9 +60,9 @@ class ContainerReader:
             elif self.has_found_capture:
                 raise Truncated if len(head) < SIGNATURE_SIZE else Damaged("no capture follows")
             else:
-                yield from self._read_unsigned(chunks)
+                yield from self._read_har_or_refuse(chunks)
 
-    def _read_unsigned(self, chunks: Chunks) -> Iterator[list[RawFrame]]:
+    def _read_har_or_refuse(self, chunks: Chunks) -> Iterator[list[RawFrame]]:
         from sokudiss.capture.other_formats import describe, is_har
 
         if not is_har(head := chunks.peek(HEAD_SIZE)):

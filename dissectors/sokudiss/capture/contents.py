@@ -9,6 +9,6 @@ class Contents:
     """Frame numbers run on through files that were joined."""
     declared_drops: int = 0
     formats: list[str | None] = field(default_factory=list)
-    """The first few that were met, from the outside in. None has no signature."""
+    """The first few formats met, from the outside in. None stands for one with no signature."""
     secrets: list[bytes] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -1,7 +1,10 @@
 """Captured frames, and the interface of their sources."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple, Protocol
+
+_BATCH = 512
 
 
 class Frame(NamedTuple):
@@ -17,6 +20,11 @@ class Frame(NamedTuple):
 
 RawFrame = tuple[int, int | None, bytes, int, int]
 """A Frame's values as a plain tuple, which is several times cheaper to make and to unpack."""
+
+
+def in_batches(frames: Iterator[RawFrame]) -> Iterator[list[RawFrame]]:
+    while batch := list(islice(frames, _BATCH)):
+        yield batch
 
 
 def first_time(frames: Iterable[RawFrame]) -> int | None:

@@ -4,13 +4,12 @@ import json
 from base64 import b64decode
 from collections.abc import Iterator
 from ipaddress import IPv4Address, ip_address
-from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from sokudiss.capture.chunks import Chunks, Unsupported
 from sokudiss.capture.contents import Contents
-from sokudiss.capture.frame import RawFrame
+from sokudiss.capture.frame import RawFrame, in_batches
 from sokudiss.capture.other_formats import decode
 from sokudiss.capture.rebuilt_socket import RAW_IP, Address, RebuiltSocket
 from sokudiss.limits import MIB, limit
@@ -20,7 +19,7 @@ _MAX_SIZE = limit(256 * MIB, "bytes", "Captures", "A HAR file", "it is refused")
 _MAX_SOCKETS = limit(10_000, "sockets", "Captures", "WebSockets in a HAR file", "it is refused")
 _TEXT, _BINARY = 1, 2
 _LATEST_TIME = 1 << 32
-_BATCH, _REMARKS_SHOWN, _LONGEST_REMARK = 512, 5, 200
+_REMARKS_SHOWN, _LONGEST_REMARK = 5, 200
 _BLIND_SPOTS = (
     "is a browser's HAR export, which holds WebSocket messages and no packets. It cannot show "
     "loss, resends, round trips, other programs' traffic, or how a connection ended, and "
@@ -53,9 +52,7 @@ def read_har(chunks: Chunks, name: str, contents: Contents) -> Iterator[list[Raw
         reasons = "; ".join(remarks) if log.has_failures else "; ".join([*remarks, advice])
         raise Unsupported(f"is a browser's HAR export with no WebSocket messages; {reasons}")
     contents.warnings += [f"{name} {_BLIND_SPOTS}", *(f"{name}: {each}" for each in remarks)]
-    frames = _frames(sorted(log.messages, key=lambda message: message.time), contents)
-    while batch := list(islice(frames, _BATCH)):
-        yield batch
+    yield from in_batches(_frames(sorted(log.messages, key=lambda each: each.time), contents))
 
 
 def _frames(messages: list[_Message], contents: Contents) -> Iterator[RawFrame]:

@@ -8,10 +8,9 @@ from itertools import chain, islice
 from typing import Self
 
 from sokudiss.capture.file import STDIN, CaptureFile
-from sokudiss.capture.frame import RawFrame
+from sokudiss.capture.frame import RawFrame, in_batches
 from sokudiss.errors import CaptureError
 
-_BATCH = 512
 _Timed = tuple[int, RawFrame]
 
 
@@ -99,9 +98,7 @@ class MergedFiles:
         return sum(part.file.declared_drops for part in self._started)
 
     def batches(self) -> Iterator[list[RawFrame]]:
-        frames = self._in_time_order()
-        while batch := list(islice(frames, _BATCH)):
-            yield batch
+        return in_batches(self._in_time_order())
 
     def _worth_reading(self, paths: Sequence[str]) -> Iterator[str]:
         seen: set[object] = set()

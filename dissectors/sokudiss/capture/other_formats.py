@@ -9,7 +9,7 @@ from sokudiss.capture.signatures import SIGNATURE_SIZE
 _EDITCAP = "convert it with Wireshark's `editcap -F pcapng FILE out.pcapng`"
 _EDITCAP_ETHERNET = "convert it with Wireshark's `editcap -F pcapng -T ether FILE out.pcapng`"
 _SAVE = "save the packets themselves, with `tcpdump -w FILE` or Wireshark's File > Save As"
-_HAR = "export a HAR from Chrome's or Edge's DevTools, or capture with Wireshark"
+EXPORT_HAR = "export a HAR from Chrome's or Edge's DevTools, or capture with Wireshark"
 _POWERSHELL = (
     "is UTF-16 text, which is what PowerShell's > makes of a capture; "
     "let the capture tool write the file itself (-w FILE)"
@@ -44,7 +44,7 @@ _BINARY = {
     rb"LZIP": "is compressed with lzip; unpack it first, with `lzip -d FILE`",
     rb"\x1f\x9d": "is packed by compress; unpack it first, with `gzip -d FILE`",
     rb"\x89PNG|\xff\xd8\xff": f"is a picture; {_SAVE}",
-    rb"\d+:\d+:(type|version|websocket)[;,]": f"is a mitmproxy flow file; {_HAR}",
+    rb"\d+:\d+:(type|version|websocket)[;,]": f"is a mitmproxy flow file; {EXPORT_HAR}",
     rb"\n\n\n\n|\r\n\r\r\r\n|\n\r\n.\0": "is a pcapng that was damaged by being copied as text; "
     "copy it again as binary",
 }
@@ -53,7 +53,7 @@ _BY_SUFFIX = {
     ".erf": f"is an Endace ERF capture; {_EDITCAP}",
     ".ncf": f"is a CommView capture; {_EDITCAP}",
     ".ncfx": f"is a CommView capture; {_EDITCAP}",
-    ".chls": f"is a Charles session; {_HAR}",
+    ".chls": f"is a Charles session; {EXPORT_HAR}",
 }
 # text2pcap wants bytes apart, and would take tcpdump's column of characters for more of them.
 _TCPDUMP_HEX = (
@@ -69,7 +69,7 @@ _TEXT = {
     r"(?i)\A\s*<(!doctype html|html)": "is a web page; download the capture itself, not its page",
     r"^(CLIENT_RANDOM|\w+_TRAFFIC_SECRET\w*) ": "is a TLS key log; "
     "name the capture, and give this file with --keylog",
-    r'\A\s*\{\s*"constants"': f"is Chromium's NetLog; {_HAR}",
+    r'\A\s*\{\s*"constants"': f"is Chromium's NetLog; {EXPORT_HAR}",
     r'"_index":|<pdml|<psml': f"is Wireshark's dissection as JSON or XML text; {_SAVE}",
     r"^\+-{9}\+-{15}\+": f"is a K12 text dump; {_EDITCAP_ETHERNET}",
     r"^\s+0x0000:\s+(4[5-f]|6[0-9a-f])[0-9a-f]{2} 0[0-5]": f"{_TCPDUMP_TEXT}, "

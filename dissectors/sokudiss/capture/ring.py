@@ -44,7 +44,7 @@ class LiveFiles:
         return not self._is_ring and self._is_full()
 
     def write(self, frames: list[RawFrame]) -> list[RawFrame]:
-        """Return those that were saved."""
+        """Save the frames that fit, and return them."""
         start = 0
         for index, frame in enumerate(frames):
             # The next file waits for its first frame, so a quiet link does not empty the ring.

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from itertools import count, islice
+from itertools import count
 
 from scapy.config import conf
 from scapy.packet import Packet
 
-from sokudiss.capture.frame import RawFrame
+from sokudiss.capture.frame import RawFrame, in_batches
 from sokudiss.errors import CaptureError
 from sokudiss.limits import SECOND
-
-_BATCH = 512
 
 
 class ScapyPackets:
@@ -26,9 +24,7 @@ class ScapyPackets:
         self.secrets: list[bytes] = []
 
     def batches(self) -> Iterator[list[RawFrame]]:
-        frames = map(_frame, count(1), self._packets)
-        while batch := list(islice(frames, _BATCH)):
-            yield batch
+        return in_batches(map(_frame, count(1), self._packets))
 
 
 def _frame(number: int, packet: Packet) -> RawFrame:

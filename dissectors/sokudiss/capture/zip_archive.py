@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from sokudiss.capture.chunks import CHUNK, Chunks, Damaged, Truncated, Unsupported
 from sokudiss.capture.compression import BombGuard
-from sokudiss.capture.other_formats import describe
+from sokudiss.capture.other_formats import EXPORT_HAR, describe
 from sokudiss.capture.signatures import HEAD_SIZE
 from sokudiss.limits import limit
 from sokudiss.text import quoted
@@ -36,10 +36,7 @@ def _choose(archive: ZipFile, guard: BombGuard, is_capture: Callable[[Chunks], b
     if any(
         each.filename.startswith("raw/") and each.filename.endswith("_c.txt") for each in members
     ):
-        raise Unsupported(
-            "is a Fiddler archive (.saz), which holds no packets; export a HAR from Chrome's or "
-            "Edge's DevTools, or capture with Wireshark"
-        )
+        raise Unsupported(f"is a Fiddler archive (.saz), which holds no packets; {EXPORT_HAR}")
     if len(members) > _MAX_MEMBERS:
         raise Unsupported(f"is a zip archive of over {_MAX_MEMBERS:,} files; unpack it first")
     if members and min(member.header_offset for member in archive.infolist()) > 0:

@@ -6,10 +6,16 @@ from itertools import chain
 
 from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import MIB, MILLISECOND, limit
-from sokudiss.transport.duplicates.mirrors import Mirror, Views, find_mirrors, jump, telling
+from sokudiss.transport.duplicates.mirrors import (
+    Mirror,
+    Views,
+    distinctive,
+    find_mirrors,
+    largest_jump,
+)
 from sokudiss.transport.duplicates.records import Record, View, record_of
 from sokudiss.transport.duplicates.screen import Screen
-from sokudiss.transport.duplicates.vantage import Vantage
+from sokudiss.transport.duplicates.vantage import VantageChooser
 
 _WINDOW = limit(
     8 * MIB,
@@ -29,7 +35,7 @@ Batch = list[RawFrame]
 
 
 def _size(frames: Batch) -> int:
-    """An estimate, from a sample."""
+    """The memory that a batch takes, estimated from a sample."""
     sample = frames[::61]
     return len(frames) * (sum(len(frame[2]) for frame in sample) // len(sample) + _FRAME_OVERHEAD)
 
@@ -59,18 +65,22 @@ class DuplicateFilter:
         self.only_elsewhere = 0
         """Packets left out because only the other vantage point recorded them."""
         self.first: Record | None = None
-        """The first second record."""
+        """The first record that was left out."""
         self.is_merge = False
         """Twins lie further apart than they can on one machine."""
         self.is_translated = False
+        """Twins have different addresses or ports, as on the two sides of a NAT."""
         self._is_live = is_live
         self._screen = Screen()
         self._behind, self._ahead = _Batches(), _Batches()
         self._left_out: set[int] = set()
-        """Frames, of those behind."""
+        """The numbers of the frames in `_behind` that were not passed on."""
         self._rejected: dict[View, int] = {}
+        """Views that are left out, each from some frame on."""
         self._is_suspect = False
+        """Twins are likely, so every frame is searched."""
         self._doubt_from = self._clues_from = 0
+        """After a search in vain, the frames before which the screen's hints and clues wait."""
 
     def sift(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Batch]]:
         """Each batch, with those of its frames that count."""
@@ -101,6 +111,7 @@ class DuplicateFilter:
             self._clues_from = 0 if self._is_suspect else 4 * self._ahead.batches[-1][-1][0]
 
     def _release(self, hold: int) -> Iterator[tuple[Batch, Batch]]:
+        """Pass batches on until at most `hold` bytes are left ahead."""
         ahead, behind = self._ahead, self._behind
         unwanted, twins = self._judge() if self._is_suspect and ahead.size else ({}, set())
         while ahead.size > hold:
@@ -128,7 +139,7 @@ class DuplicateFilter:
         frames = chain(*self._behind.batches, *self._ahead.batches)
         everything = [record for record in map(record_of, frames) if record]
         start = self._ahead.batches[0][0][0]
-        repeats = _repeats(everything)
+        repeats = _immediate_repeats(everything)
         views: Views = defaultdict(list)
         for record in everything:
             if record.frame not in repeats:
@@ -138,9 +149,9 @@ class DuplicateFilter:
             self._rejected.clear()
         distant = self._distant_views(views, everything[0].frame if everything else 0)
         self._rejected |= distant
-        vantage, mirrors = Vantage(views, used, self._rejected), find_mirrors(views)
+        vantage, mirrors = VantageChooser(views, used, self._rejected), find_mirrors(views)
         vantage.choose(mirrors)
-        self._describe(mirrors)
+        self._note_kinds(mirrors)
         unwanted, copies = {}, Counter[int]()
         for record in everything:
             number = record.frame
@@ -165,7 +176,7 @@ class DuplicateFilter:
         for view, records in views.items():
             pairs = [
                 (twin, record)
-                for record in telling(records, by_id=True)
+                for record in distinctive(records, by_id=True)
                 if (twin := self._screen.earlier_twin(record)) and twin.frame < start
                 if twin.view.path == view.path or twin.view.ttl != view.ttl
                 if twin.frame < self._rejected.get(twin.view, start)
@@ -175,18 +186,18 @@ class DuplicateFilter:
             twin, first = pairs[0]
             if twin.view != view or view in self._rejected:
                 distant[view] = self._rejected.get(view, 0)
-            elif seam := jump(records[: records.index(first) + 1]):
-                distant[view] = seam
+            elif joint := largest_jump(records[: records.index(first) + 1]):
+                distant[view] = joint
         self.is_merge |= bool(distant)
         return distant
 
-    def _describe(self, mirrors: list[Mirror]) -> None:
+    def _note_kinds(self, mirrors: list[Mirror]) -> None:
         for mirror in mirrors:
             self.is_merge |= abs(mirror.lag) > 2 * MILLISECOND
             self.is_translated |= mirror.first.path != mirror.second.path
 
 
-def _repeats(records: list[Record]) -> set[int]:
+def _immediate_repeats(records: list[Record]) -> set[int]:
     """Frames that repeat another at once and unchanged, as on a bridge or a mirror port."""
     latest: dict[tuple[View, int, int], Record] = {}
     repeats = set()

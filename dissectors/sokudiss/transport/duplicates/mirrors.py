@@ -18,7 +18,7 @@ MAX_COPIES = limit(
     6, "records", "Duplicates", "Records of one packet", "they are no evidence of a doubled flow"
 )
 _JITTER = 100 * MILLISECOND
-_SEAM = 10 * SECOND
+_SHORTEST_LEAP = 10 * SECOND
 _FAR = 500 * MILLISECOND
 _FEWEST, _FEWEST_WITHOUT_ID, _FEWEST_COMMONPLACE = 3, 8, 32
 _SHARE, _SHARE_WITHOUT_ID = 0.5, 0.7
@@ -47,12 +47,12 @@ class Mirror:
 
 
 def find_mirrors(views: Views) -> list[Mirror]:
-    numbered = {view: telling(records, by_id=True) for view, records in views.items()}
-    by_id = [m for m in _candidates(numbered, has_ids=True) if _is_shown_by_ids(m, numbered)]
+    numbered = {view: distinctive(records, by_id=True) for view, records in views.items()}
+    by_id = [m for m in _candidate_mirrors(numbered, has_ids=True) if _is_shown_by_ids(m, numbered)]
     by_id = _without_coincidences(by_id, views)
     known = {view for mirror in by_id for view in (mirror.first, mirror.second)}
-    rest = {view: telling(views[view], by_id=False) for view in views if view not in known}
-    likely = [m for m in _candidates(rest, has_ids=False) if _is_likely(m, views)]
+    rest = {view: distinctive(views[view], by_id=False) for view in views if view not in known}
+    likely = [m for m in _candidate_mirrors(rest, has_ids=False) if _is_likely(m, views)]
     by_paths = {frozenset((m.first.path, m.second.path)): m for m in [*likely, *by_id]}
     shown = by_id + [
         m
@@ -99,7 +99,7 @@ def _by_analogy(shown: list[Mirror], views: Views) -> Iterator[Mirror]:
 
 
 def _relation(first: View, second: View) -> object:
-    """How two views differ, whichever their direction."""
+    """A key for how two views differ (NAT, TTL, interface) that is the same in both directions."""
     if first == second:
         return None
     translation = frozenset(first.addresses ^ second.addresses)
@@ -107,8 +107,8 @@ def _relation(first: View, second: View) -> object:
     return translation, first.path == second.path, first.ttl == second.ttl, len(interfaces)
 
 
-def telling(records: list[Record], by_id: bool) -> list[Record]:
-    """Those of a view's records whose equal elsewhere would be no accident."""
+def distinctive(records: list[Record], by_id: bool) -> list[Record]:
+    """The records that their IP id or content sets apart, so that an equal one suggests a twin."""
     if by_id:
         records = [record for record in records if record.ip_id]
         ids = {record.ip_id for record in records}
@@ -122,7 +122,7 @@ def telling(records: list[Record], by_id: bool) -> list[Record]:
 
 
 def all_pairs(mirror: Mirror, records: list[Record]) -> list[Pair]:
-    """Pair a view's records with each other, those of packets that it repeats too."""
+    """Every pair of twins within one view, including packets that its sender also repeats."""
     is_distinct = abs(mirror.lag) > _FAR or mirror.first.protocol == ip.TCP
     slack = _JITTER if is_distinct else MILLISECOND
     earliest, latest = mirror.lags[0] - slack, mirror.lags[-1] + slack
@@ -139,7 +139,7 @@ def all_pairs(mirror: Mirror, records: list[Record]) -> list[Pair]:
     return pairs
 
 
-def _candidates(views: Views, has_ids: bool) -> Iterator[Mirror]:
+def _candidate_mirrors(views: Views, has_ids: bool) -> Iterator[Mirror]:
     equals: dict[tuple[int, int], list[Record]] = defaultdict(list)
     for records in views.values():
         for record in records:
@@ -166,7 +166,7 @@ def _candidates(views: Views, has_ids: bool) -> Iterator[Mirror]:
         yield Mirror(pairs[0][0].view, pairs[0][1].view, pairs, has_ids)
 
 
-def _share(mirror: Mirror, views: Views) -> float:
+def _share_doubled(mirror: Mirror, views: Views) -> float:
     """How many of the distinct packets come twice, in the stretch that both views cover."""
     shares = []
     for side, view in enumerate((mirror.first, mirror.second)):
@@ -191,7 +191,7 @@ def _is_shown_by_ids(mirror: Mirror, views: Views) -> bool:
     fewest = _FEWEST
     if first != second:
         fewest = min(fewest, len(views[first]), len(views[second]))
-    return len(mirror.pairs) >= fewest and _share(mirror, views) >= _SHARE
+    return len(mirror.pairs) >= fewest and _share_doubled(mirror, views) >= _SHARE
 
 
 def _without_coincidences(mirrors: list[Mirror], views: Views) -> list[Mirror]:
@@ -212,6 +212,7 @@ def _without_coincidences(mirrors: list[Mirror], views: Views) -> list[Mirror]:
 
 
 def _is_likely(mirror: Mirror, views: Views) -> bool:
+    """Without IP ids: whether enough contents come twice for a mirror to be considered."""
     first, second = mirror.first, mirror.second
     # A NAT is a router, so it lowers the TTL. A host that tells all its peers the same does not,
     # and a relay sends from where it received.
@@ -223,10 +224,11 @@ def _is_likely(mirror: Mirror, views: Views) -> bool:
         fewest = _FEWEST
     elif first != second and abs(mirror.lag) < MILLISECOND:
         fewest = min(_FEWEST, len(views[first]), len(views[second]))
-    return len(mirror.pairs) >= fewest and _share(mirror, views) >= _SHARE_WITHOUT_ID
+    return len(mirror.pairs) >= fewest and _share_doubled(mirror, views) >= _SHARE_WITHOUT_ID
 
 
 def _is_shown_by_content(mirror: Mirror, reverse: Mirror | None) -> bool:
+    """Whether a likely mirror is sure, which mostly takes a mirror of the other direction too."""
     if mirror.first != mirror.second:
         return reverse is not None or mirror.first.path == mirror.second.path
     if reverse is None:
@@ -242,17 +244,17 @@ def _is_shown_by_content(mirror: Mirror, reverse: Mirror | None) -> bool:
     )
 
 
-def seam(records: list[Record], pairs: list[Pair]) -> int | None:
+def second_file_start(records: list[Record], pairs: list[Pair]) -> int | None:
     """The frame at which a second file begins, if it comes wholly after the first."""
     end, start = max(first.frame for first, _ in pairs), min(second.frame for _, second in pairs)
     if end > start:
         return None
-    return jump([record for record in records if end <= record.frame <= start])
+    return largest_jump([record for record in records if end <= record.frame <= start])
 
 
-def jump(records: list[Record]) -> int | None:
+def largest_jump(records: list[Record]) -> int | None:
     """The frame at which time runs back furthest or, failing that, leaps furthest ahead."""
     steps = [(later.time - earlier.time, later.frame) for earlier, later in pairwise(records)]
     if steps and min(steps)[0] < -ONE_MACHINE:
         return min(steps)[1]
-    return max(steps)[1] if steps and max(steps)[0] > _SEAM else None
+    return max(steps)[1] if steps and max(steps)[0] > _SHORTEST_LEAP else None

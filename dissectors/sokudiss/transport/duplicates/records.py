@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import MILLISECOND, limit
 from sokudiss.transport import ip, tunnels
-from sokudiss.transport.link import ETHERNET, IPV4_TYPE, IPV6_TYPE, LINK_TYPES, ip_packet
+from sokudiss.transport.link import ETHER_TYPES, ETHERNET, LINK_TYPES, ip_packet
 from sokudiss.transport.path import ACK, RST, SYN
 
 _TWICE = "unless its whole flow is doubled, it counts as sent twice"
@@ -16,7 +16,6 @@ _GAP_IPV6 = limit(200_000, "ns", "Duplicates", "That gap, for UDP over IPv6", _T
 _GAP_NO_ID = limit(10_000, "ns", "Duplicates", "That gap, for UDP with IP id 0 or 1", _TWICE)
 _COOKED, _COOKED_2 = 113, 276
 _VLAN = b"\x81\x00"
-_ETHER_TYPES = frozenset({IPV4_TYPE, IPV6_TYPE, _VLAN, b"\x88\xa8", b"\x88\x64"})
 
 
 class View(NamedTuple):
@@ -55,7 +54,7 @@ class Record(NamedTuple):
     ip_id: int
     """0 if it has none: IPv6, and tools that write 0 or 1 on every packet."""
     flags: int
-    """TCP's."""
+    """TCP's flags, or 0."""
 
     @property
     def is_syn(self) -> bool:
@@ -80,7 +79,7 @@ def record_of(frame: RawFrame) -> Record | None:
     cut = max(length - len(data), 0)
     header = ip_packet(link, data, cut)
     packet = ip.parse_ip(header, cut)
-    interface, heading = _place(data, link_type)
+    interface, heading = _interface_and_heading(data, link_type)
     for _ in range(tunnels.MAX_DEPTH):
         if packet is None or packet.protocol == ip.TCP or packet.fragment_offset:
             break
@@ -106,9 +105,9 @@ def record_of(frame: RawFrame) -> Record | None:
     return Record(number, time, view, digest, ip_id if ip_id > 1 else 0, flags)
 
 
-def _place(data: bytes, link_type: int) -> tuple[bytes, bytes]:
+def _interface_and_heading(data: bytes, link_type: int) -> tuple[bytes, bytes]:
     # Windows labels raw IP and 802.11 as Ethernet too.
-    if link_type == ETHERNET and data[12:14] in _ETHER_TYPES:
+    if link_type == ETHERNET and data[12:14] in ETHER_TYPES:
         to, sender = data[:6], data[6:12]
         vlan = data[14:16] if data[12:14] == _VLAN else b""
         return (to + sender if to < sender else sender + to) + vlan, to

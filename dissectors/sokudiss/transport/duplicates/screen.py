@@ -32,7 +32,7 @@ class Screen:
         self._by_content: dict[int, Record] = {}
         self._commonplace: set[int] = set()
         """Contents that are known to be sent again and again."""
-        self._dice = Random(0)
+        self._random = Random(0)
         self._frames = self._hints = 0
         self._latest = (0, 0)
         """The number and time of the last frame that was sampled."""
@@ -40,7 +40,7 @@ class Screen:
         """Sampled packets that another flow has too, each with its last bytes."""
 
     def look(self, frames: list[RawFrame]) -> tuple[bool, bool]:
-        """Whether a packet came twice, and whether several only may have."""
+        """Two answers: whether there is surely a twin, and whether there are hints of some."""
         is_sure = False
         for frame in self._sample(frames):
             if (record := record_of(frame)) is None:
@@ -73,7 +73,7 @@ class Screen:
         return is_sure, is_possible
 
     def dismiss(self, records: list[Record]) -> None:
-        """These hold no twins. What repeats among them will meet its own IP id again by chance."""
+        """A search found no twins in these, so what repeats among them is no sign of twins."""
         if len(self._commonplace) > _MAX_SAMPLES:
             self._commonplace.clear()
         counts = Counter(record.content for record in records).most_common(_MAX_SAMPLES)
@@ -102,7 +102,7 @@ class Screen:
         while start < len(frames):
             stride = min(4 * _RUN + (self._frames + start) // 32, _WIDEST_STRIDE)
             # At random, since a fixed stride could always fall beside the twins of its samples.
-            place = start + self._dice.randrange(stride - _RUN)
+            place = start + self._random.randrange(stride - _RUN)
             sample += frames[place : place + _RUN]
             start += stride
         # With the next batch's first frame, this one shows where two files were joined.

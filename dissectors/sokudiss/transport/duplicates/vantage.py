@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from sokudiss.limits import MILLISECOND
-from sokudiss.transport.duplicates.mirrors import Mirror, Views, all_pairs, seam
+from sokudiss.transport.duplicates.mirrors import Mirror, Views, all_pairs, second_file_start
 from sokudiss.transport.duplicates.records import ONE_MACHINE, Record, View
 
 # Files whose clocks agree this well can continue each other without a visible pause.
@@ -17,7 +17,7 @@ _SAME_CLOCK = 100 * MILLISECOND
 _OTHER_CLOCK = 250 * MILLISECOND
 
 
-class Vantage:
+class VantageChooser:
     """`views` is a stretch of the capture, of which the frames in `used` have been passed on."""
 
     def __init__(self, views: Views, used: set[int], rejected: dict[View, int]) -> None:
@@ -32,6 +32,7 @@ class Vantage:
             self._interfaces[view.interface] |= {view.source, view.destination}
 
     def choose(self, mirrors: list[Mirror]) -> None:
+        """Fill `rejected` and `left_out`."""
         self._choose_views([m for m in mirrors if m.first != m.second])
         alike = {m.first.path: m for m in mirrors if m.first == m.second}
         for path, mirror in alike.items():
@@ -42,32 +43,33 @@ class Vantage:
                 self._choose_copies(*sorted((mirror, reverse), key=self._opening))
 
     def _choose_views(self, mirrors: list[Mirror]) -> None:
+        """For twins whose headers differ: keep one view of each direction."""
         rivals: dict[View, set[View]] = defaultdict(set)
         for mirror in mirrors:
             rivals[mirror.first].add(mirror.second)
             rivals[mirror.second].add(mirror.first)
         kept: dict[tuple[int, bytes, bytes], View] = {}
         beyond: set[bytes] = set()
-        for view in sorted(rivals, key=self._merit, reverse=True):
+        for view in sorted(rivals, key=self._preference, reverse=True):
             if view in self.rejected or kept.get(view.path) == view:
                 continue
             choices = sorted(each for each in rivals[view] | {view} if each not in self.rejected)
             if outs := [kept[each.reverse_path] for each in choices if each.reverse_path in kept]:
-                choice = self._way_back(outs[0], rivals[outs[0]], choices)
+                choice = self._reverse_view(outs[0], rivals[outs[0]], choices)
             else:
                 # All flows are to be seen from the same side of a NAT.
-                choice = max(choices, key=lambda v: (not v.addresses & beyond, self._merit(v)))
+                choice = max(choices, key=lambda v: (not v.addresses & beyond, self._preference(v)))
             kept[choice.path] = choice
             for other in (rivals[view] | {view}) - {choice}:
                 self.rejected[other] = 0
                 beyond |= other.addresses - choice.addresses
 
-    def _merit(self, view: View) -> tuple[bool, int, int]:
+    def _preference(self, view: View) -> tuple[bool, int, int]:
         """Stay with what was passed on. Else take the place that sees most peers: the host's."""
         first = self._views[view][0].frame
         return first in self._used, len(self._interfaces[view.interface]), -first
 
-    def _way_back(self, out: View, rivals: set[View], choices: list[View]) -> View:
+    def _reverse_view(self, out: View, rivals: set[View], choices: list[View]) -> View:
         """The other direction at the same place, as far as link header, clock and TTL tell."""
         # Where one direction has travelled least, the other has travelled most.
         sign = 1 if all(out.ttl >= rival.ttl for rival in rivals) else -1
@@ -89,11 +91,11 @@ class Vantage:
         return not first.is_syn, first.frame
 
     def _choose_copies(self, out: Mirror, back: Mirror) -> None:
-        """`out` is the direction that spoke first. Only time tells the machines apart."""
+        """For twins that differ only in time: keep one machine's. `out` is who spoke first."""
         answer = self._views[back.first][0]
         asked = [pair for pair in out.pairs if pair[0].frame < answer.frame] or out.pairs[:1]
         sent, arrived = asked[-1]
-        is_appended = seam(self._views[out.first], out.pairs) is not None
+        is_appended = second_file_start(self._views[out.first], out.pairs) is not None
         if answer.time >= arrived.time and not is_appended and out.lag > 0 and back.lag > 0:
             # The answer waited for the second record, so each first record is its sender's.
             copies, is_at_opener = (1, 0), False
@@ -104,15 +106,15 @@ class Vantage:
             near, far = (out, back) if is_at_opener else (back, out)
             if self._peers[far.first.source] > self._peers[near.first.source]:
                 copies, is_at_opener = (1, 1), not is_at_opener
-        if (settled := self._settled(out, back)) not in (None, copies):
+        if (settled := self._copies_in_use(out, back)) not in (None, copies):
             copies, is_at_opener = settled, settled[0] < settled[1]
             if settled[0] == settled[1]:
                 is_at_opener = (out.lag > back.lag) != bool(settled[0])
         self._keep(out, copies[0], is_at_opener)
         self._keep(back, copies[1], not is_at_opener)
 
-    def _settled(self, out: Mirror, back: Mirror) -> tuple[int, int] | None:
-        """The copies that were passed on so far, if any."""
+    def _copies_in_use(self, out: Mirror, back: Mirror) -> tuple[int, int] | None:
+        """For each direction, which record of a pair was passed on so far. None if neither was."""
         used = [
             [sum(pair[copy].frame in self._used for pair in mirror.pairs) for copy in (0, 1)]
             for mirror in (out, back)
@@ -122,6 +124,7 @@ class Vantage:
         return int(used[0][1] > used[0][0]), int(used[1][1] > used[1][0])
 
     def _keep(self, mirror: Mirror, copy: int, is_sender: bool) -> None:
+        """Keep each pair's first record (`copy` 0) or its second, which may be the sender's."""
         records = self._views[mirror.first]
         pairs = all_pairs(mirror, records) or mirror.pairs
         self.left_out.update(
@@ -131,7 +134,7 @@ class Vantage:
         singles = [record for record in records if record.frame not in paired]
         last = max(pair[1] for pair in pairs)
         continues = abs(mirror.lag) <= _SAME_CLOCK
-        if len(pairs) > 1 and (start := seam(records, pairs)) is not None:
+        if len(pairs) > 1 and (start := second_file_start(records, pairs)) is not None:
             self.left_out.update(
                 record.frame
                 for record in singles

@@ -66,7 +66,7 @@ def unanswered_connections(size: int) -> bytes:
 
 def waiting_flows_and_a_wild_clock(size: int) -> bytes:
     packets = (_ipv4(TCP, _tcp(80, 0, b"", SYN), n) for n in range(size))
-    frames = (Frame(n, START + n % 2 * 2 * SECOND, p, len(p), 0) for n, p in enumerate(packets, 1))
+    frames = (Frame(n, START + n % 2 * 5 * SECOND, p, len(p), 0) for n, p in enumerate(packets, 1))
     return pcap_bytes(frames, _RAW_IP)
 
 

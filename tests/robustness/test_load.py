@@ -13,6 +13,7 @@ from sokudiss.limits import MIB
 from sokudiss.pipeline import admission, router
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.protocols.ogar import detection
+from sokudiss.transport.tcp_connection import TcpConnection
 from tests.support.command import sokudiss
 from tests.support.reading import frames_of, messages_of, report_of
 from tools.fuzz.commands import COMMANDS, exercise
@@ -138,6 +139,8 @@ def test_the_anonymiser_counts_the_flows_that_it_leaves_out(load, monkeypatch, t
 
 def test_a_wild_clock_does_not_cost_a_look_at_every_flow_for_each_packet(load, monkeypatch):
     looks = Counter()
+    # With every flow due, each look at one is a call that can be counted.
+    monkeypatch.setattr(TcpConnection, "nothing_due_until", 0)
     monkeypatch.setattr(router.TcpConversation, "expire", lambda *_: looks.update("x") or ())
     report_of(load("waiting_flows_and_a_wild_clock", 1000))
     assert 0 < looks["x"] < 30 * 1000

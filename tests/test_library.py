@@ -173,7 +173,8 @@ def test_stacking_sets_the_port_and_the_answer_survives_the_wire():
         "from sokudiss.protocols.soku.layers import Hello, Olleh\n"
         "from sokudiss.protocols.aoe2.layers import Ping, SessionQuery\n"
         "print(*((UDP() / layout()).dport for layout in (Hello, Ping, SessionQuery)))\n"
-        "answer = IP(bytes(IP() / UDP(dport=5) / Olleh()))\n"
-        "print(Olleh in answer, bool(answer.answers(IP() / UDP(sport=5) / Hello())))"
+        "ip = IP(src='192.0.2.1', dst='192.0.2.1')\n"
+        "answer = IP(bytes(ip / UDP(dport=5) / Olleh()))\n"
+        "print(Olleh in answer, bool(answer.answers(ip / UDP(sport=5) / Hello())))"
     )
     assert shown == "10800 2350 47624\nTrue True\n"

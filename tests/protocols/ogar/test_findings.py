@@ -309,3 +309,25 @@ def test_meals_mass_and_death_but_a_merge_is_no_meal():
     assert (facts["clients"][0]["peak_mass"], facts["clients"][0]["deaths"]) == (100 + 25, 1)
     assert [node.text for node in session.timeline][-1] == '"alice" is eaten by "bot3"'
     assert [chart.title for chart in session.charts()] == ["Mass", "Path"]
+
+
+def test_players_of_one_name_are_told_apart():
+    first = Game().join()
+    Game(first.recording, OTHER).join()
+    Game(first.recording, ("192.0.2.4", 50_002)).join("bob")
+    (session,) = report_of(first.recording).sessions
+    assert [str(client) for client in session.clients] == [
+        '"alice" at 192.0.2.2:50000',
+        '"alice" at 192.0.2.3:50001',
+        '"bob"',
+    ]
+
+
+def test_a_player_is_summed_up_after_any_number_of_passers_by():
+    recording = Game().recording
+    for port in range(20):
+        Game(recording, ("192.0.2.9", 40_000 + port)).up(modern.Hello())
+    Game(recording, OTHER).join()
+    (session,) = report_of(recording).sessions
+    players = session.summary()[0]
+    assert (players.text, [node.text for node in players.children]) == ("Players", [ALICE])

@@ -25,11 +25,17 @@ class Client(Peer):
         self.view = View()
         self.actions: Counter[str] = Counter()
         self.has_played = False
+        self.has_namesake = False
+        """A server lets any number of players take one name."""
         self.peak_mass = 0.0
         self.best_rank: int | None = None
         self.masses, self.track = Series(200 * MILLISECOND), Track()
 
     def __str__(self) -> str:
+        return f"{self.short_name} at {self.endpoint}" if self.has_namesake else self.short_name
+
+    @property
+    def short_name(self) -> str:
         return quoted(self.name) if self.name else f"client {self.number}"
 
     @property
@@ -39,7 +45,7 @@ class Client(Peer):
     @property
     def title(self) -> str:
         if self.name:
-            return f"{self.activity} {self}"
+            return f"{self.activity} {self.short_name}"
         return (
             f"{self} ({self.activity})" if self.has_played or self.role != "client" else f"{self}"
         )

@@ -1,5 +1,6 @@
 """One server and the clients that the capture shows on it."""
 
+from collections import Counter
 from typing import Any
 
 from sokudiss.dissection.game import Game
@@ -32,6 +33,11 @@ class OgarSession(Session):
         self.clients.append(client := Client(len(self.clients) + 1, path, self.server))
         return self.add_peer(client)
 
+    def finish(self) -> None:
+        names = Counter(client.name for client in self.clients)
+        for client in self.clients:
+            client.has_namesake = bool(client.name) and names[client.name] > 1
+
     def headline(self) -> list[str]:
         server, name = self.server, self.server.world.get("name")
         program = [None if server.is_ogarii else server.software, server.version_text]
@@ -40,7 +46,7 @@ class OgarSession(Session):
         return [str(self.address), *filter(None, facts), *["TLS"] * is_encrypted]
 
     def summary(self) -> list[Node]:
-        players = [overview.player(each) for each in self.clients[:MAX_DRAWN] if each.has_played]
+        players = [overview.player(each) for each in self._first_drawn() if each.has_played]
         nodes = [
             Node("Players", children=players),
             Node("Who ate whom", "in cells", overview.meals(self.events)),
@@ -62,7 +68,7 @@ class OgarSession(Session):
         }
 
     def charts(self) -> list[Chart]:
-        clients = {f"{each} {each.endpoint}": each for each in self.clients[:MAX_DRAWN]}
+        clients = {f"{each.short_name} {each.endpoint}": each for each in self._first_drawn()}
         masses = {name: each.masses.means() for name, each in clients.items() if each.masses}
         tracks = {name: each.track.points for name, each in clients.items() if each.track.points}
         charts: list[Chart] = [Lines("Mass", "mass", masses)] if masses else []
@@ -71,3 +77,7 @@ class OgarSession(Session):
         if loads := self.server.loads:
             charts.append(Lines("Server load", "% of a tick", {"server": loads.means(100)}))
         return charts
+
+    def _first_drawn(self) -> list[Client]:
+        """Those who played come before spectators and passers-by."""
+        return sorted(self.clients, key=lambda client: not client.has_played)[:MAX_DRAWN]

@@ -44,7 +44,10 @@ class Listing(Printer):
                 middle, summarise, has_text = kinds[message.path][message.layout]
             except KeyError:
                 middle, summarise, has_text = self._describe(message.path, message.layout)
-            summary = summarise(message.fields)
+            try:
+                summary = summarise(message.fields)
+            except Exception:
+                summary = self._guarded_summary(message)
             if has_text and (len(summary) > _LONGEST_SUMMARY or not summary.isprintable()):
                 ellipsis = "…" if len(summary) > _LONGEST_SUMMARY else ""
                 summary = printable(summary[:_LONGEST_SUMMARY]) + ellipsis
@@ -55,6 +58,11 @@ class Listing(Printer):
                 if summary and not message.notes and not dumper
                 else self._extended(line, message)
             )
+
+    def _guarded_summary(self, message: Message) -> str:
+        from sokudiss.layout.summary import SUMMARIES
+
+        return SUMMARIES[message.layout](message.fields)
 
     def _extended(self, line: str, message: Message) -> str:
         line = " ".join([line.rstrip(), *map(self._palette.flagged, message.notes)])
@@ -69,7 +77,9 @@ class Listing(Printer):
         middle = f"{off} {self._ends(path)} {bold}{layout.message_name}{off} "
         # A plugin's dissector may add text that its layout does not declare.
         is_safe = registry.is_built_in(path.protocol) and holds_only_numbers(layout)
-        kind = (middle, SUMMARIES[layout], not is_safe)
+        # The guard that SUMMARIES puts around a function would cost each line another call.
+        summarise = layout.line if callable(layout.line) else SUMMARIES[layout]
+        kind = (middle, summarise, not is_safe)
         self._kinds.setdefault(path, {})[layout] = kind
         return kind
 

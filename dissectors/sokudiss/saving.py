@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from sokudiss.capture.frame import RawFrame
 from sokudiss.capture.spool import FrameSpool
+from sokudiss.dissection.direction import is_from_listener
 from sokudiss.dissection.message import EVENT_NAMES, Message
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
@@ -129,7 +130,5 @@ def _decode_as(path: Path) -> str:
     """A rule for the port that is likeliest to be the server's."""
     game = registry.named(path.protocol)
     usual = game.udp_ports if path.transport == "udp" else game.tcp_ports
-    ports = (path.source.port, path.destination.port)
-    guess = min(ports, key=lambda port: (port not in usual, port))
-    port = guess if path.opened is None else ports[path.opened]
+    port = (path.source if is_from_listener(path, usual) else path.destination).port
     return f"{path.transport}.port=={port},{path.protocol}"

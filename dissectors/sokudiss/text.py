@@ -1,5 +1,6 @@
 """Formatting that sessions and views share: safe text, plurals, durations and templates."""
 
+from collections.abc import Iterable
 from string import Formatter
 from typing import Any
 
@@ -25,6 +26,14 @@ def quoted(text: str) -> str:
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listed(items: Iterable[object], last_word: str = "and", most: int = 4) -> str:
+    """Each once, as "a, b and c". A longer list ends with how many more there are."""
+    names = list(dict.fromkeys(map(str, items)))
+    if len(names) > most + 1:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return f" {last_word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def duration(nanoseconds: float) -> str:

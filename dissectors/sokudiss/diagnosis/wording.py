@@ -1,11 +1,11 @@
 """A verdict in words that a player understands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sokudiss.diagnosis.episode import Blame, Episode, Symptom
 from sokudiss.diagnosis.incident import Evidence
 from sokudiss.sessions.findings import MACHINE_CAUSES, Cause
-from sokudiss.text import duration, sentence
+from sokudiss.text import duration, listed, sentence
 
 _MOST_NAMED = 4
 _CAUSES = {
@@ -41,7 +41,7 @@ def text(evidence: Evidence) -> str:
         return _capitalised("; ".join(dict.fromkeys(f.text for f in evidence.findings[:3]))) + "."
     sentences = [_what_happened(evidence) + _consequences(evidence), _whose_fault(evidence)]
     if len(evidence.causes) > 1:
-        causes = _listed((_CAUSES[cause] for cause in evidence.causes), "or")
+        causes = listed((_CAUSES[cause] for cause in evidence.causes), "or")
         doubt = f"{_captures(evidence, 'this')} cannot tell whether {causes}"
         if evidence.severity == "note" and Cause.FROZEN in evidence.causes:
             doubt += "; a capture that pauses, or whose clock jumps ahead, looks the same"
@@ -52,7 +52,7 @@ def text(evidence: Evidence) -> str:
 def advice(evidence: Evidence) -> str:
     if not evidence.episodes:
         return evidence.findings[0].advice
-    who, causes = _capitalised(_listed(evidence.suspects)), evidence.causes
+    who, causes = _capitalised(listed(evidence.suspects)), evidence.causes
     if len(causes) > 1 and MACHINE_CAUSES & set(causes) and not set(causes) <= MACHINE_CAUSES:
         return _CAPTURE_BOTH_ENDS
     if evidence.episodes[0].link.rules.may_idle and causes == (Cause.FROZEN,):
@@ -87,7 +87,7 @@ def _symptom(episodes: Sequence[Episode], causes: tuple[Cause, ...]) -> str:
     hubs = [peer for peer in first.pair.peers if all(peer in e.pair.peers for e in episodes)]
     hub = (hubs or first.pair.peers)[0]
     ends = dict.fromkeys(peer for each in episodes for peer in each.pair.peers if peer is not hub)
-    others = f"each of {_listed(ends)}" if len(ends) > 1 else _listed(ends)
+    others = f"each of {listed(ends)}" if len(ends) > 1 else listed(ends)
     times = _separate_times(episodes)
     how_long = "{wait:duration}" if times == 1 else f"up to {{wait:duration}}, {times:,} times"
     template = _template(worst, causes, how_long)
@@ -145,7 +145,7 @@ def _loss(episodes: Sequence[Episode]) -> str:
         packets = "" if parts else " of the packets"
         parts.append(f"{share}{packets} from {link.from_peer} to {link.to_peer} ({lost:,})")
     more = [f"more on {len(links) - _MOST_NAMED:,} other links"] * (len(links) > _MOST_NAMED)
-    return f"the link lost {_listed([*parts, *more], most=_MOST_NAMED + 1)}"
+    return f"the link lost {listed([*parts, *more], most=_MOST_NAMED + 1)}"
 
 
 def _consequences(evidence: Evidence) -> str:
@@ -189,13 +189,6 @@ def _separate_times(episodes: Sequence[Episode]) -> int:
         times += end is None or episode.start.time > end
         end = max(end or episode.end.time, episode.end.time)
     return times
-
-
-def _listed(items: Iterable[object], last_word: str = "and", most: int = _MOST_NAMED) -> str:
-    names = list(dict.fromkeys(map(str, items)))
-    if len(names) > most + 1:
-        names[most:] = [f"{len(names) - most:,} more"]
-    return f" {last_word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _capitalised(words: str) -> str:

@@ -1,12 +1,13 @@
 """Noticing tests that no one message can pass intersection, as in `soku && retroarch`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 from sokudiss.filters.catalog import Catalog
 from sokudiss.filters.literals import literal_of
 from sokudiss.filters.relations import canonical
+from sokudiss.text import listed
 
 Scope = dict[str, set[str]]
 """The games, message names, transports and IP versions that a test allows. No key allows all."""
@@ -23,7 +24,7 @@ def conflicts(tree: Any, catalog: Catalog) -> list[str]:
         }
         for dimension, left in shared.items():
             if not left and one[dimension] and other[dimension]:
-                sides = (_listed(scope[dimension]) for scope in (one, other))
+                sides = (listed(sorted(scope[dimension]), "or", most=3) for scope in (one, other))
                 found.append("no message is both {} and {}, as the filter asks".format(*sides))
                 return one | other | {dimension: set()}
         return one | other | shared
@@ -82,8 +83,3 @@ def _of_names(node: Any) -> Scope:
         return {}
     texts = (literal_of(element.children[0]).text for element in elements)
     return {dimension: {text.upper() if dimension == "message" else text.lower() for text in texts}}
-
-
-def _listed(names: Iterable[str]) -> str:
-    first, *rest = sorted(names)
-    return " or ".join([first, *rest[:2]]) + (f" or {len(rest) - 2} more" if rest[2:] else "")

@@ -12,6 +12,7 @@ from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import Mark, mark
 from sokudiss.sessions.session import Session
 from sokudiss.sessions.trackers import BoundedDict
+from sokudiss.text import listed
 
 _MAX_TURNS = limit(512, "turns", TITLE, "Checksums kept for comparing", "the oldest are forgotten")
 _PARTS = ("game time", "random generator", *(f"checksum {n}" for n in range(1, 6)))
@@ -22,10 +23,6 @@ class _Checksum(NamedTuple):
     at: Mark
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
-
-
 @dataclass
 class _Disagreement:
     """Worded when it is read, since the players' names may be learnt later."""
@@ -33,7 +30,9 @@ class _Disagreement:
     sides: list[list[Player]]
 
     def __str__(self) -> str:
-        first, *others = (_listed([p.with_address for p in side]) for side in self.sides)
+        first, *others = (
+            listed((p.with_address for p in side), most=len(side)) for side in self.sides
+        )
         verb = "disagrees" if len(self.sides[0]) == 1 else "disagree"
         return f"{first} {verb} with {', and with '.join(others)}"
 
@@ -106,5 +105,5 @@ class Checksums:
             peers=[player for side in suspected for player in side],
             turn=self.first_differing,
             disagreement=_Disagreement(sides),
-            parts=_listed(parts),
+            parts=listed(parts, most=len(parts)),
         )

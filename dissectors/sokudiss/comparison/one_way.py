@@ -14,7 +14,7 @@ from sokudiss.comparison.offload import ByteMatcher, Remainder
 from sokudiss.comparison.trace import SIZE_MASK, Packets
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.sessions.moment import Mark, Span
-from sokudiss.sessions.round_trips import RoundTrips, keep
+from sokudiss.sessions.round_trips import RoundTrips, append_bounded
 from sokudiss.sessions.series import Series
 from sokudiss.transport.path import Path
 
@@ -248,7 +248,7 @@ class OneWayFlow:
             self.received_series.add(time, len(second))
             if worst > self._least_delay + _SPIKE:
                 at = times[delays.index(worst, start)]
-                keep(self.delay_spikes, Span(Mark(0, at), Mark(0, at + worst)))
+                append_bounded(self.delay_spikes, Span(Mark(0, at), Mark(0, at + worst)))
             start = end
 
     def _note_pauses(self, sent: Packets, count: int) -> None:
@@ -264,7 +264,7 @@ class OneWayFlow:
 
     def _note_pause(self, before: list[int], end: int, is_over: bool) -> None:
         recent = len(before) - bisect_left(before, before[-1] - 2 * SECOND)
-        keep(self.pauses, Pause(Mark(0, before[-1]), Mark(0, end), recent, is_over))
+        append_bounded(self.pauses, Pause(Mark(0, before[-1]), Mark(0, end), recent, is_over))
 
 
 def _fill(packets: Packets, source: Iterator[Packets]) -> list[int]:

@@ -48,11 +48,11 @@ def _causes(link: Link, blockage: Blockage) -> _Causes:
         return (Cause.FROZEN,) if blockage.length >= _LONG else ()
     if not blockage.is_over:
         return _causes_if_never_acknowledged(link, blockage) if blockage.length >= _LONG else ()
-    if blockage.is_hole or blockage.had_later_data or not blockage.resends:
+    if blockage.is_hole or blockage.had_sack or not blockage.resends:
         return ()
     if blockage.was_acknowledged_late:
         return (Cause.DELAY,)
-    if blockage.was_resent_needlessly:
+    if blockage.had_spurious_resend:
         return _causes_if_only_acks_missing(link, blockage)
     return (Cause.OUTAGE,) if blockage.resends > 1 else ()
 
@@ -64,8 +64,8 @@ def _causes_if_only_acks_missing(link: Link, blockage: Blockage) -> _Causes:
     if any(loss.count and blockage.holds(loss.at.time, SECOND) for loss in losses):
         return (Cause.OUTAGE,)
     # Both ends also resend needlessly after an outage that took only the last ACKs before it.
-    needless = link.reverse.tcp.needless_resends
-    if blockage.telltale and any(blockage.holds(time, SECOND) for time in needless):
+    needless = link.reverse.tcp.spurious_resends
+    if blockage.sent_meanwhile and any(blockage.holds(time, SECOND) for time in needless):
         return (Cause.DELAY,)
     return Cause.DELAY, Cause.OUTAGE
 
@@ -85,4 +85,4 @@ def _causes_if_never_acknowledged(link: Link, blockage: Blockage) -> _Causes:
     if not is_first_large:
         return down
     is_heard = blockage.last_heard - blockage.start.time > 2 * blockage.round_trip + _SHORTEST // 4
-    return (Cause.MTU,) if is_heard or blockage.had_later_data else (Cause.MTU, *down)
+    return (Cause.MTU,) if is_heard or blockage.had_sack else (Cause.MTU, *down)

@@ -113,7 +113,7 @@ class MachineDiagnosis:
         waits = self._waits[pair].near(silence)
         if any(_holds_back(wait, silence) for wait in waits):
             return True
-        blocked = sum(max(w.overlap(silence), 0) for w in waits if w.is_the_links)
+        blocked = sum(max(w.overlap(silence), 0) for w in waits if w.is_link_fault)
         if blocked > min(silence.length // 2, silence.length - notable // 2, 2 * SECOND):
             return True
         pairs = self._pairs if link.is_relayed else [pair]
@@ -190,7 +190,7 @@ def _ever_ran_faster(link: Link) -> bool:
 def _holds_back(wait: Blockage, silence: Span) -> bool:
     """While ACKs are late, and a little longer, TCP may hold back what either program writes."""
     is_covered = wait.overlap(silence) > 0 and silence.length < wait.length + SECOND
-    return wait.may_be_the_links and is_covered
+    return wait.may_be_link_fault and is_covered
 
 
 def _began_unseen(link: Link, silence: Silence) -> bool:
@@ -223,18 +223,18 @@ def _is_gone(link: Link, silence: Silence) -> bool:
 def _causes_of_silence(link: Link, silence: Silence) -> tuple[Cause, ...]:
     """The causes left open. Empty if the capture may have paused, or began too late to tell."""
     is_own_machine = link.vantage is Vantage.SENDER
-    if link.is_relayed or link.is_proxied or (link.is_rebuilt and silence.is_addressed):
+    if link.is_relayed or link.is_proxied or (link.is_rebuilt and silence.is_other_end_sending):
         return _PAUSE_CAUSES if silence.is_over else (*_END_CAUSES, Cause.LOSS)
     if silence.is_admitted:
         return (Cause.FROZEN,)
     if silence.is_over and _began_unseen(link, silence):
         return ()
     if link.tcp:
-        is_sure = silence.is_kernel_alive or (is_own_machine and silence.is_addressed)
+        is_sure = silence.is_kernel_alive or (is_own_machine and silence.is_other_end_sending)
         return (Cause.FROZEN,) if is_sure else ()
     if _is_gone(link, silence):
         return (Cause.ENDED,)
-    if not silence.is_addressed:
+    if not silence.is_other_end_sending:
         return ()
     if not silence.is_over:
         return (Cause.FROZEN, Cause.ENDED) if is_own_machine else _END_CAUSES

@@ -29,7 +29,7 @@ def link_episodes(pair: LinkPair, now: Mark) -> list[Episode]:
     steady = [loss for loss in losses if loss.severity != "note"]
     blockages = [b for b in blockages if not any(_is_backoff(b, loss) for loss in losses)]
     waits = [wait for link in pair.links if link.tcp for wait in link.tcp.blockages]
-    waits = [wait for wait in waits if wait.is_the_links]
+    waits = [wait for wait in waits if wait.is_link_fault]
     delays = list(delay_episodes(pair, [*steady, *waits, *(each for _, each in silences)]))
     demote_to_notes(losses, delays)
     return [*blockages, *losses, *delays]

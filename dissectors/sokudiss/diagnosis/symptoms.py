@@ -121,7 +121,7 @@ class SymptomReporter:
             other = (link.reverse.tcp and link.reverse.tcp.heard) or link.reverse.heard
             span = Span(silence.start, min(silence.end, mark(other)))
             is_long = span.length >= NEAR_TIMEOUT * (link.rules.timeout or link.rules.long_silence)
-            if is_long and silence.is_addressed and not silence.is_waiting:
+            if is_long and silence.is_other_end_sending and not silence.is_waiting:
                 yield span
 
     def _find(

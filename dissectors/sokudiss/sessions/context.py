@@ -55,6 +55,6 @@ class Context:
     def at(self, time: int, action: _Action) -> None:
         """Act once the capture reaches `time`, so that silence is noticed live.
 
-        If it never does, nothing is called: `finish` has the last word.
+        If it never does, nothing is called, so `finish` must deal with what is left.
         """
         self.timers.add(time, self._game, action)

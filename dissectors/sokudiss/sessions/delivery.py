@@ -48,7 +48,7 @@ class Deliveries:
         return self.losses[-1]
 
     def take_back(self, loss: Loss | None) -> None:
-        """One packet of it was not lost after all."""
+        """One of its packets turned out not to be lost."""
         if loss and loss.count:
             loss.count -= 1
             self.lost -= 1
@@ -62,7 +62,7 @@ class Deliveries:
 
 
 class SequenceTracker:
-    """Follows numbers that rise by one, and the receiver's word on which of them it got."""
+    """Follows sequence numbers, and the receiver's ACKs and NACKs for them."""
 
     def __init__(self, deliveries: Deliveries, gaps_are_loss: bool, bits: int | None) -> None:
         self.highest: int | None = None
@@ -72,12 +72,12 @@ class SequenceTracker:
         """Numbers that are not in the capture and not known to have arrived."""
         self._deliveries, self._gaps_are_loss, self._bits = deliveries, gaps_are_loss, bits
         self._presumed_lost: BoundedDict[int, Loss] = BoundedDict(WINDOW)
-        self._lacked: BoundedDict[int, Loss] = BoundedDict(WINDOW)
+        self._confirmed_lost: BoundedDict[int, Loss] = BoundedDict(WINDOW)
         self._delivered_early: BoundedDict[int, None] = BoundedDict(WINDOW)
 
     def restart(self) -> None:
         self.highest = None
-        for table in (self.gaps, self._presumed_lost, self._lacked, self._delivered_early):
+        for table in (self.gaps, self._presumed_lost, self._confirmed_lost, self._delivered_early):
             table.clear()
 
     def unwrap(self, number: int) -> int:
@@ -101,7 +101,7 @@ class SequenceTracker:
 
     def delivered(self, number: int, at: Moment) -> None:
         """The receiver acknowledged it, so the link did not lose it even if the capture did."""
-        if self.highest is None or (number := self.unwrap(number)) in self._lacked:
+        if self.highest is None or (number := self.unwrap(number)) in self._confirmed_lost:
             return
         if number > self.highest:
             self._delivered_early[number] = None
@@ -111,7 +111,7 @@ class SequenceTracker:
 
     def lacks(self, number: int, at: Moment) -> bool:
         """The receiver asked for it or passed over it, or it was resent. False if known already."""
-        if (number := self.unwrap(number)) in self._lacked:
+        if (number := self.unwrap(number)) in self._confirmed_lost:
             return False
         deliveries = self._deliveries
         if number not in self.gaps and self.highest is not None and number <= self.highest:
@@ -120,12 +120,12 @@ class SequenceTracker:
         presumed = self._presumed_lost.pop(number, None)
         if presumed:
             presumed.is_presumed = False
-        self._lacked[number] = presumed or deliveries.lose(at)
+        self._confirmed_lost[number] = presumed or deliveries.lose(at)
         return True
 
     def overtaken(self, number: int) -> None:
         """What the receiver seemed to lack has reached it after all, out of order."""
-        if loss := self._lacked.pop(self.unwrap(number), None):
+        if loss := self._confirmed_lost.pop(self.unwrap(number), None):
             self._deliveries.take_back(loss)
             self._deliveries.received += 1
             self._deliveries.reordered += 1
@@ -150,13 +150,13 @@ class SequenceTracker:
         for _ in range(len(numbers) - len(absent)):
             self._deliveries.miss(at)
         self.gaps.extend(absent, mark(at))
-        if self._gaps_are_loss and (lost := [n for n in absent if n not in self._lacked]):
+        if self._gaps_are_loss and (lost := [n for n in absent if n not in self._confirmed_lost]):
             self._presumed_lost.extend(lost, self._deliveries.lose(at, len(lost), True))
 
     def _late(self, number: int) -> bool:
         if not self.gaps.pop(number, None):
             return False
-        if number not in self._lacked:
+        if number not in self._confirmed_lost:
             self._deliveries.take_back(self._presumed_lost.pop(number, None))
             self._deliveries.reordered += 1
         return True

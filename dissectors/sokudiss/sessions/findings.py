@@ -50,7 +50,7 @@ class FindingType(NamedTuple):
     template: str = ""
     """For `Session.find`: {0} and {1} are the peers, and other names are figures."""
     causes: tuple[Cause, ...] = ()
-    """If the finding itself shows the cause, it becomes an incident that suspects its peers."""
+    """Set it if the finding itself shows the cause. It is then a verdict against its peers."""
     rests_on_silence: bool = False
     """It infers something from a message that never came, so it is void if the link failed or
     the capture missed packets."""
@@ -63,7 +63,7 @@ class FindingType(NamedTuple):
     that trouble, and its own `causes` count only if the capture shows none."""
 
     def variant(self, template: str, severity: Severity | None = None) -> "FindingType":
-        """The same id, in other words."""
+        """A kind with the same id but another template."""
         return self._replace(template=template, severity=severity or self.severity)
 
 

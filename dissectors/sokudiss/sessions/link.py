@@ -12,7 +12,13 @@ from sokudiss.sessions.delivery import Deliveries, SequenceTracker
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
 from sokudiss.sessions.pace import Pace
 from sokudiss.sessions.peers import NamedPeer, Peer
-from sokudiss.sessions.round_trips import MAX_EPISODES, Lag, RoundTrips, keep, milliseconds
+from sokudiss.sessions.round_trips import (
+    MAX_EPISODES,
+    Lag,
+    RoundTrips,
+    append_bounded,
+    milliseconds,
+)
 from sokudiss.sessions.rules import LinkRules
 from sokudiss.sessions.series import Series
 from sokudiss.sessions.tcp_meter import TcpDirection
@@ -22,8 +28,8 @@ __all__ = ["Lag", "Link", "LinkRules", "Silence", "Vantage"]
 
 _PLAIN_RULES = LinkRules()
 _NEVER = Mark(0, 0)
-_SHORTEST_CUT = 5
-# A kernel answers at once. Only a hop or two fit into this.
+_FEWEST_CUT_OFF = 5
+# A kernel ACKs at once, so a round trip this short is to a machine at most a hop or two away.
 _NEARBY = 3 * MILLISECOND
 
 
@@ -43,7 +49,7 @@ class Silence(Span):
     is_over: bool
     is_waiting: bool
     """The game said that it was waiting for another peer."""
-    is_addressed: bool
+    is_other_end_sending: bool
     """The other end went on sending, so the capture was running."""
     is_kernel_alive: bool
     """TCP: its system went on acknowledging."""
@@ -55,7 +61,7 @@ class Silence(Span):
     @property
     def is_cut_off(self) -> bool:
         """It went on sending, and none of that arrived. A game in lockstep stops after a few."""
-        return self.skipped >= _SHORTEST_CUT
+        return self.skipped >= _FEWEST_CUT_OFF
 
 
 class Link:
@@ -75,7 +81,7 @@ class Link:
         self.rules = rules or LinkRules(rate_unit, stall_after, 2 * stall_after)
         self.reverse: Link | None = None
         self.path: Path | None = None
-        """Its own, if `join` was given one."""
+        """This direction's flow, if `join` was given one."""
         self.is_relayed = False
         """The sender's messages are seen only as the receiver passes them on."""
         self.is_proxied = False
@@ -102,9 +108,9 @@ class Link:
         self.port_closed: Mark | None = None
         """The latest ICMP error that says that the receiver's program is gone."""
         self.vanished_at: deque[int] = deque(maxlen=MAX_EPISODES)
-        self._on_lag, self._lags_told = on_lag, 0
+        self._on_lag, self._lags_reported = on_lag, 0
         self._silences: list[Silence] = []
-        self._addressed_at = -1
+        self._other_end_sent_at = -1
         self._counted = self.deliveries
         """Where the game's count of packets goes. Over TCP, segments are counted in its place."""
 
@@ -224,9 +230,9 @@ class Link:
             self.tcp.round_trips.flush()
         lags = self.round_trips.lags
         if self._on_lag:
-            for lag in lags[self._lags_told :]:
+            for lag in lags[self._lags_reported :]:
                 self._on_lag(self, lag)
-        self._lags_told = len(lags)
+        self._lags_reported = len(lags)
 
     def forget_timing(self) -> None:
         """The capture's clock is of no use, and nor is any figure that rests on it."""
@@ -294,6 +300,8 @@ class Link:
     def jitter(self) -> float | None:
         return self.round_trips.jitter
 
+    # Released plugins may read the next two.
+
     @property
     def round_trip_series(self) -> Series:
         return self.round_trips.series
@@ -304,7 +312,7 @@ class Link:
 
     @property
     def loss_series(self) -> Series:
-        """Losses over time, against the mean rate of packets."""
+        """Its means are the loss rate over time, taking packets to come at their mean rate."""
         series = Series()
         if self.first_heard and self.measures_loss:
             seconds = range(self.first_heard.time, self.heard.time + 1, SECOND)
@@ -329,7 +337,7 @@ class Link:
         return Vantage.UNKNOWN
 
     def silences(self, now: Mark) -> list[Silence]:
-        """With one that lasts to the end of the link, or until `now`."""
+        """Including one that lasts to the end of the link, or until `now`."""
         last = self._silence(self.ending or now, is_over=False)
         is_real = last and not self.numbers.is_acknowledged_ahead
         return [*self._silences, last] if last and is_real else self._silences
@@ -367,19 +375,19 @@ class Link:
             # It waited behind a lost segment, so the game got it no sooner than that.
             at = heard
         elif heard is _NEVER or time - heard.time > self.rules.notable_stall >> 1:
-            self._spoke_again(at)
+            self._resumed(at)
         self.heard = at
         if reverse:
             quiet_after = reverse.heard.time + (reverse.rules.notable_stall >> 1)
-            if time > quiet_after > reverse._addressed_at:
-                reverse._addressed_at = time
+            if time > quiet_after > reverse._other_end_sent_at:
+                reverse._other_end_sent_at = time
         return self.pace.advance(at, frames) if frames else 0
 
-    def _spoke_again(self, at: Moment) -> None:
+    def _resumed(self, at: Moment) -> None:
         self.first_heard = self.first_heard or mark(at)
         if not (silence := self._silence(mark(at), is_over=True)):
             return
-        is_blank = self.reverse and self.reverse.first_heard and not silence.is_addressed
+        is_blank = self.reverse and self.reverse.first_heard and not silence.is_other_end_sending
         if is_blank and silence.skipped:
             # The game ran on while nothing was recorded, either way.
             self.numbers.blame_capture(silence.start.time)
@@ -388,7 +396,7 @@ class Link:
         if was_missed and not self.numbers.gaps_since(silence.start.time):
             self.rest()
         else:
-            keep(self._silences, silence)
+            append_bounded(self._silences, silence)
 
     def _silence(self, end: Mark, is_over: bool) -> Silence | None:
         rules, start = self.rules, self.heard
@@ -399,9 +407,18 @@ class Link:
         # What comes just before the end may only be the first sign of a general return.
         within = range(start.time + 1, end.time - rules.notable_stall // 4)
         is_alive = self.tcp is not None and self.tcp.answered_at in within
-        is_addressed, skipped = self._addressed_at in within, self.numbers.gaps_since(start.time)
+        is_other_end_sending, skipped = (
+            self._other_end_sent_at in within,
+            self.numbers.gaps_since(start.time),
+        )
         return Silence(
-            mark(start), end, is_over, self.pace.is_waiting, is_addressed, is_alive, len(skipped)
+            mark(start),
+            end,
+            is_over,
+            self.pace.is_waiting,
+            is_other_end_sending,
+            is_alive,
+            len(skipped),
         )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
-from sokudiss.sessions.round_trips import keep
+from sokudiss.sessions.round_trips import append_bounded
 from sokudiss.sessions.rules import LinkRules
 from sokudiss.sessions.series import MAX_POINTS, Point, Series
 
@@ -27,7 +27,7 @@ class Stall(Span):
 class Slowdown(Span):
     frames: int
     time: int
-    """What the frames took, less any waits for other peers."""
+    """The time that the frames took, without any waits for other peers."""
 
     @property
     def is_notable(self) -> bool:
@@ -41,7 +41,7 @@ class Pace:
         self.is_waiting = False
         self.series = Series()
         self.stalls: list[Stall] = []
-        """The notable ones."""
+        """Those of `notable_stall` or longer."""
         self.set_rules(rules)
         self.latest: Moment | None = None
         self.steady_until = 0
@@ -69,12 +69,12 @@ class Pace:
 
     @property
     def slowdowns(self) -> list[Slowdown]:
-        """With one that is still going on."""
+        """Including one that is still going on."""
         latest = self._slowdown
         return [*self._slowdowns, latest] if latest and latest.is_notable else self._slowdowns
 
     def rates(self) -> list[Point]:
-        """The rate over time, less the frames that only made up for a stall.
+        """The rate over time, without the frames that only made up for a stall.
 
         They can come seconds later, when a queue drains, and would look like a spurt of speed.
         """
@@ -153,7 +153,7 @@ class Pace:
         if was_waiting or is_notable:
             self._excused = self._excused[0] + frames, self._excused[1] + gap
         if is_notable:
-            keep(self.stalls, Stall(mark(before), mark(at), was_waiting))
+            append_bounded(self.stalls, Stall(mark(before), mark(at), was_waiting))
         if gap <= self._stall_after:
             return 0
         self.stall_count += 1
@@ -166,7 +166,7 @@ class Pace:
         run = self._slowdown
         if run and (not is_slow or second.start.time - run.end.time > _SHORTEST_SLOWDOWN):
             if run.is_notable:
-                keep(self._slowdowns, run)
+                append_bounded(self._slowdowns, run)
             run = self._slowdown = None
         if run:
             run.end = second.end

@@ -14,7 +14,7 @@ _BEYOND_TCP = 80 * MILLISECOND
 
 
 class LinkPair:
-    """Make it anew when the figures have moved on."""
+    """It caches its figures, so make a new one after the links have changed."""
 
     def __init__(self, link: Link) -> None:
         self.links = (link, link.reverse) if link.reverse else (link,)
@@ -39,8 +39,11 @@ class LinkPair:
 
     @cached_property
     def round_trip(self) -> tuple[RoundTrips, float] | None:
-        """The samples of the longer way from the capture point, and the time to add to them for
-        the other way. None if the capture times only an answer from its own machine."""
+        """The round trip between the two peers, in two parts: the samples from the capture point to
+        the farther peer, and a fixed time to add for the nearer one.
+
+        None if the capture times only answers from its own machine.
+        """
         tcp, game = self.by_tcp, self.by_game
         is_longer = tcp and game and game[0].quantile(0.25) > tcp[0].median + _BEYOND_TCP
         # Pings also wait for every resend.

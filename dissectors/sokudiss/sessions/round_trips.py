@@ -41,8 +41,8 @@ def _is_high(round_trip: int, usual: int) -> bool:
     return round_trip > usual + max(_LAG_MARGIN, usual // 2)
 
 
-def keep(episodes: list[_Episode], episode: _Episode) -> None:
-    """Add to a bounded list."""
+def append_bounded(episodes: list[_Episode], episode: _Episode) -> None:
+    """If the list is then too long, its shorter half is dropped."""
     episodes.append(episode)
     if len(episodes) > MAX_EPISODES:
         longest = set(sorted(episodes, key=lambda each: -each.length)[: MAX_EPISODES // 2])
@@ -97,13 +97,13 @@ class RoundTrips(Distribution):
 
     @property
     def lags(self) -> list[Lag]:
-        """With one that is still going on."""
+        """Including one that is still going on."""
         is_long = self._lag and self._high_for >= _SHORTEST_LAG
         return [*self._lags, self._lag] if self._lag and is_long else self._lags
 
     @property
     def opening_lag(self) -> Lag | None:
-        """One that the capture began in. Only the round trips after it show that it was one."""
+        """A lag that was under way when the capture began, as lower round trips later show."""
         usual = round(self.median)
         high = list(takewhile(lambda second: _is_high(second.level, usual), self._opening))
         # A round trip is dated by its answer, so the first one began that much earlier.
@@ -132,5 +132,5 @@ class RoundTrips(Distribution):
             self._high_for = (self._first.time // SECOND - lag.start.time // SECOND) * SECOND
         elif lag:
             if self._high_for >= _SHORTEST_LAG:
-                keep(self._lags, lag)
+                append_bounded(self._lags, lag)
             self._lag = None

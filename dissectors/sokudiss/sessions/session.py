@@ -22,7 +22,7 @@ _AnyPeer = TypeVar("_AnyPeer", bound=Peer)
 
 
 class Session:
-    """As it stands, it counts messages by name. A protocol overrides what it knows more about."""
+    """By default it only counts messages by name. A game overrides what it knows more about."""
 
     def __init__(self, protocol: Game, context: Context, path: Path, first: Moment) -> None:
         self.protocol = protocol
@@ -74,7 +74,7 @@ class Session:
 
     @property
     def all_links(self) -> list[Link]:
-        """Its own, and then any that TCP alone measured."""
+        """The game's links, and then any that TCP alone measured."""
         tcp = self.tcp_link
         return [*self.links, tcp, tcp.reverse] if tcp and tcp.reverse else self.links
 
@@ -101,7 +101,7 @@ class Session:
         rules: LinkRules | None = None,
         reverse_rules: LinkRules | None = None,
     ) -> Link:
-        """Add a link each way, and return that from `sender`, whose path is `path`."""
+        """Add a link each way. Return the one from `sender`; `path` is that direction's."""
         link = Link(sender, receiver, rules=rules)
         link.join(reverse := Link(receiver, sender, rules=reverse_rules or rules), path)
         self.links += (link, reverse)

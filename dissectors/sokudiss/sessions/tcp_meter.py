@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from sokudiss.limits import MILLISECOND, SECOND, limit
 from sokudiss.sessions.delivery import Deliveries, Loss
 from sokudiss.sessions.moment import Mark, Moment, Span, mark
-from sokudiss.sessions.round_trips import RoundTrips, keep
+from sokudiss.sessions.round_trips import RoundTrips, append_bounded
 from sokudiss.transport.path import ACK, FIN, RST, SYN, Segment
 from sokudiss.transport.sack import Block, sack_blocks
 from sokudiss.transport.sequence import unwrap
@@ -18,12 +18,12 @@ _MAX_IN_FLIGHT = limit(
     4096, "segments", "TCP", "Segments that await their ACK, each way", "the oldest are not timed"
 )
 _MASK, _CONTROL = 0xFFFFFFFF, ACK | FIN | RST | SYN
-_LOOK_EVERY = 120 * MILLISECOND
-# Wireshark's line between overtaken and resent segments, for when no round trip is known.
-_OVERTAKEN = 3 * MILLISECOND
+_FAST_PATH_TIME = 120 * MILLISECOND
+# Wireshark's threshold between reordered and resent segments, for when no round trip is known.
+_REORDER_TIME = 3 * MILLISECOND
 _NOTABLE_WAIT = 250 * MILLISECOND
 # A lone segment's ACK may be held back, for up to 200 ms on Windows.
-_PROMPT = 80 * MILLISECOND
+_PROMPT_ACK = 80 * MILLISECOND
 _RECENT_RESENDS = 64
 # A capture of one direction has no ACKs, so its segments would all be kept.
 _MAX_UNANSWERED = 16
@@ -34,9 +34,9 @@ class Blockage(Span):
     """A wait, well beyond the round trip, in which no more data was acknowledged."""
 
     round_trip: int = 0
-    """The fastest before it."""
+    """The shortest round trip before it."""
     size: int = 0
-    """Of the segment or hole at the head of the queue."""
+    """The size of the segment or hole at the head of the queue."""
     largest_before: int = 0
     """The largest segment that had got through."""
     resends: int = 0
@@ -47,32 +47,32 @@ class Blockage(Span):
     """The receiver acknowledged data that the capture lacks, so the wait may not be real."""
     is_window_closed: bool = False
     """The receiver had no room: its program was not reading."""
-    had_later_data: bool = False
+    had_sack: bool = False
     """SACK said that later segments arrived, so the link was up."""
     was_acknowledged_late: bool = False
     """First copies were acknowledged one after another in the end: nothing was lost."""
-    was_resent_needlessly: bool = False
+    had_spurious_resend: bool = False
     """D-SACK said that first copies sent during the wait had arrived."""
     quiet: int = 0
     """The longest time within it that nothing came from the receiver."""
     last_heard: int = 0
     """When something last came from the receiver within it."""
-    telltale: range = range(0)
+    sent_meanwhile: range = range(0)
     """Offsets of the data that was first sent well within the wait. If that arrived, the link
     was only slow."""
     last_data: int = 0
-    """The offset at which the data ends that was waiting."""
+    """The offset of the end of the data that was waiting."""
 
     @property
-    def is_the_links(self) -> bool:
+    def is_link_fault(self) -> bool:
         """A wait in which nothing was resent or missing may be only the capture's clock."""
         return (self.resends > 0 or self.is_hole) and not self.is_window_closed
 
     @property
-    def may_be_the_links(self) -> bool:
+    def may_be_link_fault(self) -> bool:
         """Also true if the receiver was heard well within it, so the capture was running."""
         was_heard = 4 * self.quiet < 3 * self.length
-        return self.is_the_links or (was_heard and not self.is_window_closed)
+        return self.is_link_fault or (was_heard and not self.is_window_closed)
 
 
 class TcpDirection:
@@ -85,12 +85,12 @@ class TcpDirection:
         self.heard: Moment | None = None
         """The latest segment of this direction, with data or not."""
         self.answered_at = 0
-        """When its kernel first spoke well after its program last had."""
-        self.needless_resends: deque[int] = deque(maxlen=_RECENT_RESENDS)
-        """When copies passed of data that had been acknowledged."""
+        """When it first sent a bare ACK long after its last data, which shows a live kernel."""
+        self.spurious_resends: deque[int] = deque(maxlen=_RECENT_RESENDS)
+        """The times of retransmissions of data that was already acknowledged."""
         self._deliveries = deliveries
         self._unread_ack: Segment | None = None
-        self._plain_until = self._plain_options = 0
+        self._fast_path_until = self._fast_path_options = 0
         self._blockages: list[Blockage] = []
         self._waiting: Blockage | None = None
         self._next = self._acknowledged = -1
@@ -98,11 +98,11 @@ class TcpDirection:
         self._holes: dict[int, tuple[int, Mark]] = {}
         self._resends: deque[tuple[int, int, Loss]] = deque(maxlen=_RECENT_RESENDS)
         self._untimed_to = self._progress_time = self._data_time = self._largest = 0
-        self._fastest = self._head_resent_at = 0
+        self._min_round_trip = self._head_resent_at = 0
 
     @property
     def blockages(self) -> list[Blockage]:
-        """With one that is still going on."""
+        """Including one that is still going on."""
         self.peer._read_skipped_ack()
         # If the receiver was never heard, only resends to the very end show that it did not answer.
         is_judgeable = self.peer.heard or self._head_resent_at >= self._data_time
@@ -113,13 +113,14 @@ class TcpDirection:
         return self._blockages
 
     def segment(self, segment: Segment) -> None:
+        """Plain in-order data takes a fast path, and all else goes to `_examine`."""
         size, time = len(segment.data), segment.time
         if not (
-            time < self._plain_until
+            time < self._fast_path_until
             and size
             and segment.sequence == self._next & _MASK
             and segment.flags & _CONTROL == ACK
-            and len(segment.options) == self._plain_options
+            and len(segment.options) == self._fast_path_options
             and segment.window
             and not segment.missing
         ):
@@ -138,8 +139,8 @@ class TcpDirection:
         if ack and self.peer._next >= 0:
             self.peer._acknowledge(ack, [], is_timed=False)
 
-    def _is_calm(self) -> bool:
-        """Whether nothing hangs on the single ACKs for this direction's data."""
+    def _is_loss_free(self) -> bool:
+        """If so, this direction's ACKs need not be read one by one."""
         is_recovering = self._blockages and self._acknowledged <= self._blockages[-1].last_data
         return not (self._waiting or self._holes or is_recovering)
 
@@ -148,8 +149,8 @@ class TcpDirection:
         self._read_skipped_ack()
         if flags & _CONTROL != ACK or segment.sequence != self._next & _MASK:
             peer._read_skipped_ack()
-            peer._plain_until = 0
-        self._plain_until = 0
+            peer._fast_path_until = 0
+        self._fast_path_until = 0
         if flags & (SYN | RST):
             if flags & RST and peer._in_flight:
                 peer._answered_while_waiting(segment, peer._acknowledged)
@@ -166,9 +167,9 @@ class TcpDirection:
             self.answered_at = segment.time
         if flags & ACK and peer._next >= 0:
             peer._acknowledge(segment, blocks := sack_blocks(segment.options))
-            if not blocks and peer._is_calm():
-                self._plain_until = segment.time + _LOOK_EVERY
-                self._plain_options = len(segment.options)
+            if not blocks and peer._is_loss_free():
+                self._fast_path_until = segment.time + _FAST_PATH_TIME
+                self._fast_path_options = len(segment.options)
         self.heard = segment
 
     def _sent(self, segment: Segment, end: int, size: int) -> None:
@@ -196,7 +197,7 @@ class TcpDirection:
         if end <= self._acknowledged:
             # A keep-alive repeats one byte.
             if end - start > 1:
-                self.needless_resends.append(segment.time)
+                self.spurious_resends.append(segment.time)
             return
         self._untimed_to = max(self._untimed_to, self._next)
         filled = [first for first, (last, _) in self._holes.items() if first < end and start < last]
@@ -207,7 +208,9 @@ class TcpDirection:
             if first < start:
                 self._holes[first] = (start, seen)
             # A resend is a round trip away from the ACK that asks for it.
-            if segment.time - seen.time > ((self._fastest + self.peer._fastest) // 2 or _OVERTAKEN):
+            if segment.time - seen.time > (
+                (self._min_round_trip + self.peer._min_round_trip) // 2 or _REORDER_TIME
+            ):
                 self._deliveries.lose(seen)
             else:
                 self._deliveries.reordered += 1
@@ -231,11 +234,11 @@ class TcpDirection:
         start, hole = Mark(head.frame, self._waiting_since()), self._acknowledged in self._holes
         size, heard = end - self._acknowledged, max((self.peer.heard or start).time, start.time)
         return Blockage(
-            start, start, self._fastest, size, self._largest, is_hole=hole, last_heard=heard
+            start, start, self._min_round_trip, size, self._largest, is_hole=hole, last_heard=heard
         )
 
     def _is_overdue(self, time: int) -> bool:
-        return time - self._waiting_since() > self._fastest + _NOTABLE_WAIT
+        return time - self._waiting_since() > self._min_round_trip + _NOTABLE_WAIT
 
     def _waiting_since(self) -> int:
         return max(self._progress_time, self._in_flight[0][1].time)
@@ -243,13 +246,13 @@ class TcpDirection:
     def _acknowledge(self, ack: Segment, blocks: list[Block], is_timed: bool = True) -> None:
         time, in_flight = ack.time, self._in_flight
         step = (ack.acknowledgement - self._acknowledged) & _MASK
-        is_news = 0 < step < 1 << 31
+        is_new = 0 < step < 1 << 31
         is_late = time - self._progress_time > _NOTABLE_WAIT
         if in_flight and (self._waiting or not ack.window or (is_late and self._is_overdue(time))):
-            self._answered_while_waiting(ack, self._acknowledged + step if is_news else None)
+            self._answered_while_waiting(ack, self._acknowledged + step if is_new else None)
         if blocks:
-            self._selective(ack, blocks)
-        if not is_news:
+            self._read_sack(ack, blocks)
+        if not is_new:
             return
         number = self._acknowledged = self._acknowledged + step
         covered, newest = 0, None
@@ -266,14 +269,14 @@ class TcpDirection:
         if is_timed and newest and end == number and end - len(newest.data) >= self._untimed_to:
             sample, heard = time - newest.time, self.peer.heard
             if (
-                sample < _PROMPT
+                sample < _PROMPT_ACK
                 or covered > 1
-                or (in_flight and in_flight[0][1].time - newest.time < _PROMPT)
-                or (heard and time - heard.time < _PROMPT)
+                or (in_flight and in_flight[0][1].time - newest.time < _PROMPT_ACK)
+                or (heard and time - heard.time < _PROMPT_ACK)
             ):
                 self.round_trips.add(ack, sample)
-                if sample < self._fastest or not self._fastest:
-                    self._fastest = sample
+                if sample < self._min_round_trip or not self._min_round_trip:
+                    self._min_round_trip = sample
 
     def _answered_while_waiting(self, ack: Segment, number: int | None) -> None:
         is_overdue, blockage = self._is_overdue(ack.time), self._blockage()
@@ -286,15 +289,21 @@ class TcpDirection:
         if is_overdue:
             blockage.end, blockage.is_over, blockage.last_data = mark(ack), True, self._next
             blockage.is_uncaptured = number > self._next or any(h < number for h in self._holes)
-            earliest = blockage.start.time + self._fastest + _PROMPT // 2
+            earliest = blockage.start.time + self._min_round_trip + _PROMPT_ACK // 2
             latest = blockage.start.time + blockage.length * 2 // 3
             sent = [(end, len(s.data)) for end, s in self._in_flight if earliest < s.time < latest]
-            blockage.telltale = range(sent[0][0] - sent[0][1], sent[-1][0]) if sent else range(0)
-            keep(self._blockages, blockage)
+            blockage.sent_meanwhile = (
+                range(sent[0][0] - sent[0][1], sent[-1][0]) if sent else range(0)
+            )
+            append_bounded(self._blockages, blockage)
 
     def _judge_late_ack(self, blockage: Blockage, number: int) -> None:
         is_for_resend = any(end == number for _, end, _ in self._resends)
-        if number - 1 in blockage.telltale and not is_for_resend and number < blockage.last_data:
+        if (
+            number - 1 in blockage.sent_meanwhile
+            and not is_for_resend
+            and number < blockage.last_data
+        ):
             blockage.was_acknowledged_late = True
 
     def _forget_uncaptured(self, ack: Segment, number: int) -> None:
@@ -304,26 +313,30 @@ class TcpDirection:
             self._deliveries.miss(ack)
             self._next = self._untimed_to = number
 
-    def _selective(self, ack: Segment, blocks: list[Block]) -> None:
+    def _read_sack(self, ack: Segment, blocks: list[Block]) -> None:
         blocks = [(unwrap(a, self._next, 32), unwrap(b, self._next, 32)) for a, b in blocks]
         (left, right), *others = blocks
         number = unwrap(ack.acknowledgement, self._next, 32)
         # RFC 2883: a first block below the ACK, or within the second, names a duplicate.
         if right <= number or (others and others[0][0] <= left and right <= others[0][1]):
-            self._duplicate_arrived(left, right, ack.time)
+            self._read_dsack(left, right, ack.time)
         else:
             others = blocks
         if others and self._in_flight:
             self._untimed_to = max(self._untimed_to, self._next)
             if number <= self._acknowledged:
-                self._blockage().had_later_data = True
+                self._blockage().had_sack = True
 
-    def _duplicate_arrived(self, left: int, right: int, time: int) -> None:
+    def _read_dsack(self, left: int, right: int, time: int) -> None:
         for start, end, loss in self._resends:
             if loss.count and start < right and left < end:
                 self._deliveries.take_back(loss)
                 break
         for blockage in self._blockages[-2:]:
-            is_telling = blockage.telltale.start < right
-            if is_telling and left < blockage.last_data and time - blockage.end.time < 5 * SECOND:
-                blockage.was_resent_needlessly = True
+            is_from_the_wait = blockage.sent_meanwhile.start < right
+            if (
+                is_from_the_wait
+                and left < blockage.last_data
+                and time - blockage.end.time < 5 * SECOND
+            ):
+                blockage.had_spurious_resend = True

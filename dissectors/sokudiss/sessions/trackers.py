@@ -100,7 +100,7 @@ class BroadcastTracker:
         self._seen: BoundedDict[Hashable, tuple[int, set[Hashable]]] = BoundedDict(_MAX_BROADCASTS)
 
     def is_first_copy(self, key: Hashable, at: Moment, route: Hashable = None) -> bool:
-        """The same again on the same `route`, or much later, was really said again."""
+        """A repeat on the same `route`, or much later, is a new message and not a copy."""
         time, routes = self._seen.pop(key, (0, set()))
         is_first = not routes or (
             self._copy_time is not None

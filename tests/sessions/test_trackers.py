@@ -30,7 +30,7 @@ def test_a_broadcast_counts_once_unless_it_is_said_again():
 def test_a_gap_is_loss_unless_it_is_filled_or_acknowledged():
     tracker = SequenceTracker(counts := Deliveries(), gaps_are_loss=True, bits=8)
     assert [tracker.receive(n, NOW) for n in (253, 1, 254, 254)] == [True, True, True, False]
-    tracker.delivered(255, NOW)
+    tracker.delivered(255)
     assert (counts.lost, counts.reordered, counts.uncaptured) == (1, 1, 1)
 
 

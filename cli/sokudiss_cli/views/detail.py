@@ -42,7 +42,7 @@ def carrier_lines(message: Message, time: str) -> tuple[str, str, str]:
         transport += f" at {'TLS' if path.encrypted else 'stream'} offset {payload.start}"
         if proxy := path.proxy or path.reverse.proxy:
             transport += f", after {proxy}"
-    if payload.earlier or message.pieces:
+    if message.is_reassembled:
         frames = message.frames
         more = f" … {len(frames):,} in all" if len(frames) > _SHOWN_FRAMES else ""
         transport += f", from frames {' '.join(map(str, frames[:_SHOWN_FRAMES]))}{more}"

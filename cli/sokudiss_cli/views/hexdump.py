@@ -10,7 +10,7 @@ AS_TEXT = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256)
 def byte_sources(message: Message) -> list[tuple[str, bytes]]:
     """Titled bytes: the frame, the message, then each part. A Row's are at `source` + 1."""
     payload = message.payload
-    title = "Reassembled" if payload.earlier or message.pieces else "Message"
+    title = "Reassembled" if message.is_reassembled else "Message"
     title = "Decrypted" if message.path.encrypted else title
     parts = [(part.title, part.data) for part in message.parts]
     return [("Frame", payload.record.data), (title, message.data), *parts]

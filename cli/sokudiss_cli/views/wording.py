@@ -9,7 +9,7 @@ from sokudiss.pipeline.report import Report
 from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.session import Session
 from sokudiss.text import duration, plural
-from sokudiss.transport.network import NOT_IP
+from sokudiss.transport.network import IPSEC, NOT_IP, UNKNOWN_LINK_TYPE
 
 MAX_SESSIONS = limit(
     50,
@@ -133,14 +133,14 @@ def what_to_try(report: Report) -> list[str]:
             "convert a Windows .etl with `pktmon etl2pcap`."
         ]
     hints = []
-    if unknown := [kind for kind in skipped if kind.startswith("link type")]:
+    if unknown := [kind for kind in skipped if kind.startswith(UNKNOWN_LINK_TYPE)]:
         hints.append(f"sokudiss cannot read {unknown[0]}; capture on the adapter itself.")
     if skipped[NOT_IP] > census.frames / 2:
         hints.append(
             "Most frames are not IP. Encrypted Wi-Fi looks so; capture on the player's own "
             "machine, and not in monitor mode."
         )
-    if census.other_packets[VPN] or skipped["IPsec"]:
+    if census.other_packets[VPN] or skipped[IPSEC]:
         hints.append(
             "There is VPN traffic. If the game runs through it, capture on the VPN adapter."
         )

@@ -98,6 +98,11 @@ class Message:
         return sorted({n for carrier in carriers for n in (carrier.frame, *carrier.earlier)})
 
     @property
+    def is_reassembled(self) -> bool:
+        """Other frames than the last carried some of it."""
+        return bool(self.payload.earlier or self.pieces)
+
+    @property
     def is_damaged(self) -> bool:
         """Malformed, truncated or hit by a bug. Then any of the layout's fields may be missing."""
         return bool(self.notes) and any(

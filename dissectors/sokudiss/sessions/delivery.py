@@ -99,7 +99,7 @@ class SequenceTracker:
         self.highest = number
         return True
 
-    def delivered(self, number: int, at: Moment) -> None:
+    def delivered(self, number: int) -> None:
         """The receiver acknowledged it, so the link did not lose it even if the capture did."""
         if self.highest is None or (number := self.unwrap(number)) in self._confirmed_lost:
             return
@@ -142,7 +142,7 @@ class SequenceTracker:
     def blame_capture(self, since: int) -> None:
         """The capture held nothing at all after that time, so its latest gaps prove no loss."""
         for number in self.gaps_since(since):
-            self.delivered(number, self.gaps[number])
+            self.delivered(number)
 
     def _skip(self, numbers: range, at: Moment) -> None:
         self.skipped += len(numbers)

@@ -80,11 +80,12 @@ class RoundTrips(Distribution):
             return
         self._samples = []
         self.extend(samples)
-        self.series.add(self._first.time, sum(samples), len(samples), max(samples))
         before = samples[0] if self._last_sample is None else self._last_sample
         self._jitter_total += sum(map(abs, map(sub, samples, [before, *samples])))
         self._last_sample = samples[-1]
-        self._watch_lag(sorted(samples)[len(samples) // 2], max(samples))
+        samples.sort()
+        self.series.add(self._first.time, sum(samples), len(samples), samples[-1])
+        self._watch_lag(samples[len(samples) // 2], samples[-1])
 
     @property
     def median(self) -> float:

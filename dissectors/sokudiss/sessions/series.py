@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import accumulate
 from math import exp, log
 
 from sokudiss.limits import SECOND, limit
 
 MAX_POINTS = limit(240, "points", "Sessions", "A series over time", "neighbours are merged")
+_BINNED_AT_ONCE = 64
 Point = tuple[float, float]
 
 
@@ -23,19 +24,18 @@ class Series:
         return bool(self._slots)
 
     def add(self, time: int, amount: float, weight: float = 1, peak: float = 0) -> None:
-        self._add(time // self.width, amount, weight, peak)
-        while len(self._slots) > MAX_POINTS:
-            narrow, self._slots = self._slots, {}
+        if slot := self._slots.get(index := time // self.width):
+            slot[0] += amount
+            slot[1] += weight
+            if peak > slot[2]:
+                slot[2] = peak
+            return
+        self._slots[index] = [amount, weight, peak]
+        if len(self._slots) > MAX_POINTS:
+            narrow, self._slots, width = self._slots, {}, self.width
             self.width *= 2
             for index, slot in narrow.items():
-                self._add(index // 2, *slot)
-
-    def _add(self, index: int, amount: float, weight: float, peak: float) -> None:
-        slot = self._slots.setdefault(index, [0, 0, peak])
-        slot[0] += amount
-        slot[1] += weight
-        if peak > slot[2]:
-            slot[2] = peak
+                self.add(index * width, *slot)
 
     def peaks(self, scale: float = 1) -> list[Point]:
         """The middle of each slot, and the highest `peak` that it was given."""
@@ -80,18 +80,26 @@ class Distribution:
 
     def __init__(self) -> None:
         self._bins: Counter[int] = Counter()
+        self._unbinned: list[int] = []
         self.count = 0
         self.largest = 0
         self._cumulative: tuple[list[int], list[int]] | None = None
 
-    def extend(self, values: Iterable[int]) -> None:
-        values, self._cumulative = list(values), None
-        self._bins.update([round(100 * log(value + 1)) for value in values])
+    def extend(self, values: Sequence[int]) -> None:
+        self._unbinned += values
+        self._cumulative = None
         self.count += len(values)
         self.largest = max(self.largest, *values)
+        if len(self._unbinned) >= _BINNED_AT_ONCE:
+            self._bin()
+
+    def _bin(self) -> None:
+        self._bins.update([round(100 * log(value + 1)) for value in self._unbinned])
+        self._unbinned.clear()
 
     def quantile(self, share: float) -> float:
         if not self._cumulative:
+            self._bin()
             bins = sorted(self._bins)
             self._cumulative = bins, list(accumulate(map(self._bins.__getitem__, bins)))
         bins, counts = self._cumulative

@@ -14,8 +14,10 @@ from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
 from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment, Transport
 from sokudiss.transport.transfers import BULK_PACKET, Transfers
 
+NOT_IP, IPSEC, UNKNOWN_LINK_TYPE = "not IP", "IPsec", "link type"
+"""Among the keys of `skipped`. The last is followed by the type's number."""
 _TRANSPORTS: dict[int, Transport] = {ip.UDP: "udp", ip.TCP: "tcp"}
-_OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50: "IPsec"}
+_OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50: IPSEC}
 # ICMP type of "destination unreachable", and its code for a closed port.
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
@@ -24,7 +26,6 @@ _FLOWS_BEFORE_CROWD = 500
 _tcp_header = Struct("!4xIIxBH").unpack_from
 _uninitialised = object.__new__
 
-NOT_IP = "not IP"
 _Unpack = Callable[[bytes], tuple[Any, ...]]
 
 
@@ -153,7 +154,7 @@ class NetworkDecoder:
         number, _, data, length, link_type = frame
         link = LINK_TYPES.get(link_type)
         if link is None:
-            self.skipped[f"link type {link_type}"] += 1
+            self.skipped[f"{UNKNOWN_LINK_TYPE} {link_type}"] += 1
             return None
         cut = max(length - len(data), 0)
         packet = ip.parse_ip(ip_packet(link, data, cut), cut)

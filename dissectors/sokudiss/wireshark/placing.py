@@ -22,7 +22,7 @@ class Placer:
         """None if the frame does not hold its bytes as they are: split, masked or encrypted."""
         payload = message.payload
         number, frame = payload.frame, wireshark_bytes(payload.raw)
-        if message.path.encrypted or payload.earlier or message.pieces:
+        if message.path.encrypted or message.is_reassembled:
             return None
         if number != self._frame:
             self._frame, self._cursor = number, _start_of_data(frame, message)

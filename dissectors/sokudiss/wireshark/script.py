@@ -88,7 +88,7 @@ class _Script:
         notes = [f"[{note.id}]" for note in message.notes]
         info = " ".join(filter(None, [message.name, summary, *notes]))
         self._show([message.frame], self._trees.of_message(message), message.protocol, info)
-        if message.payload.earlier or message.pieces:
+        if message.is_reassembled:
             earlier = [frame for frame in message.frames if frame != message.frame]
             info = f"[part of {message.name}]"
             self._show(earlier, self._trees.of_piece(message), message.protocol, info)

@@ -128,5 +128,5 @@ def _tab(number: int, title: str, data: bytes) -> Item:
 def _title_of_bytes(message: Message) -> str:
     if message.path.encrypted:
         return f"Decrypted {message.name}"
-    is_split = message.payload.earlier or message.pieces
+    is_split = message.is_reassembled
     return f"Reassembled {message.name}" if is_split else message.name

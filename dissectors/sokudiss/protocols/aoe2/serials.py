@@ -98,7 +98,7 @@ class SerialTracker:
                 self._sample_round_trip(at, sent, at.time)
         elif serial not in self._sent:
             self._acknowledged_early[serial] = None
-            self._numbers.delivered(serial, at)
+            self._numbers.delivered(serial)
 
     def request(self, serial: int) -> None:
         self._requested[serial] = None
@@ -119,7 +119,7 @@ class SerialTracker:
         for serial, gap_turn in list(self._gap_turns.items()):
             seen = numbers.gaps.get(serial)
             if seen and turn >= gap_turn + TURNS_AHEAD and seen.time < settled:
-                numbers.delivered(serial, seen)
+                numbers.delivered(serial)
             elif seen and (seen.time < settled or (is_final and not self.is_acknowledged)):
                 numbers.lacks(serial, seen)
             elif seen:

@@ -70,4 +70,4 @@ class Channel:
     def delivered(self, number: int, at: Moment) -> None:
         """The receiver says that it got this packet. The number is unwrapped."""
         self.acks.acknowledged(number, self.numbers.highest, at)
-        self.numbers.delivered(number, at)
+        self.numbers.delivered(number)

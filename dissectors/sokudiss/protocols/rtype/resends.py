@@ -103,7 +103,7 @@ class ReliableChannel(Channel):
         assert self.link.reverse
         for number, gap in list(self.numbers.gaps.items()) if self.link.measures_loss else ():
             if self.link.reverse.heard.time - gap.time > _TIMEOUT:
-                self.numbers.delivered(number, gap)
+                self.numbers.delivered(number)
 
     def _requested_again(self, number: int, request: _Request, at: Moment) -> None:
         wait = at.time - request.first.time - self.round_trip

@@ -138,7 +138,7 @@ class LockstepMeter:
         if frame > self._frame and is_capture_gap(frame - self._ack, self._silence(message)):
             self._restart()
             return
-        self._down.numbers.delivered(frame, message)
+        self._down.numbers.delivered(frame)
         if frame <= self._frame + 1:
             self._skipped_acks.extend(range(self._ack + 1, frame)[-MAX_FRAME_STEP:], None)
             self._ack = frame

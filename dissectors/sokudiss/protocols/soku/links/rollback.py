@@ -51,7 +51,7 @@ class RollbackMeter:
         if ack > side.ack and other.frame is not None and abs(ack - other.frame) < MAX_FRAME_STEP:
             side.ack = ack
             if not (sent := other.frames.answer(ack)):
-                links[path.reverse].numbers.delivered(ack, message)
+                links[path.reverse].numbers.delivered(ack)
             elif is_prompt(gap):
                 links[path.reverse].answered(message, sent)
         self._match.settings[path is not self._players.down] = fields
@@ -120,7 +120,7 @@ class SokurollPings:
         path, number = message.path.reverse, message.fields["sequence_id"]
         link = self._players.links[path]
         link.answered(message, self._pings[path].answer(number))
-        link.numbers.delivered(number, message)
+        link.numbers.delivered(number)
 
     def finish(self) -> None:
         if _FEWEST_UNANSWERED <= self._packets < _SURELY_UNANSWERED:

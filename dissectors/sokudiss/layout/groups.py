@@ -54,11 +54,13 @@ class _Nested(WireField):
         children: list[Span] = []
         span.children = children
         try:
-            trace_into(layout, data, position, reading, span.value, children)
-        finally:
-            span.end = max((child.end for child in children), default=position)
-            if children or not layout.fields_desc:
+            span.end = trace_into(layout, data, position, reading, span.value, children)
+        except LayoutError:
+            if children:
+                span.end = max(child.end for child in children)
                 spans.append(span)
+            raise
+        spans.append(span)
         return span.end
 
     def dissect_value(self, data: bytes, fields: Values, depth: int) -> tuple[bytes, Any]:

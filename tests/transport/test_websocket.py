@@ -13,6 +13,7 @@ from sokudiss.transport.path import Path, Payload
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.websocket import MAX_FRAGMENTS, MAX_HEAD, MAX_MESSAGE, Kind, WebSocket
 from sokudiss.transport.websocket_frames import refill, refill_compressed
+from sokudiss.transport.websocket_upgrade import headers_of
 from tests.support.paths import shared
 from tests.support.reading import messages_of
 
@@ -152,3 +153,9 @@ def test_other_programs_traffic_is_unwrapped_whole(name, sizes):
     messages = messages_of(capture, decode_as=["tcp.port==1-65535,ogar"])
     assert [m.name for m in messages[:2]] == ["WS_UPGRADE", "WS_ACCEPT"]
     assert [len(m.data) for m in messages[2:]] == sizes
+
+
+@pytest.mark.parametrize("odd", [b"", b"junk\r\n", b"X Y: 1\r\n", b": 1\r\n", b"\xff\rx\r\n"])
+def test_a_malformed_header_line_costs_no_other(odd):
+    head = b"GET http://a:80/ HTTP/1.1\r\nOne: 1\r\n%bTWO : a;\r\n b\r\none:2\n\r\nBody: 3" % odd
+    assert headers_of(head) == {"one": "1, 2", "two": "a; b"}

@@ -7,6 +7,8 @@ from typing import NamedTuple
 REQUEST_START, RESPONSE_START, HEAD_END = b"GET ", b"HTTP/", b"\r\n\r\n"
 SWITCHING_PROTOCOLS = 101
 _STATUS_LINE = re.compile(rb"HTTP/\S{1,8} +(\d{3})")
+_BLANK_LINE, _FOLD = re.compile(r"\n\r?\n"), re.compile(r"\r?\n[ \t]+")
+_HEADER_LINE = re.compile(r"\n([^\s:]+)[ \t]*:(.*)")
 
 
 class DeflateParameters(NamedTuple):
@@ -22,12 +24,13 @@ UNKNOWN_DEFLATE = DeflateParameters(enabled=True)
 
 
 def headers_of(head: bytes) -> dict[str, str]:
-    """The HTTP headers by lower-case name, with repeats joined. Empty if they cannot be read."""
-    from email.parser import HeaderParser
+    """The HTTP headers by lower-case name, with repeats joined.
 
-    lines = head.partition(b"\n")[2].decode("ascii", "ignore")
+    A malformed line is passed over. The standard library's parser would drop all that follow it.
+    """
+    lines = _BLANK_LINE.split(head.decode("ascii", "ignore"), maxsplit=1)[0]
     values = defaultdict(list)
-    for name, value in HeaderParser().parsestr(lines).raw_items():
+    for name, value in _HEADER_LINE.findall(_FOLD.sub(" ", lines)):
         values[name.lower()].append(value.strip())
     return {name: ", ".join(each) for name, each in values.items()}
 

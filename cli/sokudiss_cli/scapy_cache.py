@@ -4,6 +4,7 @@ Scapy has no switch for that, but keeps the table in a cache. So the command giv
 own, and empties the table there. Other programs that use Scapy still have theirs.
 """
 
+import os
 import pickle
 import re
 import sys
@@ -17,12 +18,19 @@ def without_vendor_names() -> Iterator[None]:
     import scapy.main
 
     if folder := scapy.main.SCAPY_CACHE_FOLDER:
-        folder = scapy.main.SCAPY_CACHE_FOLDER = folder / "sokudiss"
+        folder = scapy.main.SCAPY_CACHE_FOLDER = _if_writable(folder / "sokudiss")
     try:
         yield
     finally:
         if folder and (data := sys.modules.get("scapy.data")) and len(data.MANUFDB):
             _empty(folder / "manufdb.pickle")
+
+
+def _if_writable(folder: Path) -> Path | None:
+    """Scapy fails to import if it can neither read nor delete a cache, as one left by sudo."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
 
 
 def _empty(cache: Path) -> None:

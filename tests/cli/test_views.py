@@ -309,3 +309,14 @@ def test_scapys_table_of_vendors_is_loaded_only_once(tmp_path, monkeypatch):
     assert (first.out, first.err) == (second.out, second.err)
     assert (tmp_path / "scapy/sokudiss/manufdb.pickle").stat().st_size < 1000
     assert not (tmp_path / "scapy/manufdb.pickle").exists()
+
+
+@pytest.mark.parametrize("mode", [0o755, 0o555, 0], ids=["open", "read-only", "closed"])
+def test_a_cut_cache_of_scapys_changes_nothing(tmp_path, mode):
+    arguments, folder = (SAMPLES / "soku_synthetic.pcap", "-c", "9"), tmp_path / "scapy/sokudiss"
+    folder.mkdir(parents=True)
+    (folder / "manufdb.pickle").write_bytes(b"\x80\x04\x95")
+    folder.chmod(mode)
+    ran = in_subprocess(*arguments, XDG_CACHE_HOME=str(tmp_path))
+    folder.chmod(0o755)
+    assert ran == sokudiss(*arguments)

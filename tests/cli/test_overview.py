@@ -166,3 +166,12 @@ def test_what_the_capture_point_cannot_measure_is_left_out():
         up.round_trip(at, MILLISECOND // 5)
     up.finish()
     assert pair_figures(LinkPair(up)) == ["loss → 0%", "rate → 50 frames/s"]
+
+
+@pytest.mark.parametrize("width", [40, 2000])
+@pytest.mark.parametrize("clients", [1, 8, 20, 60])
+def test_counting_lines_rules_out_no_room_that_fits(clients, width, monkeypatch):
+    report = report_of(turned_away(clients))
+    counted = overview(report, width)
+    monkeypatch.setattr("sokudiss_cli.views.overview._fewest_lines", lambda *_: 0)
+    assert counted == overview(report, width)

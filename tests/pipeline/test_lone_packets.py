@@ -4,11 +4,14 @@ import pytest
 
 from benchmarks.crowds import busy_server, foreign_flows
 from sokudiss.limits import SECOND
+from sokudiss.protocols.retroarch.layers.inputs import Input
 from sokudiss.transport import network
 from tests.support.paths import SAMPLES
 from tests.support.reading import frames_of, messages_of, report_of
+from tools.synthetic import Recording
 
 CROWD = 1200
+ONE, OTHER = ("10.9.0.1", 41_000), ("10.9.0.2", 42_000)
 
 
 def numbered(frames):
@@ -26,15 +29,44 @@ def results(frames):
     return messages, report_of(frames).as_dict()
 
 
+def assert_same_either_way(frames, monkeypatch):
+    frames = after_a_crowd(frames)
+    sifted = results(frames)
+    monkeypatch.setattr(network, "_FLOWS_BEFORE_CROWD", 1 << 30)
+    assert sifted[0] and sifted == results(frames)
+
+
 @pytest.mark.parametrize("start", [0, 5, 41])
 @pytest.mark.parametrize(
     "name", ["retroarch_basic", "retroarch_refusals", "ogar_ffa", "soku_synthetic"]
 )
 def test_a_game_reads_the_same(name, start, monkeypatch):
-    frames = after_a_crowd(frames_of(SAMPLES / f"{name}.pcap")[start : start + 150])
-    sifted = results(frames)
-    monkeypatch.setattr(network, "_FLOWS_BEFORE_CROWD", 1 << 30)
-    assert sifted[0] and sifted == results(frames)
+    assert_same_either_way(frames_of(SAMPLES / f"{name}.pcap")[start : start + 150], monkeypatch)
+
+
+@pytest.mark.parametrize("foreign", [1, 17, 19])
+def test_a_game_that_takes_over_a_flow_is_found_as_soon(foreign, monkeypatch):
+    recording, game = Recording(), frames_of(SAMPLES / "soku_synthetic.pcap")[:60]
+    for _ in range(foreign):
+        recording.udp(ONE, OTHER, b"\xee" * 30)
+    for frame in game:
+        is_from_first = frame.data[26:30] == game[0].data[26:30]
+        recording.udp(*((ONE, OTHER) if is_from_first else (OTHER, ONE)), frame.data[42:])
+    assert_same_either_way(recording.frames(), monkeypatch)
+
+
+def test_a_first_segment_does_not_wait_anew_for_an_earlier_one(monkeypatch):
+    recording = Recording()
+    talks = {
+        port: recording.connect((ONE[0], port), OTHER, handshake=False) for port in (4001, 4002)
+    }
+    for port, talk in talks.items():
+        talk.send((ONE[0], port), b"\xee" * 30)
+    for number in range(40):
+        for port, talk in talks.items():
+            at = 1 + number / 60 + (port - 4000) / 1000
+            talk.send((ONE[0], port), Input(frame_number=number, client_number=1), at)
+    assert_same_either_way(recording.frames(), monkeypatch)
 
 
 def test_flows_that_go_on_are_counted_once():

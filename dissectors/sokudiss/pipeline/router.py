@@ -66,7 +66,7 @@ class Router:
         self._undecided: deque[tuple[UdpConversation, Payload]] = deque()
         """The flows that hold up the queue, each with its first queued datagram."""
         self._with_timers: dict[TcpConversation, int] = {}
-        """Each with the time until which it needs no visit."""
+        """In the order that their timers started, each with the time until which none is due."""
         self._latest_tick = self._last_tick_frame = 0
 
     def route(self, payload: Payload) -> Iterable[Message]:
@@ -148,20 +148,22 @@ class Router:
             self._stats.evicted_flows += MAX_FLOWS // 4
             yield from self._evict(idlest[: MAX_FLOWS // 4], payload.time)
 
-    def _take_up(self, first: Payload, second: Payload) -> Iterable[Message]:
-        """Start the conversation of a flow whose first packet was set aside."""
+    def _take_up(self, first: Payload, second: Payload) -> Iterator[Message]:
+        """Bring a flow whose first packet was set aside to where that packet would have left it."""
         path = first.path
         if path not in self._flows:
-            return ()
+            return
         path.first_packet = path.reverse.first_packet = None
         if not isinstance(first, Segment):
             self._udp[path.flow] = UdpConversation(path, self._services)
-            self._udp[path.flow].looks_like = ""
-            return ()
-        if mending := second.time - (second.raw[1] or second.time):
-            first.time = min(first.time + mending, second.time)
-        is_stale = second.time - first.time > _OTHER_IDLE_TIMEOUT
-        return () if is_stale else self._route_segment(first)
+            self._udp[path.flow].count_unsuspected()
+            return
+        # The clock's monitor never saw the first packet, so it gets the second's correction.
+        if correction := second.time - (second.raw[1] or second.time):
+            first.time = min(first.time + correction, second.time)
+        if second.time - first.time <= _OTHER_IDLE_TIMEOUT:
+            yield from self._route_segment(first)
+            yield from self._tcp[path.flow].expire(min(self._latest_tick, second.time))
 
     def _detect(self, datagram: Payload) -> None:
         conversation = self._udp.get(datagram.path.flow)
@@ -202,6 +204,8 @@ class Router:
         messages = conversation.receive(segment)
         if connection.has_timers:
             self._with_timers[conversation] = connection.nothing_due_until
+        else:
+            self._with_timers.pop(conversation, None)
         return messages
 
     def _open_tcp(self, segment: Segment) -> TcpConversation:

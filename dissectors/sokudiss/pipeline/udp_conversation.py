@@ -61,6 +61,11 @@ class UdpConversation:
             return True
         return False
 
+    def count_unsuspected(self) -> None:
+        """Stands in for `detect` on a first datagram that was set aside, as no game's or VPN's."""
+        self.looks_like = ""
+        self._failures += 1
+
     def detect(self, payload: Payload) -> None:
         """Try to identify the protocol with one more datagram. `receive` gets it afterwards."""
         data = payload.data

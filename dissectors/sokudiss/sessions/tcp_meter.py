@@ -18,6 +18,8 @@ _MAX_IN_FLIGHT = limit(
     4096, "segments", "TCP", "Segments that await their ACK, each way", "the oldest are not timed"
 )
 _MASK, _CONTROL = 0xFFFFFFFF, ACK | FIN | RST | SYN
+# While data flows steadily, ACKs are read only this often. So round trips are a sample, and the
+# ends of a wait may be placed up to this much late.
 _FAST_PATH_TIME = 120 * MILLISECOND
 # Wireshark's threshold between reordered and resent segments, for when no round trip is known.
 _REORDER_TIME = 3 * MILLISECOND

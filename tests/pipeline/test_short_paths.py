@@ -1,0 +1,73 @@
+"""Each short path gives what the long way gives, on the samples and on spoiled copies of them."""
+
+from random import Random
+
+import pytest
+
+from sokudiss.limits import SECOND
+from sokudiss.protocols.retroarch import dissector as retroarch
+from sokudiss.sessions import tcp_meter
+from sokudiss.transport.duplicates.screen import Screen
+from sokudiss.transport.tcp_connection import TcpConnection
+from tests.support.paths import SAMPLES, shared_files
+from tests.support.reading import frames_of, messages_of, report_of
+from tests.support.spoiling import SPOILERS
+
+TCP_SAMPLES = ["retroarch_basic", "retroarch_refusals", "retroarch_relay", "ogar_ffa"]
+SAMPLE_FILES = [pytest.param(SAMPLES / f"{name}.pcap", id=name) for name in TCP_SAMPLES]
+TCP_FLAGS, TCP_DATA = 47, 66
+
+
+def changed(frames, random, place_in):
+    frames = list(frames)
+    for index in random.sample(range(len(frames)), 12):
+        data = bytearray(frames[index].data)
+        data[place_in(data)] ^= 1 << random.randrange(8)
+        frames[index] = frames[index]._replace(data=bytes(data))
+    return frames
+
+
+def wrong_flags(frames, random):
+    return changed(frames, random, lambda _: TCP_FLAGS)
+
+
+def wrong_framing(frames, random):
+    return changed(frames, random, lambda data: min(TCP_DATA + random.randrange(8), len(data) - 1))
+
+
+def results(frames):
+    messages = [(m.time, m.payload.start, m.as_dict()) for m in messages_of(frames)]
+    return messages, report_of(frames).as_dict()
+
+
+@pytest.mark.parametrize("seed", [2, *(pytest.param(n, marks=pytest.mark.sweep) for n in (0, 1))])
+@pytest.mark.parametrize("spoil", [wrong_flags, wrong_framing, *SPOILERS])
+@pytest.mark.parametrize("name", TCP_SAMPLES)
+def test_tcp_reads_the_same_the_long_way(name, spoil, seed, monkeypatch):
+    frames = spoil(frames_of(SAMPLES / f"{name}.pcap")[:400], Random(seed))
+    short = results(frames)
+    monkeypatch.setattr(TcpConnection, "add_if_next", lambda *_: False)
+    monkeypatch.setattr(TcpConnection, "nothing_due_until", 0)
+    monkeypatch.setattr(retroarch, "_JOYPAD_HEAD", None)
+    assert short == results(frames)
+
+
+@pytest.mark.parametrize("path", [*SAMPLE_FILES, *shared_files("captures/awkward/*.pcap*.gz")])
+def test_the_screen_finds_the_twins_that_a_full_search_finds(path, monkeypatch):
+    screened = report_of(path).as_dict()
+    monkeypatch.setattr(Screen, "look", lambda *_: (True, True))
+    assert screened == report_of(path).as_dict()
+
+
+def verdicts(frames):
+    report = report_of(frames).as_dict()
+    named = [(each["causes"], each["severity"], each["suspects"]) for each in report["incidents"]]
+    return named, {finding["id"] for finding in report["findings"]}
+
+
+@pytest.mark.parametrize("path", [*SAMPLE_FILES, *shared_files("captures/faults/*.client.pcap.gz")])
+def test_skipped_acks_change_no_verdict(path, monkeypatch):
+    frames = frames_of(path)
+    sampled = verdicts(frames)
+    monkeypatch.setattr(tcp_meter, "_FAST_PATH_TIME", -3600 * SECOND)
+    assert sampled == verdicts(frames)

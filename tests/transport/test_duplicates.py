@@ -7,6 +7,7 @@ import pytest
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 
+from benchmarks.crowds import busy_server
 from sokudiss.capture.frame import Frame
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.transport.duplicates import filter as filter_module
@@ -258,3 +259,10 @@ def test_a_keep_alive_that_meets_its_ip_id_again_does_not_keep_the_search_going(
         frames.append(patched(frame, IP_ID, (2 + n % ids * 109).to_bytes(2)))
     assert kept(frames) == frames
     assert 1 <= len(searches) <= 3
+
+
+def test_a_nat_is_found_after_packets_that_many_flows_share():
+    crowd, game = busy_server(30)[:14_000], sample("retroarch_basic")
+    game = shifted(game, crowd[-1].time + SECOND - game[0].time)
+    frames = joined(crowd, game, translated(game, SOURCE))
+    assert len(kept(frames)) == len(crowd) + len(game)

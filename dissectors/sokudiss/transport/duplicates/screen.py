@@ -59,6 +59,8 @@ class Screen:
                 if twin.view.path != record.view.path:
                     if record.content not in self._commonplace:
                         self._in_other_flows.append((frame[2][-_TAIL:], record))
+                        # A NAT lowers the TTL. That must not wait, as clues do after a false one.
+                        self._hints += _FEWEST_HINTS * (twin.view.ttl != record.view.ttl)
                 else:
                     is_sure |= record.content not in self._commonplace or _is_echo(alike, record)
                     self._hints += 1

@@ -71,13 +71,16 @@ class _Compiler:
     def __init__(self, source: _Source) -> None:
         self._source, self._emit = source, source.emit
         self._dictionary = ""
+        """The variable that holds the fields, once there is one."""
         self._variables: dict[str, str] = {}
+        """By name, the variable of each field that is sure to have been read."""
         self._unstored: dict[str, str] = {}
+        """Those of them that are not in the dictionary yet."""
         self._small: set[str] = set()
-        """Variables that cannot hold a count out of range."""
+        """Variables of 8 or 16 unsigned bits, which as counts need no check against MAX_ITEMS."""
 
     def layout(self, layout: type[Layout]) -> str:
-        """Return the variable that holds the fields."""
+        """Write the code that reads the layout, and return the variable that holds its fields."""
         for _, grouped in groupby(members(layout), _condition_shared):
             run = list(grouped)
             if isinstance(run[0], WireField):
@@ -101,6 +104,7 @@ class _Compiler:
         return self._variables.get(name) or f"{self._stored()}[{name!r}]"
 
     def _optional(self, first: When | IfMore, fields: list[WireField]) -> None:
+        """Read fields that share the condition of `first`."""
         dictionary = self._stored()
         if isinstance(first, IfMore):
             test = "position < len(data)"
@@ -151,7 +155,7 @@ class _Compiler:
         value = source.variable()
         if type(field) is Masked and not field.sign_bit:
             self._emit(f"{value} = ({self._earlier(field.of)} & {field.mask}) >> {field.shift}")
-        elif type(field) is EndedText and _has_one_reading(field):
+        elif type(field) is EndedText and _is_simple_text(field):
             self._emit(f"stop = data.find({field.terminator[0]}, position)")
             source.fail_if("stop < 0")
             codec = f"{field.encoding!r}, 'backslashreplace'"
@@ -162,7 +166,7 @@ class _Compiler:
         return value
 
     def _list(self, field: ListOf) -> str | None:
-        """None for the rarer kinds of list, which are left to their `read`."""
+        """Like `_value`, but None for the rarer kinds of list, which are left to their `read`."""
         source, size = self._source, field.count
         is_counted = bool(field.prefix) or isinstance(size, int | str)
         if is_counted == bool(field.terminator) or callable(size):
@@ -235,7 +239,8 @@ def _may_be_empty(field: Member) -> bool:
     return not (_is_fixed(field) and Struct(f"<{field.struct_code}").size)
 
 
-def _has_one_reading(text: EndedText) -> bool:
+def _is_simple_text(text: EndedText) -> bool:
+    """Whether it must end in a terminator of one byte, and --encoding has no say in it."""
     is_overridable = isinstance(text.encoding, CodePage)
     return len(text.terminator) == 1 and not (text.may_run_out or is_overridable)
 

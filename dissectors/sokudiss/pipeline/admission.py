@@ -101,7 +101,7 @@ class Admission:
             self._end(next(iter(self._held.values())))
 
     def _pause(self, flow: _HeldFlow) -> None:
-        """To stop where others went on, as for want of an answer, is something new too."""
+        """A silence is a step of the pattern too: a flow left unanswered differs from others."""
         if self._active.pop(flow.first.path.flow, None) and self._is_new(flow, _PAUSE):
             self._admit(flow)
 
@@ -127,7 +127,7 @@ class Admission:
             self._pass_over(next(iter(self._held.values())))
 
     def _is_new(self, flow: _HeldFlow, step: Hashable) -> bool:
-        """Add a step to the flow's pattern. True if that earns it a place."""
+        """Add a step to the flow's pattern. True if few flows went this way, and there is room."""
         if len(flow.history) > _LONGEST_VISIT:
             flow.is_routine = False
             return False
@@ -139,7 +139,7 @@ class Admission:
         return self._admitted < (_CROWDED + _MAX_FLOWS) // 2
 
     def _admit(self, flow: _HeldFlow) -> None:
-        """With the flows that its machine began at the same time: one may hold the answer."""
+        """Analyse it, and the flows that its machine opened with it, which may be the same join."""
         first = flow.first
         companions = [
             other

@@ -19,6 +19,7 @@ from sokudiss.sessions.session import pair_new_links, sessions_in
 from sokudiss.sessions.sides import SideFinder
 from sokudiss.transport.clock import ClockMonitor
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, SnapLengthHole
+from sokudiss.transport.tcp_connection import FAILED_TO_OPEN
 
 _NOTE_FINDINGS = {
     notes.MALFORMED: capture_findings.MALFORMED,
@@ -48,12 +49,13 @@ class AnalysisRunner:
         self._truncated_games: set[str] = set()
 
     def watch(self, messages: Iterable[Message], clock: ClockMonitor) -> Iterator[Message]:
-        """Sessions get mended times. Whoever reads on gets those that were recorded."""
+        """Analyse each message with its corrected time, and pass it on with its recorded time."""
         for message in messages:
             self.consume((message,))
             yield _as_recorded(message) if clock.has_mended else message
 
     def consume(self, messages: Iterable[Message]) -> None:
+        """Analyse the messages without passing them on."""
         handler_of, admit = self._handlers.get, self._admission.message
         for message in messages:
             try:
@@ -65,7 +67,7 @@ class AnalysisRunner:
 
     def event(self, event: FlowEvent) -> None:
         path = event.path
-        if event.kind in (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED):
+        if event.kind in FAILED_TO_OPEN:
             self._failures.unreachable(event)
             for protocol in registry.every_protocol():
                 if protocol.name in self._analyses or uses_usual_port(protocol, path):

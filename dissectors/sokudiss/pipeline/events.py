@@ -29,7 +29,7 @@ from sokudiss.transport.path import (
     Segment,
 )
 from sokudiss.transport.tcp import Hole
-from sokudiss.transport.tcp_connection import StreamItem
+from sokudiss.transport.tcp_connection import FAILED_TO_OPEN, StreamItem
 
 _UNLISTED = "the rest are not listed"
 _MAX_EARLY = limit(32, "events", "Output", "--events before a flow is recognised", _UNLISTED)
@@ -43,7 +43,6 @@ _LAYOUTS: dict[str, Any] = {
 _FLAG_EVENTS = {SYN: "TCP_SYN", FIN: "TCP_FIN", RST: "TCP_RST"}
 _FIRST_USER_PORT, _NEARBY_PORTS = 1024, 10
 _AFTER_DATA = ("TCP_FIN", "TCP_RST")
-_FAILED_TO_OPEN = (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED)
 
 
 class EventLog:
@@ -72,7 +71,7 @@ class EventLog:
         self.add("ICMP_ERROR", error, reason=reason, reporter=error.reporter)
 
     def failed_to_open(self, path: Path) -> None:
-        """No content will show whose it was, so a port decides: a game's, or one mistyped."""
+        """It has no content, so guess its game by the port, which may be slightly mistyped."""
         detector, (address, port) = self._detector, path.destination
         games = [detector.forced(path), detector.related(path)]
         # Port 443 is mostly HTTPS.
@@ -95,7 +94,7 @@ class EventLog:
             heappush(self._ready, (*place, event))
 
     def before(self, frame: float) -> Iterator[Message]:
-        """Take out those that go before the messages of that frame."""
+        """Remove and yield the events that are listed before that frame's messages."""
         while self._ready and self._ready[0][:2] <= (frame, False):
             yield heappop(self._ready)[-1]
 
@@ -113,7 +112,7 @@ class _Reader(StreamReader):
             elif isinstance(item, FlowEvent) and item.kind is FlowEventKind.RESENT:
                 size = len(self.segment.data) + self.segment.missing
                 self.log.add("TCP_RESEND", self.segment, bytes=size)
-            elif isinstance(item, FlowEvent) and item.kind in _FAILED_TO_OPEN:
+            elif isinstance(item, FlowEvent) and item.kind in FAILED_TO_OPEN:
                 self.log.failed_to_open(item.path)
         return super().read(items)
 

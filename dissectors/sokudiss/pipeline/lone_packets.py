@@ -1,4 +1,7 @@
-"""Flows of one packet that no game suspects. A server sees very many, so they are only counted."""
+"""Flows of one packet that no game suspects. A server sees very many, so they are only counted.
+
+If a second packet comes, `NetworkDecoder` takes the first back and `Router` replays it.
+"""
 
 from itertools import islice
 from struct import Struct
@@ -25,10 +28,13 @@ _ports = Struct("!HH").unpack_from
 
 
 class LonePackets:
+    """The pipeline's `LonePacketStore`."""
+
     def __init__(self, flows: FlowTable, detector: Detector, stats: CaptureStats) -> None:
         self._flows, self._detector, self._counts = flows, detector, stats.other_packets
         self._kept: dict[Transport, dict[bytes, tuple[int, RawFrame, int, str]]]
         self._kept = {"udp": {}, "tcp": {}}
+        """By flow key: the flow's number, the frame, its time, and what it was counted as."""
 
     def set_aside(
         self, transport: Transport, key: bytes, frame: RawFrame, time: int, body: bytes
@@ -37,10 +43,10 @@ class LonePackets:
             data, kind = body[8:], ""
             if has_tunnel_port(key) or is_teredo(data) or is_wireguard_message(data, len(data)):
                 return False
-        elif len(body) >= 20 and not body[13] & SYN and 20 <= body[12] >> 4 << 2 <= len(body):
-            data = body[body[12] >> 4 << 2 :]
+        elif len(body) >= 20 and 20 <= (header_size := body[12] >> 4 << 2) <= len(body):
+            data = body[header_size:]
             kind = tls_or_nothing(data)
-            if is_client_hello(data):
+            if body[13] & SYN or is_client_hello(data):
                 return False
         else:
             return False

@@ -1,7 +1,7 @@
-"""Parting datagrams that the capturing machine's offload (GRO or GSO) recorded as one.
+"""Splitting datagrams that the capturing machine's offload (GRO or GSO) recorded as one.
 
 It joins datagrams of one flow and one size, though the last may be shorter, and leaves no mark.
-So a datagram is parted only if it is faulty as a whole, and every part is a sound message.
+So a datagram is split only if it is faulty as a whole, and every part is a sound message.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ class OffloadSplitter:
         self._failures = 0
 
     def parts(self, datagram: Payload, message: Message) -> list[Payload]:
-        """The datagrams that were sent, given the message that the whole made. Empty if one."""
+        """The datagrams that were sent, or none if it was just one. `message` is the whole's."""
         if message.payload is not datagram or datagram.missing or not _is_faulty(message):
             return []
         self._failures += 1

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 _TICK = 250 * MILLISECOND
 _SWEEP_TIME, _SWEEP_FRAMES = 60 * SECOND, 50_000
+# A capture whose times are further than this from the present is a replay, even if it is piped in.
 _CLOCK_SKEW = 600 * SECOND
 _ELSEWHERE = "seen only at another vantage point"
 _DEFAULTS = Options()
@@ -87,8 +88,8 @@ class Pipeline:
         self.clock = ClockMonitor()
         self._duplicates = DuplicateFilter(source.is_live)
         self._source = source
-        self._is_read = True
-        """Somebody reads the messages, and not only the report."""
+        self._yields_messages = True
+        """False if only the report is wanted."""
         self.faults = Faults()
         self._secrets = Secrets(options.keylog, may_grow=source.is_live)
         announcer = Announcer(on_finding, on_incident)
@@ -105,12 +106,12 @@ class Pipeline:
         self._runner = runner() if analyse or annotate else None
         # Mended times move timeouts, and so could change the order of a listing.
         self._mends_clock = analyse
-        announce = self._runner.event if self._runner else lambda _: None
+        emit_event = self._runner.event if self._runner else lambda _: None
         self._detector = Detector(options, self.faults)
         if not (network or events):
-            # Those two must see every packet.
+            # A caller's own decoder, and --events, must see every packet.
             self.network.lone_packets = LonePackets(self.network.flows, self._detector, self.stats)
-        services = Services(self._detector, self.faults, self._secrets, announce, failures)
+        services = Services(self._detector, self.faults, self._secrets, emit_event, failures)
         log = self._annotator = self._lookahead = None
         if events:
             from sokudiss.pipeline.events import EventLog
@@ -135,10 +136,10 @@ class Pipeline:
             if recorded:
                 heard_at = time.monotonic_ns()
                 self.stats.count_frames(recorded, frames)
-                yield self._watched(self._dissect(frames) if frames else iter(()))
+                yield self._analysed(self._dissect(frames) if frames else iter(()))
             else:
-                yield self._watched(self._quiet(time.monotonic_ns() - heard_at))
-        yield self._watched(self._router.close(self._now), is_last=True)
+                yield self._analysed(self._quiet(time.monotonic_ns() - heard_at))
+        yield self._analysed(self._router.close(self._now), is_last=True)
         self.stats.fragments = self.network.fragments.absorbed
         if self._runner:
             self._conclude(self._runner)
@@ -147,7 +148,7 @@ class Pipeline:
         return chain.from_iterable(self.batches())
 
     def run(self) -> Report:
-        self._is_read = False
+        self._yields_messages = False
         self.clock.may_reorder = True
         deque(self, maxlen=0)
         return self.report()
@@ -175,7 +176,7 @@ class Pipeline:
             self._secrets.problems,
             [
                 *self._source.warnings,
-                *self._crowding(),
+                *self._eviction_warnings(),
                 *self._detector.plugin_problems,
                 *self.faults.warnings(),
             ],
@@ -215,13 +216,14 @@ class Pipeline:
             overview = overview_of(session, on_error)
             self._overviews[session.number] = runner.unknown.add_to(overview, session)
 
-    def _crowding(self) -> list[str]:
+    def _eviction_warnings(self) -> list[str]:
         count = self.stats.evicted_flows
         text = f"over {MAX_FLOWS:,} flows were open at once, so the idlest {count:,} were forgotten"
         return [text] if count else []
 
-    def _watched(self, messages: Iterator[Message], is_last: bool = False) -> Iterator[Message]:
-        if self._runner and not (self._is_read or self._read_added):
+    def _analysed(self, messages: Iterator[Message], is_last: bool = False) -> Iterator[Message]:
+        """Pass a batch's messages through the analysis and whatever else was asked for."""
+        if self._runner and not (self._yields_messages or self._read_added):
             self._runner.consume(messages)
             return iter(())
         if self._annotator:
@@ -249,10 +251,11 @@ class Pipeline:
             if dissect is None or queue or type(payload) is not Payload:
                 yield from route(payload)
                 continue
+            # UdpConversation._dissect, inlined for speed.
             try:
                 for message in dissect(payload):
-                    if message.notes and (parted := self._router.part_joined(payload, message)):
-                        yield from parted
+                    if message.notes and (split := self._router.split_joined(payload, message)):
+                        yield from split
                         break
                     yield message
             except Exception as error:

@@ -1,4 +1,4 @@
-"""What a whole capture came to."""
+"""The results for a whole capture, and their JSON."""
 
 from collections import Counter
 from typing import Any, NamedTuple

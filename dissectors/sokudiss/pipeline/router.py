@@ -70,7 +70,7 @@ class Router:
         self._latest_tick = self._last_tick_frame = 0
 
     def route(self, payload: Payload) -> Iterable[Message]:
-        # Nearly every packet belongs to a known flow, and nothing is waiting.
+        # The fast path: nearly every packet belongs to a known flow, and nothing is queued.
         if not self.queue:
             flow = payload.path.flow
             if type(payload) is Segment:
@@ -87,8 +87,8 @@ class Router:
             return tcp.reader.dissector
         return udp.dissector if (udp := self._udp.get(path.flow)) else None
 
-    def part_joined(self, datagram: Payload, message: Message) -> list[Message]:
-        return self._udp[datagram.path.flow].part_joined(datagram, message)
+    def split_joined(self, datagram: Payload, message: Message) -> list[Message]:
+        return self._udp[datagram.path.flow].split_joined(datagram, message)
 
     def tick(self, now: int, frame: int) -> Iterator[Message]:
         """Run the timeouts of the queue and of TCP connections."""
@@ -135,7 +135,7 @@ class Router:
 
     def _route_slowly(self, payload: Payload) -> Iterator[Message]:
         if first := payload.path.first_packet:
-            yield from self._take_up(first, payload)
+            yield from self._replay_first(first, payload)
         if type(payload) is Payload and not payload.path.protocol:
             self._detect(payload)
         if self._undecided or self.queue:
@@ -148,8 +148,8 @@ class Router:
             self._stats.evicted_flows += MAX_FLOWS // 4
             yield from self._evict(idlest[: MAX_FLOWS // 4], payload.time)
 
-    def _take_up(self, first: Payload, second: Payload) -> Iterator[Message]:
-        """Bring a flow whose first packet was set aside to where that packet would have left it."""
+    def _replay_first(self, first: Payload, second: Payload) -> Iterator[Message]:
+        """Replay a flow's first packet, which `LonePackets` had set aside until the second came."""
         path = first.path
         if path not in self._flows:
             return

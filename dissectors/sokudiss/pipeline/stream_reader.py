@@ -16,7 +16,7 @@ from sokudiss.pipeline.services import Services
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Segment, SnapLengthHole
 from sokudiss.transport.stream import Stream
 from sokudiss.transport.tcp import Delivery, Hole
-from sokudiss.transport.tcp_connection import StreamEnd, StreamItem, StreamStart
+from sokudiss.transport.tcp_connection import FAILED_TO_OPEN, StreamEnd, StreamItem, StreamStart
 from sokudiss.transport.websocket_upgrade import refusal_status
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ _BULK_SIZE, _BULK_SAMPLED_AFTER, _BULK_SAMPLE_EVERY = 1000, 64, 16
 _ATTEMPTS_BEFORE_BACKOFF = 128
 # A client sends little before the server's hello. After more, the capture lacks that direction.
 _MAX_BEFORE_TLS_ANSWER = 8
-_FAILED_TO_OPEN = (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED)
 _HANG_UPS = (FlowEventKind.FINISHED, FlowEventKind.RESET)
 
 
@@ -63,7 +62,7 @@ class StreamReader:
         return self._read(self._proxy.strip(items) if self._proxy.undecided else items)
 
     def read_segment(self, segment: Segment) -> Iterable[Message]:
-        """The short way, which is what `read` would come to."""
+        """The fast path of `read`, for one segment that is next in its stream."""
         dissector = self.dissector
         if not dissector or self._decryption or segment.path in self._proxy.undecided:
             return self.read((segment,))
@@ -94,7 +93,7 @@ class StreamReader:
                 self._streams[item.path].from_start = True
             elif isinstance(item, StreamEnd):
                 yield from self._close(item.path)
-            elif item.kind in _FAILED_TO_OPEN:
+            elif item.kind in FAILED_TO_OPEN:
                 # No protocol will claim this flow, so the event must not wait in the backlog.
                 self._services.emit_event(item)
             else:

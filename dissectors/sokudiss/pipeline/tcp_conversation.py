@@ -27,13 +27,13 @@ class TcpConversation:
         return self.connection.held_bytes + self.reader.held_bytes
 
     def receive_next(self, segment: Segment) -> Iterable[Message]:
-        """The short way, for a segment that `TcpConnection.add_if_next` has taken."""
+        """The fast path of `receive`, for a segment that `TcpConnection.add_if_next` has taken."""
         if meter := segment.path.meter:
             meter(segment)
         return self.reader.read_segment(segment) if segment.data else ()
 
     def receive(self, segment: Segment) -> Iterable[Message]:
-        """Every other segment of the connection passes here once, in capture order."""
+        """Each segment of the connection passes this or `receive_next` once, in capture order."""
         if meter := segment.path.meter:
             meter(segment)
         items = self.connection.add(segment)

@@ -34,7 +34,7 @@ class UdpConversation:
         self.path = path
         self.dissector: DatagramDissector | None = None
         self.looks_like = WIREGUARD
-        """Empty from the first datagram that does not fit."""
+        """WIREGUARD until a datagram is not WireGuard's, and then empty."""
         self._rejection: FlowEvent | None = None
         self._services = services
         self._candidates: list[Protocol] = []
@@ -124,13 +124,13 @@ class UdpConversation:
         except Exception as error:
             self._services.faults.record(self.path.protocol, error)
 
-    def part_joined(self, datagram: Payload, message: Message) -> list[Message]:
-        """What replaces a message with notes, if offload had joined several datagrams in it."""
+    def split_joined(self, datagram: Payload, message: Message) -> list[Message]:
+        """The messages that replace a faulty one, if offload had joined several datagrams in it."""
         dissector = self.dissector
         assert dissector
         self._splitter = self._splitter or OffloadSplitter(dissector.blank_copy)
         parts = self._splitter.parts(datagram, message)
-        return [parted for part in parts for parted in dissector.datagram(part)]
+        return [each for part in parts for each in dissector.datagram(part)]
 
     def _claim(self, protocol: Protocol) -> None:
         self._candidates.clear()
@@ -140,8 +140,8 @@ class UdpConversation:
         assert self.dissector
         try:
             for message in self.dissector.datagram(payload):
-                if message.notes and (parted := self.part_joined(payload, message)):
-                    yield from parted
+                if message.notes and (split := self.split_joined(payload, message)):
+                    yield from split
                     break
                 yield message
         except Exception as error:

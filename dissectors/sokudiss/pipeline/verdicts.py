@@ -65,7 +65,7 @@ class Verdicts:
         self._drafted = 0
 
     def draft(self, now: Mark, health: CaptureHealth) -> None:
-        """Announce what is ripe so far, and leave the capture's own findings as they are."""
+        """Announce the incidents that have ended or lasted, without changing any finding."""
         if abs(now.time - self._drafted) < _LIVE_INTERVAL:
             return
         self._drafted = now.time
@@ -78,7 +78,7 @@ class Verdicts:
                 self._announcer.incident(incident)
 
     def conclude(self, now: Mark, health: CaptureHealth) -> list[Incident]:
-        """The worst first."""
+        """The final diagnosis. Returns the incidents, the worst first."""
         incidents, void = self._diagnose(now, self._context.findings, health)
         for session in sessions_in(self._context):
             doubts = Doubts(health, session.all_links)

@@ -24,11 +24,11 @@ def reversed_key(key: bytes) -> bytes:
 class FlowTable:
     def __init__(self) -> None:
         self.paths: dict[Transport, dict[bytes, Path]] = {"udp": {}, "tcp": {}}
-        """Less the UDP flows on a tunnel's port, any of whose datagrams may hold a packet."""
+        """For the fast path. It lacks UDP flows on a tunnel's port, which may need unwrapping."""
         self._on_tunnel_ports: dict[bytes, Path] = {}
         self._flows: dict[int, Path] = {}
         self.count = 0
-        """Of all flows so far."""
+        """How many flows have been numbered, removed ones included."""
 
     def __len__(self) -> int:
         return len(self._flows)
@@ -54,7 +54,7 @@ class FlowTable:
         return self.count
 
     def open(self, transport: Transport, key: bytes, flow: int = 0) -> Path:
-        """`key` is the source and destination addresses, then their ports."""
+        """`key` is both addresses, then both ports. Give `flow` if it has a number already."""
         family, unpack = _KEYS[len(key)]
         source, destination, source_port, destination_port = unpack(key)
         # Endpoint's own constructor takes three times as long.

@@ -21,7 +21,7 @@ _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50
 # ICMP type of "destination unreachable", and its code for a closed port.
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
-# The overview lists the busiest of the first flows, even if each has one packet.
+# No packet is set aside before there are this many flows, so that the overview has some to list.
 _FLOWS_BEFORE_CROWD = 500
 _tcp_header = Struct("!4xIIxBH").unpack_from
 _uninitialised = object.__new__
@@ -45,6 +45,8 @@ def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
 
 
 class FirstPacket(NamedTuple):
+    """A packet that was set aside, with the key and number of its flow."""
+
     key: bytes
     flow: int
     frame: RawFrame
@@ -57,9 +59,10 @@ class LonePacketStore(Protocol):
     def set_aside(
         self, transport: Transport, key: bytes, frame: RawFrame, time: int, body: bytes
     ) -> bool:
-        """False if the packet needs attention, or is not its flow's first."""
+        """Return whether it was kept. It is not if it needs attention, or is not the first."""
 
-    def take(self, transport: Transport, key: bytes) -> FirstPacket | None: ...
+    def take(self, transport: Transport, key: bytes) -> FirstPacket | None:
+        """Remove and return the flow's first packet, whichever way it went."""
 
 
 class NetworkDecoder:
@@ -73,6 +76,7 @@ class NetworkDecoder:
         self.skipped: Counter[str] = Counter()
         """Frames that held neither UDP nor TCP, by what they were."""
         self.clock = 0
+        """The time of the last frame so far."""
         self.lone_packets: LonePacketStore | None = None
 
     def payloads(self, frames: Iterable[RawFrame]) -> Iterator[Payload]:
@@ -101,11 +105,12 @@ class NetworkDecoder:
                 or (end := ip_start + size) > len(data)
             ):
                 payload = self._decode_slowly(frame, time)
-            elif protocol == 17 and udp_size == size - 20:
+            elif protocol == 17 and udp_size == size - 20:  # UDP
                 if (path := udp_paths.get(key)) is None:
                     if not set_aside("udp", key, frame, time, data[udp_start:end]):
                         yield from filter(None, [self._decode_slowly(frame, time)])
                     continue
+                # _path and Payload.__init__, inlined for speed.
                 if not path.protocol:
                     before = time - path.longest_gap
                     if path.last_time < before and path.reverse.last_time < before:
@@ -114,7 +119,6 @@ class NetworkDecoder:
                         self.transfers.count(path, time, size)
                 path.packets += 1
                 path.last_time = time
-                # Payload.__init__, inlined for speed.
                 payload = _uninitialised(Payload)
                 payload.raw, payload.time, payload.path = frame, time, path
                 payload.data = data[data_start:end]
@@ -122,7 +126,7 @@ class NetworkDecoder:
                 payload.missing = payload.start = 0
                 yield payload
                 continue
-            elif protocol == 6:
+            elif protocol == 6:  # TCP
                 body = data[udp_start:end]
                 if key not in tcp_paths and set_aside("tcp", key, frame, time, body):
                     continue
@@ -141,7 +145,7 @@ class NetworkDecoder:
         return self.lone_packets.set_aside(transport, key, frame, time, body)
 
     def _find(self, transport: Transport, key: bytes) -> Path | None:
-        """A flow whose first packet was set aside gets its objects now."""
+        """The key's path, if any. A flow whose first packet was set aside is opened now."""
         if path := self.flows.find(transport, key):
             return path
         if not (first := self.lone_packets and self.lone_packets.take(transport, key)):
@@ -197,6 +201,7 @@ class NetworkDecoder:
         return payload
 
     def _path(self, transport: Transport, key: bytes, time: int, size: int) -> Path:
+        """Find or open the packet's path, and count the packet on it."""
         flows = self.flows
         path = (
             flows.paths[transport].get(key)

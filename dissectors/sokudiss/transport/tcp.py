@@ -23,8 +23,10 @@ _MAX_JUMP = limit(
     "Jump in sequence numbers",
     "the segment is ignored; several in a row start a new connection",
 )
+# The memory that a held segment takes besides its data.
 _SEGMENT_OVERHEAD = 512
 _SEQUENCE_MASK = (1 << 32) - 1
+# The most data that can have overtaken its own SYN.
 _FIRST_FLIGHT = 64 * KIB
 # With no SYN, the first segments wait this long in case an earlier one is still to come.
 _START_TIMEOUT = 50 * MILLISECOND
@@ -62,6 +64,7 @@ class Reassembler:
         self.held_bytes = 0
         self.is_finished = False
         self._held: list[tuple[int, int, Segment]] = []
+        """A heap of the segments behind a gap, each after its offset and frame number."""
         self._is_start_known = False
         self._waiting_since = 0
         self._acknowledged_gap_at: int | None = None
@@ -205,6 +208,7 @@ class Reassembler:
         return deliveries
 
     def _release(self, deliveries: list[Delivery], time: int) -> None:
+        """Deliver the held segments that no gap precedes any more, and restart the timers."""
         while self._held and self._held[0][0] <= self.next:
             start, _, segment = heappop(self._held)
             self.held_bytes -= len(segment.data) + _SEGMENT_OVERHEAD

@@ -8,10 +8,11 @@ from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.transport.path import ACK, FIN, RST, SYN, FlowEvent, FlowEventKind, Path, Segment
 from sokudiss.transport.tcp import Delivery, Reassembler
 
+FAILED_TO_OPEN = (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED)
 _CONTROL_FLAGS = FIN | SYN | RST | ACK
 _MAX_STRAYS = 4
-_SYN_TIMEOUT = 2 * SECOND
-_UNANSWERED_AFTER = 2 * _SYN_TIMEOUT
+# How long a SYN waits for its answer: as the capture goes on, and when the capture has ended.
+_SYN_TIMEOUT, _SYN_TIMEOUT_AT_END = 4 * SECOND, 2 * SECOND
 _MIN_RETRANSMISSION_TIMEOUT = 200 * MILLISECOND
 # Bytes that were in flight when one side reset the connection still pass the capture point.
 _RESET_LINGER = 250 * MILLISECOND
@@ -73,14 +74,17 @@ class TcpConnection:
     def nothing_due_until(self) -> int:
         """Until then `expire` has nothing to do, unless another segment comes."""
         syn, holds = self._unanswered_syn, self.held_bytes or self._lingering_reset
-        return syn.time + _UNANSWERED_AFTER if syn and not holds else 0
+        return syn.time + _SYN_TIMEOUT if syn and not holds else 0
 
     @property
     def is_closed(self) -> bool:
         return self._was_reset or (self._first.is_finished and self._second.is_finished)
 
     def add_if_next(self, segment: Segment) -> bool:
-        """Nearly every segment is simply the next one, and can be delivered as it is."""
+        """The fast path of `classify` and `add`, for a segment that is simply the next one.
+
+        If this returns True, the caller delivers the segment as it is.
+        """
         side = self._sides[segment.path]
         other = self._second if side is self._first else self._first
         if (
@@ -98,7 +102,7 @@ class TcpConnection:
         return True
 
     def classify(self, segment: Segment) -> Membership:
-        """Call it once for each other segment, and `add` those that belong to this connection."""
+        """Call it once for each segment that `add_if_next` refused. If it is THIS, `add` it."""
         side, flags = self._sides[segment.path], segment.flags
         if flags & SYN:
             self.strays = []
@@ -142,7 +146,7 @@ class TcpConnection:
     def expire(self, now: int) -> list[StreamItem]:
         """Give up on whatever has timed out: the handshake, bytes behind a reset, gaps."""
         items: list[StreamItem] = []
-        if self._unanswered_syn and now - self._unanswered_syn.time > _UNANSWERED_AFTER:
+        if self._unanswered_syn and now - self._unanswered_syn.time > _SYN_TIMEOUT:
             items += self._fail_to_open(self._unanswered_syn)
         if self._lingering_reset and abs(now - self._lingering_reset.time) > _RESET_LINGER:
             items += self.close(now)
@@ -156,7 +160,7 @@ class TcpConnection:
         items: list[StreamItem] = []
         if syn := self._unanswered_syn:
             was_resent = syn.path.last_time - syn.time > _MIN_RETRANSMISSION_TIMEOUT
-            if was_resent or now - syn.time > _SYN_TIMEOUT:
+            if was_resent or now - syn.time > _SYN_TIMEOUT_AT_END:
                 items += self._fail_to_open(syn)
         for side in self._sides.values():
             items += side.flush()

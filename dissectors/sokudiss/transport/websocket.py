@@ -32,6 +32,7 @@ MAX_HEAD = limit(64 * KIB, "bytes", "WebSocket", "The HTTP upgrade, each way", _
 _MAX_SKIPPED = limit(
     64 * KIB, "bytes", "WebSocket", "Held while looking for a frame", "they are listed as skipped"
 )
+# A search for a frame also tries this many bytes before the latest packet.
 _LOOK_BACK = 256
 _HEAD_STARTS = (upgrade.REQUEST_START, upgrade.RESPONSE_START)
 
@@ -71,6 +72,7 @@ _CONTROL: dict[int, Kind] = {
     Opcode.CLOSE: Kind.CLOSE,
 }
 _WHOLE_BINARY = FINAL | Opcode.BINARY
+# What a reader expects: the HTTP head, the next frame, or any place where frames resume.
 _OPENING, _FRAMES, _SEARCHING = range(3)
 
 
@@ -94,15 +96,18 @@ class Reader:
         self._socket, self._path = socket, path
         self._state = _FRAMES if path.is_rebuilt else _OPENING
         self._searched = 0
+        """How many of the unread bytes were searched already, for a frame or the head's end."""
         self._broken = ""
+        """The protocol error that started the search. Empty if a hole or a late start did."""
         self._rest_of_cut_frame = 0
+        """Bytes still to come, and to be dropped, of a frame that a hole cut."""
         self._fragments: list[tuple[Payload, bytes]] = []
         self._fragment_bytes = 0
         self._inflater: PerMessageDeflate | None = None
         self._has_deflate_history = False
 
     def whole_message(self, segment: bytes) -> bytes | None:
-        """The content, if the next bytes are exactly one plain binary message, as most are."""
+        """The fast path of `feed`: the content, if the segment is one uncompressed binary frame."""
         if (
             segment[0] != _WHOLE_BINARY
             or self._state != _FRAMES
@@ -218,7 +223,7 @@ class Reader:
         return ""
 
     def _frame(self, payload: Payload, start: int) -> Unit | None:
-        """Its header, which ends at `start`, has been checked."""
+        """Read a frame whose checked header ends at `start`. None if more fragments must follow."""
         raw = payload.data
         first, data = raw[0], masked(raw[:start], raw[start:]) if raw[1] & MASKED else raw[start:]
         if control := _CONTROL.get(first & OPCODE):

@@ -52,7 +52,7 @@ def parse(raw: bytes) -> Frame:
 
     def read_exact(size: int) -> Generator[None, None, bytes]:
         return read(size)
-        yield
+        yield  # The library wants a generator.
 
     extensions = _LEAVE_COMPRESSED if raw[0] & COMPRESSED else None
     try:

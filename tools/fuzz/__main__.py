@@ -21,7 +21,13 @@ from tools.fuzz.target import Target
 from tools.fuzz.targets import TARGETS
 
 _REPLAY = "--as-user"
-_FLAGS = ["-timeout=20", "-rss_limit_mb=2048", "-print_final_stats=1", "-len_control=0"]
+_FLAGS = [
+    "-timeout=20",
+    "-rss_limit_mb=2048",
+    "-print_final_stats=1",
+    "-len_control=0",
+    "-reload=0",
+]
 # Otherwise the longest conversations take nearly all the time.
 _FLAGS += ["-entropic_scale_per_exec_time=1"]
 

@@ -55,10 +55,11 @@ class _Discarded:
 
 
 def read(source: Source, rules: Sequence[str] = (), analyse: bool = True) -> Report:
+    """Without `analyse` the messages are decoded, but neither analysed nor shown."""
     clock = Clock()
     source = Tapped(source, clock.tap)
     pipeline = Pipeline(source, Options(rules), analyse=analyse, exports=_Discarded())
-    if messages := [message for message in pipeline if _is_new(message)]:
+    if messages := [message for message in pipeline if analyse and _is_new(message)]:
         time_of = time_format("r", clock)
         detail = Detail(time_of, PLAIN, False, None, Listing(time_of, PLAIN))
         check_text("".join(detail.texts(messages)))

@@ -14,7 +14,7 @@ Seeds = Callable[[], Iterable[bytes]]
 # A command takes some twenty times as long as the library alone.
 _COMMAND_EVERY = 256
 SELDOM = 7
-"""How often a target below the games runs the analysis, which triples its time."""
+"""How often a target below the games runs the analysis and views, which triple its time."""
 
 
 class Target(NamedTuple):

@@ -26,6 +26,19 @@ def without_vendor_names() -> Iterator[None]:
             _empty(folder / "manufdb.pickle")
 
 
+def skip_cryptography_trial() -> None:
+    """Scapy loads OpenSSL to try X25519, which every cryptography that we allow has."""
+    trial = ("cryptography.hazmat.backends", "cryptography.hazmat.primitives.asymmetric.x25519")
+    hidden = [name for name in trial if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        from scapy.config import conf
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+    conf.crypto_valid_advanced = conf.crypto_valid
+
+
 def _if_writable(folder: Path) -> Path | None:
     """Scapy fails to import if it can neither read nor delete a cache, as one left by sudo."""
     with suppress(OSError):

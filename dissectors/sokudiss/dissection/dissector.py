@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import TRUNCATED, Message, Part
+from sokudiss.dissection.readers import READERS
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout, Reading
 from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
@@ -18,8 +19,6 @@ from sokudiss.transport.stream import Stream
 
 if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
-
-_uninitialised = object.__new__
 
 
 class Patch(NamedTuple):
@@ -53,17 +52,8 @@ class Dissector:
         """Decode the payload, or the `data` unwrapped from it. Bad bytes add a note."""
         if data is None:
             data = payload.data
-        try:
-            fields, end = DECODERS[layout](data, 0, self.reading)
-            if end == len(data) and not payload.missing:
-                # Message.__init__, inlined for speed.
-                message = _uninitialised(Message)
-                message.payload, message.path, message.time = payload, payload.path, payload.time
-                message.layout, message.data, message.fields = layout, data, fields
-                message.notes = message.parts = message.pieces = ()
-                return message
-        except DECODE_ERRORS:
-            pass
+        if message := READERS[layout](payload, data, self.reading):
+            return message
         message = Message(payload, layout, data, {})
         message.fields = self._read_damaged(message, layout, data)
         if payload.missing and not message.notes:

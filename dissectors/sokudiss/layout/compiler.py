@@ -30,14 +30,14 @@ _DEEPEST_INLINED = 12
 class _Source:
     """The text of one function, and the objects that it names."""
 
-    def __init__(self) -> None:
-        self.depth = 1
-        self._lines = ["def decode(data, position, reading):"]
-        self._constants: dict[str, Any] = {"LayoutError": LayoutError}
+    def __init__(self, constants: dict[str, Any]) -> None:
+        self.depth = 0
+        self.lines: list[str] = []
+        self.constants = {"LayoutError": LayoutError, **constants}
         self._numbers = count()
 
     def emit(self, line: str) -> None:
-        self._lines.append("    " * self.depth + line)
+        self.lines.append("    " * self.depth + line)
 
     def fail_if(self, condition: str) -> None:
         self.emit(f"if {condition}: raise LayoutError")
@@ -53,13 +53,8 @@ class _Source:
         return f"v{next(self._numbers)}"
 
     def constant(self, value: Any) -> str:
-        self._constants[name := self.variable()] = value
+        self.constants[name := self.variable()] = value
         return name
-
-    def function(self, title: str) -> Decoder:
-        exec(compile("\n".join(self._lines), title, "exec"), self._constants)
-        decode: Decoder = self._constants["decode"]
-        return decode
 
 
 class _Compiler:
@@ -250,11 +245,30 @@ def _is_fixed(field: WireField) -> bool:
     return bool(field.struct_code) and type(field).read in (Number.read, Bytes.read, IPv4.read)
 
 
+def compile_function(layout: type[Layout], template: str, **constants: Any) -> Any:
+    """The function `decode` of a template, in which a line `fields = ...` stands for the layout.
+
+    There, `data`, `position` and `reading` must be set. `position` ends up after the fields.
+    """
+    source = _Source(constants)
+    before, after = template.split("fields = ...")
+    source.lines, source.depth = [before.rstrip()], (len(before) - len(before.rstrip(" "))) // 4
+    source.emit(f"fields = {_Compiler(source).layout(layout)}{after}")
+    code = compile("\n".join(source.lines), f"<decoder of {layout.__name__}>", "exec")
+    exec(code, source.constants)
+    return source.constants["decode"]
+
+
+_DECODER = """
+def decode(data, position, reading):
+    fields = ...
+    return fields, position
+"""
+
+
 class _Decoders(dict[type[Layout], Decoder]):
     def __missing__(self, layout: type[Layout]) -> Decoder:
-        source = _Source()
-        source.emit(f"return {_Compiler(source).layout(layout)}, position")
-        self[layout] = source.function(f"<decoder of {layout.__name__}>")
+        self[layout] = compile_function(layout, _DECODER)
         return self[layout]
 
 

@@ -30,7 +30,7 @@ class Annotator:
     def prepare(self, messages: Iterable[Message]) -> Iterator[Message]:
         """Before the analysis: ask links to note the round trip that a message completes."""
         for message in messages:
-            message.reply = None
+            message.reply, message.path.is_annotated = None, True
             yield message
 
     def annotate(self, message: Message, is_event: bool = False) -> None:

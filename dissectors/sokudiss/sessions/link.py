@@ -119,8 +119,8 @@ class Link:
     def arrived(self, at: Moment, frames: int = 1, packets: int = 1) -> int:
         """Count packets that moved the game on by `frames`. Return the stall they ended, or 0."""
         self._counted.received += packets
-        pace = self.pace
-        if not self.heard.time <= at.time < pace.steady_until:
+        pace, time = self.pace, at.time
+        if time >= pace.steady_until or time < self.heard.time:
             return self._arrived_after_a_while(at, frames)
         self.heard = at
         if frames:
@@ -177,7 +177,7 @@ class Link:
         # A busy browser logs an answer hundreds of milliseconds after it arrived.
         if not self.is_rebuilt:
             self.round_trips.add(at, nanoseconds)
-            if type(at) is Message and hasattr(at, "reply") and nanoseconds >= 0:
+            if type(at) is Message and at.path.is_annotated and nanoseconds >= 0:
                 at.reply = Reply(nanoseconds, request.frame if request else None)
 
     def answered(self, at: Moment, request: Moment | None) -> None:

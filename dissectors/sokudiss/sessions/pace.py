@@ -126,13 +126,16 @@ class Pace:
         self._counted, self._excused = (self.frames, self._time), (0, 0)
         if time < _ENOUGH_TIME:
             return
-        seconds = range(self._second_end - 1, self._second_end - time - SECOND // 2, -SECOND)
-        for second in seconds[: min(max(round(time / SECOND), 1), MAX_POINTS)]:
-            self.series.add(second, frames, time / SECOND)
+        seconds = time / SECOND
+        self.series.add(self._second_end - 1, frames, seconds)
+        # A stall can make this "second" last several.
+        for earlier in range(1, min(round(seconds), MAX_POINTS)) if seconds > 1.5 else ():
+            self.series.add(self._second_end - 1 - earlier * SECOND, frames, seconds)
         has_pace = self._rules.slow_rate or self._rules.slow_share
         if has_pace and own_time >= _ENOUGH_TIME and self.latest:
             is_slow = self._is_slow(own_frames * SECOND / own_time)
-            self._judge(Slowdown(self._first, mark(self.latest), own_frames, own_time), is_slow)
+            if is_slow or self._slowdown:
+                self._judge(Slowdown(self._first, mark(self.latest), own_frames, own_time), is_slow)
 
     def _is_slow(self, rate: float) -> bool:
         if self._rules.slow_share and len(self._own_rates) < _ENOUGH_SECONDS:

@@ -21,6 +21,7 @@ _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50
 # ICMP type of "destination unreachable", and its code for a closed port.
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
+_DONT_FRAGMENT = 0x4000
 # No packet is set aside before there are this many flows, so that the overview has some to list.
 _FLOWS_BEFORE_CROWD = 500
 _tcp_header = Struct("!4xIIxBH").unpack_from
@@ -100,7 +101,7 @@ class NetworkDecoder:
             if (
                 first != 0x45
                 or kind != ipv4_type
-                or fragment & 0x3FFF
+                or (fragment != _DONT_FRAGMENT and fragment)
                 or size < 28
                 or (end := ip_start + size) > len(data)
             ):

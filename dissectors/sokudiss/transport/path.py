@@ -20,6 +20,8 @@ class Path:
     """TCP: the PROXY header that this direction began with. Stream offsets count from after it."""
     first_packet: "Payload | None" = None
     """The flow's first packet, if it was set aside and the router has yet to see it."""
+    is_annotated = False
+    """Its messages are to note the round trips that they complete."""
 
     def __init__(
         self, transport: Transport, source: Endpoint, destination: Endpoint, flow: int

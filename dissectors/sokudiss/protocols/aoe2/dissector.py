@@ -7,6 +7,7 @@ from sokudiss.dissection.dissector import DatagramDissector, Dissector, Patch, S
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import SKIPPED, Message
 from sokudiss.dissection.protocol import Typed
+from sokudiss.dissection.readers import READERS
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.protocols.aoe2 import detection, labels, layers, notes
@@ -35,6 +36,9 @@ def announced(message: Message) -> Iterator[Endpoint]:
     for socket in sockets:
         is_own = socket["address"] == "0.0.0.0"
         yield Endpoint(message.path.source.address if is_own else socket["address"], socket["port"])
+
+
+_read_acknowledgement, _read_turn_done = READERS[play.Acknowledgement], READERS[play.TurnDone]
 
 
 class _Aoe2Dissector(Dissector):
@@ -77,14 +81,15 @@ class Aoe2Dissector(_Aoe2Dissector, DatagramDissector):
     def datagram(self, payload: Payload) -> Iterable[Message]:
         data = payload.data
         # Nearly all traffic is one of these two, so they skip the search for a layout.
+        message = None
         if len(data) == 16 and data[8] == 0x41:
-            return (self.read(play.Acknowledgement, payload),)
-        if len(data) == 32 and data[4:9] == b"\0\0\0\0D":
-            message = self.read(play.TurnDone, payload)
-            notes.check_turn_done(message)
-            self._in_lobby = False
-            return (message,)
-        return (self.decode(payload),)
+            message = _read_acknowledgement(payload, data, self.reading)
+        elif len(data) == 32 and data[4:9] == b"\0\0\0\0D":
+            message = _read_turn_done(payload, data, self.reading)
+            if message:
+                notes.check_turn_done(message)
+                self._in_lobby = False
+        return (message or self.decode(payload),)
 
 
 class DirectPlayDissector(_Aoe2Dissector, StreamDissector):

@@ -6,6 +6,7 @@ from sokudiss.dissection.dissector import Patch, StreamDissector
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import MALFORMED, SKIPPED, TRUNCATED, Message, Severity
 from sokudiss.dissection.protocol import Typed
+from sokudiss.dissection.readers import READERS
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout
@@ -56,7 +57,9 @@ class OgarDissector(StreamDissector):
         ):
             return None
         layout = self._dialect.layout_of(data, path is socket.client)
-        return None if layout in _NEED_POSTPROCESSING else self.read(layout, segment, data)
+        if layout in _NEED_POSTPROCESSING:
+            return None
+        return READERS[layout](segment, data, self.reading)
 
     def hole(self, stream: Stream, size: int) -> Iterable[Message]:
         return map(self._message, self._socket.readers[stream.path].hole(stream, size))

@@ -9,6 +9,7 @@ from sokudiss.dissection.dissector import DatagramDissector, Patch
 from sokudiss.dissection.evidence import Evidence, Verdict
 from sokudiss.dissection.message import UNKNOWN, Message
 from sokudiss.dissection.protocol import Typed
+from sokudiss.dissection.readers import READERS
 from sokudiss.layout import Layout, exact_fields
 from sokudiss.protocols.soku import torn
 from sokudiss.protocols.soku.detection import detect
@@ -22,6 +23,8 @@ from sokudiss.transport.path import Path, Payload
 
 if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
+
+_read_battle_input, _read_select_input = READERS[game.GameInput], READERS[game.SelectInput]
 
 
 class SokuDissector(DatagramDissector):
@@ -41,21 +44,18 @@ class SokuDissector(DatagramDissector):
 
     def datagram(self, payload: Payload) -> Iterable[Message]:
         data = payload.data
-        size = len(data)
-        # Nearly all traffic is a whole GAME_INPUT, whose last header byte counts its words.
-        if size > 8 and data[1] == 3 and size == 8 + 2 * data[7] and not self._sokuroll_senders:
-            layout = game.GameInput if data[6] == BATTLE else game.SelectInput
-            sender = data[0]
-            if sender == CLIENT_GAME:
-                message, before = self.read(layout, payload), self._client_input
-                self._client_input = message
-                if self._may_have_spectators and before is not None:
-                    step = message.fields["frame_id"] - before.fields["frame_id"]
-                    if step > torn.FURTHEST_AHEAD or step < torn.FURTHEST_BACK:
-                        self._check_for_torn_ack(message, before)
+        # Nearly all traffic is a whole GAME_INPUT.
+        if len(data) > 8 and data[1] == 3 and not self._sokuroll_senders:
+            read = _read_battle_input if data[6] == BATTLE else _read_select_input
+            message, sender = read(payload, data, self.reading), data[0]
+            if message and sender == CLIENT_GAME:
+                if self._may_have_spectators and self._client_input:
+                    self._check_for_torn_ack(message, self._client_input)
+                else:
+                    self._client_input = message
                 return (message,)
-            if sender == HOST_GAME and not self._carries_replays:
-                self._host_input = message = self.read(layout, payload)
+            if message and sender == HOST_GAME and not self._carries_replays:
+                self._host_input = message
                 return (message,)
         return (self._slow_path(payload),)
 
@@ -67,10 +67,13 @@ class SokuDissector(DatagramDissector):
         yield Patch(message.payload, framing + scrubber.clean(layout, message.data))
 
     def _check_for_torn_ack(self, message: Message, before: Message) -> None:
-        if torn.is_torn_acknowledgement(message, before, self._host_input):
+        step = message.fields["frame_id"] - before.fields["frame_id"]
+        is_near = torn.FURTHEST_BACK <= step <= torn.FURTHEST_AHEAD
+        if is_near or not torn.is_torn_acknowledgement(message, before, self._host_input):
+            self._client_input = message
+        else:
             text = "the size of a GAME_REPLAY sent at the same instant replaced frame_id's low byte"
             message.note(torn.TORN, "note", text)
-            self._client_input = before
 
     def _slow_path(self, payload: Payload) -> Message:
         data = payload.data

@@ -32,9 +32,8 @@ class InputLog:
     def add(self, newest: int, words: Sequence[int]) -> None:
         """`words` go from the newest frame back, each frame's in the order host, client."""
         oldest = newest - len(words) // self._width + 1
-        runs = self._runs
-        if runs and runs[-1][0] <= oldest <= runs[-1][1] + 1 <= newest:
-            runs[-1][1] = newest
+        if self._runs and (run := self._runs[-1])[0] <= oldest <= run[1] + 1 <= newest:
+            run[1] = newest
         elif (oldest := max(oldest, 1)) <= newest:
             self._insert(oldest, newest)
         if self._keeps_words and len(self.words) < MAX_KEPT:

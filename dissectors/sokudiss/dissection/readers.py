@@ -1,0 +1,43 @@
+"""The fast path from bytes to a message: one compiled function for each layout."""
+
+from collections.abc import Callable
+
+from sokudiss.dissection.message import Message
+from sokudiss.layout import Layout, Reading
+from sokudiss.layout.compiler import DECODE_ERRORS, compile_function
+from sokudiss.transport.path import Payload
+
+Reader = Callable[[Payload, bytes, Reading], Message | None]
+"""Returns None unless the bytes are exactly one whole message."""
+
+# It ends with Message.__init__, inlined.
+_READER = """
+def decode(payload, data, reading):
+    position = 0
+    try:
+        fields = ...
+    except DECODE_ERRORS:
+        return None
+    if position != len(data) or payload.missing:
+        return None
+    message = uninitialised(Message)
+    message.payload = payload
+    message.path = payload.path
+    message.time = payload.time
+    message.layout = layout_read
+    message.data = data
+    message.fields = fields
+    message.notes = message.parts = message.pieces = ()
+    return message
+"""
+_NAMES = {"DECODE_ERRORS": DECODE_ERRORS, "Message": Message, "uninitialised": object.__new__}
+
+
+class _Readers(dict[type[Layout], Reader]):
+    def __missing__(self, layout: type[Layout]) -> Reader:
+        self[layout] = compile_function(layout, _READER, layout_read=layout, **_NAMES)
+        return self[layout]
+
+
+READERS = _Readers()
+"""By layout, compiled on first use. `Dissector.read` also deals with damaged bytes."""

@@ -20,7 +20,7 @@ from sokudiss_cli.commands.fields import fields
 from sokudiss_cli.commands.report import report
 from sokudiss_cli.commands.stats import stats
 from sokudiss_cli.commands.wireshark import wireshark
-from sokudiss_cli.scapy_cache import skip_cryptography_trial, without_vendor_names
+from sokudiss_cli.scapy_start import skip_cryptography_trial, without_vendor_names
 from sokudiss_cli.terminal import (
     OutputClosed,
     complain,

@@ -320,3 +320,13 @@ def test_a_cut_cache_of_scapys_changes_nothing(tmp_path, mode):
     ran = in_subprocess(*arguments, XDG_CACHE_HOME=str(tmp_path))
     folder.chmod(0o755)
     assert ran == sokudiss(*arguments)
+
+
+def test_a_plugin_still_finds_scapy_able_to_use_cryptography(tmp_path):
+    plugin = tmp_path / "uses_tls.py"
+    plugin.write_text(
+        "from scapy.config import conf, isCryptographyAdvanced\n"
+        "print(conf.crypto_valid, conf.crypto_valid_advanced, isCryptographyAdvanced())\n"
+    )
+    ran = in_subprocess("--plugin", plugin, SAMPLES / "soku_synthetic.pcap", "-c", "1")
+    assert ran.out.startswith("True True True")

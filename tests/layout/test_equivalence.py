@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from sokudiss.dissection.message import Message
+from sokudiss.dissection.readers import READERS
 from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.layout import LayoutError, Reading
 from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
@@ -12,6 +14,7 @@ from sokudiss.layout.summary import SUMMARIES
 from sokudiss.layout.trace import trace
 from sokudiss.protocols import registry
 from sokudiss.records import jsonable
+from sokudiss.transport.path import Payload
 from tests.support.specimens import specimen
 
 LAYOUTS = [
@@ -81,3 +84,20 @@ def test_every_path_refuses_the_same_damaged_bytes(layout):
                 fields, _ = DECODERS[layout](data, 0, Reading())
                 assert jsonable(fields) == jsonable(traced.fields)
                 assert jsonable(plain(dissected(layout, data)[0])) == jsonable(fields)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_reader_makes_the_message_only_of_bytes_that_are_exactly_one(layout):
+    for whole in specimens(layout, 5):
+        for data in (whole, whole[:-1], whole + b"\1"):
+            payload = Payload((1, 0, data, len(data), 1), 7, "a path", data)
+            message, traced = READERS[layout](payload, data, Reading()), trace(layout, data)
+            if traced.problem or traced.end < len(data):
+                assert message is None
+                continue
+            assert jsonable(message.fields) == jsonable(traced.fields)
+            made = Message(payload, layout, data, message.fields)
+            for name in Message.__slots__:
+                assert getattr(message, name, None) == getattr(made, name, None)
+            payload.missing = 1
+            assert READERS[layout](payload, data, Reading()) is None

@@ -1,8 +1,4 @@
-"""Sparing each run the third of its start-up in which Scapy loads its table of MAC vendors.
-
-Scapy has no switch for that, but keeps the table in a cache. So the command gives it a cache of its
-own, and empties the table there. Other programs that use Scapy still have theirs.
-"""
+"""Sparing each run the parts of Scapy's start-up that the command never needs."""
 
 import os
 import pickle
@@ -15,6 +11,11 @@ from pathlib import Path
 
 @contextmanager
 def without_vendor_names() -> Iterator[None]:
+    """Loading the table of MAC vendors would take a third of the start-up.
+
+    Scapy has no switch for that, but keeps the table in a cache. So the command gives it a cache of
+    its own, and empties the table there. Other programs that use Scapy still have theirs.
+    """
     import scapy.main
 
     if folder := scapy.main.SCAPY_CACHE_FOLDER:

@@ -162,6 +162,23 @@ def scaling(runs: int) -> Iterator[Row]:
         yield game, *(f"{large / small:.1f}×" for small, large in pairs)
 
 
+def hostile(runs: int) -> Iterator[Row]:
+    yield "Overview of", "Time", "Peak memory"
+    for title, kind, size in (
+        ("A savestate that inflates to 1 GB", "state_bomb", 10**9),
+        ("A WebSocket message that inflates to 1 GB", "deflate_bomb", 10**9),
+        ("A gzip file that inflates to 1 GB", "gzip_bomb", 10**9),
+        ("Messages that claim 4 GB", "messages_of_4_gb", 1),
+        ("300,000 fragments that never complete", "endless_fragments", 300_000),
+        ("50,000 holes", "retroarch_holes", 50_000),
+        ("A million flows of other programs", "foreign_flows", 10**6),
+        ("A million packets of Touhou joins, each to another host", "soku_servers", 10**6),
+        ("A million unanswered SYNs to RetroArch's port", "unanswered_connections", 10**6),
+    ):
+        cost = cost_of(sokudiss(capture(kind, size)))
+        yield title, f"{cost.seconds:.1f} s", f"{cost.megabytes:.0f} MB"
+
+
 def live(runs: int) -> Iterator[Row]:
     from benchmarks.live import measure
 
@@ -181,6 +198,7 @@ _SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
         protocols,
         others,
         scaling,
+        hostile,
         live,
     )
 }

@@ -13,6 +13,7 @@ from benchmarks.crowds import busy_server, foreign_flows, port_scan
 from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.frame import Frame
 from sokudiss.limits import MILLISECOND, SECOND
+from tools.fuzz.loads import LOADS
 from tools.synthetic import pcap_bytes
 
 FOLDER = Path(tempfile.gettempdir(), "sokudiss-benchmarks")
@@ -27,7 +28,7 @@ _SOURCE = slice(26, 30)
 
 
 def capture(kind: str, size: int) -> Path:
-    """A protocol's name, MOSTLY_OTHER or FAR_END with about `size` messages, or a crowd's flows."""
+    """A game, MOSTLY_OTHER or FAR_END with about `size` messages, a crowd, or a hostile load."""
     path = FOLDER / f"{kind}_{size}.pcap"
     if not path.exists():
         FOLDER.mkdir(exist_ok=True)
@@ -60,6 +61,9 @@ def _save(frames: list[Frame], path: Path) -> None:
 def _make(kind: str, size: int, path: Path) -> None:
     if kind in _CROWDS:
         _save(_CROWDS[kind](size), path)
+        return
+    if kind in LOADS:
+        path.write_bytes(LOADS[kind](size))
         return
     if kind == FAR_END:
         _make_far_end(size, path)

@@ -102,6 +102,13 @@ class DatagramDissector(Dissector):
     def datagram(self, payload: Payload) -> Iterable[Message]:
         raise NotImplementedError
 
+    def whole_message(self, payload: Payload) -> Message | None:
+        """A short cut for the commonest datagrams: the one sound message that `datagram` gives.
+
+        None sends the payload to `datagram`, so nothing may have been changed by then.
+        """
+        return None
+
     def close(self) -> Iterable[Message]:
         """The flow or the capture has ended."""
         return ()

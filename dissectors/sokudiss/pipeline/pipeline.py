@@ -247,19 +247,16 @@ class Pipeline:
             if (payload.time >= late or payload.time <= early) and not _is_first_answer(payload):
                 yield from self._tick(payload.time, payload.frame)
                 early, late = self._ticked - SECOND, self._ticked + _TICK
-            dissect = fast_path.get(payload.path)
-            if dissect is None or queue or type(payload) is not Payload:
-                yield from route(payload)
-                continue
-            # UdpConversation._dissect, inlined for speed.
-            try:
-                for message in dissect(payload):
-                    if message.notes and (split := self._router.split_joined(payload, message)):
-                        yield from split
-                        break
+            whole_message = fast_path.get(payload.path)
+            if whole_message and not queue and type(payload) is Payload:
+                try:
+                    message = whole_message(payload)
+                except Exception as error:
+                    message = self.faults.message(payload, error)
+                if message:
                     yield message
-            except Exception as error:
-                yield self.faults.message(payload, error)
+                    continue
+            yield from route(payload)
         if self.stats.last_frame - self._swept_frame > _SWEEP_FRAMES:
             yield from self._sweep(self._now, self.stats.last_frame)
 

@@ -54,8 +54,8 @@ class Router:
     ) -> None:
         self.queue: deque[Payload] = deque()
         """All packets wait here while a UDP flow is being detected, to keep messages in order."""
-        self.fast_path: dict[Path, Callable[[Payload], Iterable[Message]]] = {}
-        """The dissectors of claimed UDP flows. While the queue is empty, they replace `route`."""
+        self.fast_path: dict[Path, Callable[[Payload], Message | None]] = {}
+        """`whole_message` of each claimed UDP flow. While the queue is empty, try it first."""
         self._flows = flows
         self._services = services
         self._stats = stats
@@ -78,17 +78,17 @@ class Router:
                     if tcp.connection.add_if_next(payload):
                         return tcp.receive_next(payload)
                     return self._route_segment(payload)
-            elif type(payload) is Payload and flow in self._udp and self._udp[flow].skip_datagram():
-                return ()
+            elif type(payload) is Payload and (udp := self._udp.get(flow)):
+                if payload.path in self.fast_path:
+                    return udp.dissect(payload)
+                if udp.skip_datagram():
+                    return ()
         return self._route_slowly(payload)
 
     def dissector_of(self, path: Path) -> Dissector | None:
         if tcp := self._tcp.get(path.flow):
             return tcp.reader.dissector
         return udp.dissector if (udp := self._udp.get(path.flow)) else None
-
-    def split_joined(self, datagram: Payload, message: Message) -> list[Message]:
-        return self._udp[datagram.path.flow].split_joined(datagram, message)
 
     def tick(self, now: int, frame: int) -> Iterator[Message]:
         """Run the timeouts of the queue and of TCP connections."""
@@ -194,7 +194,7 @@ class Router:
         elif udp := self._udp.get(path.flow):
             yield from udp.receive(payload)
             if udp.dissector:
-                self.fast_path[path] = udp.dissector.datagram
+                self.fast_path[path] = udp.dissector.whole_message
 
     def _route_segment(self, segment: Segment) -> Iterable[Message]:
         conversation = self._tcp.get(segment.path.flow) or self._open_tcp(segment)

@@ -99,7 +99,7 @@ class UdpConversation:
     def receive(self, payload: Payload) -> Iterator[Message]:
         if self.dissector:
             yield from self._dissect_samples()
-            yield from self._dissect(payload)
+            yield from self.dissect(payload)
         elif self._samples and payload.frame >= self._samples[0].frame:
             self._samples_received += 1
 
@@ -112,7 +112,7 @@ class UdpConversation:
         if self.dissector and self._samples:
             late, self._samples = self._samples[: self._samples_received], []
             for payload in late:
-                yield from self._dissect(payload)
+                yield from self.dissect(payload)
 
     def close(self, now: int) -> Iterator[Message]:
         self.retry_detection()
@@ -124,7 +124,7 @@ class UdpConversation:
         except Exception as error:
             self._services.faults.record(self.path.protocol, error)
 
-    def split_joined(self, datagram: Payload, message: Message) -> list[Message]:
+    def _split_joined(self, datagram: Payload, message: Message) -> list[Message]:
         """The messages that replace a faulty one, if offload had joined several datagrams in it."""
         dissector = self.dissector
         assert dissector
@@ -136,11 +136,11 @@ class UdpConversation:
         self._candidates.clear()
         self.dissector = self._services.detector.claim(protocol, self.path)
 
-    def _dissect(self, payload: Payload) -> Iterator[Message]:
+    def dissect(self, payload: Payload) -> Iterator[Message]:
         assert self.dissector
         try:
             for message in self.dissector.datagram(payload):
-                if message.notes and (split := self.split_joined(payload, message)):
+                if message.notes and (split := self._split_joined(payload, message)):
                     yield from split
                     break
                 yield message

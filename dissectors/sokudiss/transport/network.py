@@ -21,7 +21,7 @@ _OTHER_PROTOCOLS = {ip.ICMP: "ICMP", ip.ICMPV6: "ICMP", 2: "IGMP", 47: "GRE", 50
 # ICMP type of "destination unreachable", and its code for a closed port.
 _UNREACHABLE = {ip.ICMP: (3, 3), ip.ICMPV6: (1, 4)}
 _FRAGMENTATION_NEEDED = 4
-_DONT_FRAGMENT = 0x4000
+_DONT_FRAGMENT, _IPV4 = 0x4000, int.from_bytes(IPV4_TYPE)
 # No packet is set aside before there are this many flows, so that the overview has some to list.
 _FLOWS_BEFORE_CROWD = 500
 _tcp_header = Struct("!4xIIxBH").unpack_from
@@ -30,7 +30,7 @@ _uninitialised = object.__new__
 _Unpack = Callable[[bytes], tuple[Any, ...]]
 
 
-def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
+def _fused_header(link_type: int) -> tuple[_Unpack, object, int]:
     """A function that reads the link, IPv4 and UDP headers in one struct call.
 
     Returned with the EtherType that it must find, and the offset of the IP header.
@@ -42,7 +42,7 @@ def _fused_header(link_type: int) -> tuple[_Unpack, bytes, int]:
     if link.type_offset is None:
         return Struct(f"!0s{link.header_size}x{ipv4}").unpack_from, b"", link.header_size
     gap = link.header_size - link.type_offset - 2
-    return Struct(f"!{link.type_offset}x2s{gap}x{ipv4}").unpack_from, IPV4_TYPE, link.header_size
+    return Struct(f"!{link.type_offset}xH{gap}x{ipv4}").unpack_from, _IPV4, link.header_size
 
 
 class FirstPacket(NamedTuple):

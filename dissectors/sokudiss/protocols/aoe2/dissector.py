@@ -79,17 +79,19 @@ class Aoe2Dissector(_Aoe2Dissector, DatagramDissector):
         return detection.detect_datagrams(evidence)
 
     def datagram(self, payload: Payload) -> Iterable[Message]:
+        return (self.whole_message(payload) or self.decode(payload),)
+
+    def whole_message(self, payload: Payload) -> Message | None:
+        """Nearly all traffic is one of these two, so they skip the search for a layout."""
         data = payload.data
-        # Nearly all traffic is one of these two, so they skip the search for a layout.
-        message = None
         if len(data) == 16 and data[8] == 0x41:
-            message = _read_acknowledgement(payload, data, self.reading)
-        elif len(data) == 32 and data[4:9] == b"\0\0\0\0D":
-            message = _read_turn_done(payload, data, self.reading)
-            if message:
-                notes.check_turn_done(message)
-                self._in_lobby = False
-        return (message or self.decode(payload),)
+            return _read_acknowledgement(payload, data, self.reading)
+        is_turn_done = len(data) == 32 and data[4:9] == b"\0\0\0\0D"
+        if is_turn_done and (message := _read_turn_done(payload, data, self.reading)):
+            notes.check_turn_done(message)
+            self._in_lobby = False
+            return message
+        return None
 
 
 class DirectPlayDissector(_Aoe2Dissector, StreamDissector):

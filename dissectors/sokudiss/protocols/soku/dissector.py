@@ -43,21 +43,26 @@ class SokuDissector(DatagramDissector):
         return detect(evidence)
 
     def datagram(self, payload: Payload) -> Iterable[Message]:
+        return (self.whole_message(payload) or self._slow_path(payload),)
+
+    def whole_message(self, payload: Payload) -> Message | None:
+        """Nearly all traffic is a whole GAME_INPUT."""
         data = payload.data
-        # Nearly all traffic is a whole GAME_INPUT.
-        if len(data) > 8 and data[1] == 3 and not self._sokuroll_senders:
-            read = _read_battle_input if data[6] == BATTLE else _read_select_input
-            message, sender = read(payload, data, self.reading), data[0]
-            if message and sender == CLIENT_GAME:
-                if self._may_have_spectators and self._client_input:
-                    self._check_for_torn_ack(message, self._client_input)
-                else:
-                    self._client_input = message
-                return (message,)
-            if message and sender == HOST_GAME and not self._carries_replays:
-                self._host_input = message
-                return (message,)
-        return (self._slow_path(payload),)
+        if len(data) <= 8 or data[1] != 3 or self._sokuroll_senders:
+            return None
+        read = _read_battle_input if data[6] == BATTLE else _read_select_input
+        sender = data[0]
+        if sender == CLIENT_GAME and (message := read(payload, data, self.reading)):
+            if self._may_have_spectators and self._client_input:
+                self._check_for_torn_ack(message, self._client_input)
+            else:
+                self._client_input = message
+            return message
+        is_host = sender == HOST_GAME and not self._carries_replays
+        if is_host and (message := read(payload, data, self.reading)):
+            self._host_input = message
+            return message
+        return None
 
     def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
         layout = message.layout

@@ -21,7 +21,7 @@ from tests.support.command import (
 )
 from tests.support.paths import SAMPLES, shared
 from tests.support.reading import frames_of
-from tools.synthetic import Recording
+from tools.synthetic import Recording, pcap_bytes
 
 EVERY_VIEW = [
     [],
@@ -87,6 +87,16 @@ def test_the_list_and_the_tree(game):
 def test_time_formats(game, name, shown):
     (line,) = in_subprocess(game, "-t", name, "-Y", "frame.number == 6", TZ="JST-9").lines
     assert line.split(" 192.")[0].split(None, 1)[1] == shown
+
+
+def test_every_listed_line_starts_with_its_frame_and_time_whatever_the_clock_does(tmp_path):
+    frames = frames_of(SAMPLES / "soku_synthetic.pcap")[:2500]
+    steps = {1200: -3_400_000_000, 1500: 7_000_001_000, 2100: -60_000_000_000}
+    for first, step in steps.items():
+        frames[first:] = [frame._replace(time=frame.time + step) for frame in frames[first:]]
+    (path := tmp_path / "steps.pcap").write_bytes(pcap_bytes(frames))
+    expected = [f"{f.number:6} {(f.time - frames[0].time) / 1e9:11.6f}" for f in frames]
+    assert [line[:18] for line in sokudiss(path, "--list").lines] == expected
 
 
 @needs_tshark

@@ -5,7 +5,9 @@ from random import Random
 import pytest
 
 from sokudiss.limits import SECOND
+from sokudiss.protocols.aoe2.dissector import Aoe2Dissector
 from sokudiss.protocols.retroarch import dissector as retroarch
+from sokudiss.protocols.soku.dissector import SokuDissector
 from sokudiss.sessions import tcp_meter
 from sokudiss.transport.duplicates.screen import Screen
 from sokudiss.transport.tcp_connection import TcpConnection
@@ -49,6 +51,16 @@ def test_tcp_reads_the_same_the_long_way(name, spoil, seed, monkeypatch):
     monkeypatch.setattr(TcpConnection, "add_if_next", lambda *_: False)
     monkeypatch.setattr(TcpConnection, "nothing_due_until", 0)
     monkeypatch.setattr(retroarch, "_JOYPAD_HEAD", None)
+    assert short == results(frames)
+
+
+@pytest.mark.parametrize("spoil", SPOILERS)
+@pytest.mark.parametrize("name", ["soku_synthetic", "aoe2_synthetic"])
+def test_udp_reads_the_same_the_long_way(name, spoil, monkeypatch):
+    frames = spoil(frames_of(SAMPLES / f"{name}.pcap")[:600], Random(2))
+    short = results(frames)
+    for dissector in (SokuDissector, Aoe2Dissector):
+        monkeypatch.setattr(dissector, "whole_message", lambda *_: None)
     assert short == results(frames)
 
 

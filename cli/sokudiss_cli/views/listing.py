@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 from sokudiss.dissection.message import Message
+from sokudiss.limits import SECOND
 from sokudiss.protocols import registry
 from sokudiss.text import printable
 from sokudiss.transport.path import Path
 from sokudiss_cli.views.hexdump import Dumper
 from sokudiss_cli.views.printer import Palette, Printer
-from sokudiss_cli.views.times import TimeFormat
+from sokudiss_cli.views.times import DIGITS, BySecond, TimeFormat
 
 if TYPE_CHECKING:
     from sokudiss.layout import Layout
@@ -39,6 +40,8 @@ class Listing(Printer):
 
     def texts(self, messages: Iterable[Message]) -> Iterator[str]:
         kinds, time_of, dim, dumper = self._kinds, self._time_of, self._palette.dim, self._dumper
+        # Neighbouring lines mostly share the thousands of their frame number, and their second.
+        thousands, second, before, between = 0, -SECOND, "", ""
         for message in messages:
             try:
                 middle, summarise, has_text = kinds[message.path][message.layout]
@@ -51,8 +54,18 @@ class Listing(Printer):
             if has_text and (len(summary) > _LONGEST_SUMMARY or not summary.isprintable()):
                 ellipsis = "…" if len(summary) > _LONGEST_SUMMARY else ""
                 summary = printable(summary[:_LONGEST_SUMMARY]) + ellipsis
-            number = f"{message.payload.raw[0]}".rjust(6)
-            line = f"{dim}{number} {time_of(message)}{middle}{summary}\n"
+            number, within = message.payload.raw[0] - thousands, message.time - second
+            if 0 <= within < SECOND and 0 <= number < 1000:
+                line = (
+                    f"{before}{DIGITS[number]}{between}{DIGITS[within // 1_000_000]}"
+                    f"{DIGITS[within // 1000 % 1000]}{middle}{summary}\n"
+                )
+            else:
+                number += thousands
+                line = f"{dim}{number:6} {time_of(message)}{middle}{summary}\n"
+                if number >= 1000 and isinstance(time_of, BySecond):
+                    thousands, before = number - number % 1000, f"{dim}{number // 1000:3}"
+                    second, between = time_of.start, f" {time_of.lead}"
             yield (
                 line
                 if summary and not message.notes and not dumper

@@ -10,7 +10,7 @@ from sokudiss.text import epoch
 
 TIME_FORMATS = ("r", "a", "ad", "u", "ud", "d", "dd", "e")
 TimeFormat = Callable[[Message], str]
-_THOUSAND = [f"{number:03d}" for number in range(1000)]
+DIGITS = [f"{number:03d}" for number in range(1000)]
 
 
 def date_and_time(seconds: int, zone: tzinfo | None = UTC) -> str:
@@ -32,26 +32,27 @@ def _since_displayed() -> TimeFormat:
     return since
 
 
-def _by_the_second(origin: Callable[[], int], seconds: Callable[[int], str]) -> TimeFormat:
+class BySecond:
     """Formatting a number costs more than the rest of a line, so it is done once a second."""
-    start, lead = -SECOND, ""
 
-    def text(message: Message) -> str:
-        nonlocal start, lead
-        within = message.time - start
-        if within >= 1_000_000_000 or within < 0:
-            whole, within = divmod(message.time - origin(), SECOND)
+    def __init__(self, origin: Callable[[], int], seconds: Callable[[int], str]) -> None:
+        self._origin, self._seconds = origin, seconds
+        self.start, self.lead = -SECOND, ""
+        """The latest second, and its text up to the fraction."""
+
+    def __call__(self, message: Message) -> str:
+        within = message.time - self.start
+        if not 0 <= within < SECOND:
+            whole, within = divmod(message.time - self._origin(), SECOND)
             if whole < 0:
                 return f"{whole + within / SECOND:11.6f}"
-            start, lead = message.time - within, seconds(whole) + "."
-        return f"{lead}{_THOUSAND[within // 1_000_000]}{_THOUSAND[within // 1000 % 1000]}"
-
-    return text
+            self.start, self.lead = message.time - within, self._seconds(whole) + "."
+        return f"{self.lead}{DIGITS[within // 1_000_000]}{DIGITS[within // 1000 % 1000]}"
 
 
 def time_format(name: str, clock: Clock) -> TimeFormat:
     if name == "r":
-        return _by_the_second(lambda: clock.start, "{:4}".format)
+        return BySecond(lambda: clock.start, "{:4}".format)
     if name == "d":
         clock.keep_gaps()
         return lambda message: f"{clock.gap(message.frame) / SECOND:11.6f}"
@@ -60,4 +61,4 @@ def time_format(name: str, clock: Clock) -> TimeFormat:
     if name == "e":
         return lambda message: epoch(message.payload.record.time) or "-"
     zone, start = UTC if name[0] == "u" else None, 0 if name.endswith("d") else 11
-    return _by_the_second(lambda: 0, lambda seconds: date_and_time(seconds, zone)[start:])
+    return BySecond(lambda: 0, lambda seconds: date_and_time(seconds, zone)[start:])

@@ -110,12 +110,12 @@ def test_idle_flows_are_forgotten():
 
 
 def test_an_exception_costs_one_message_and_is_reported(monkeypatch, tmp_path):
-    datagram = SokuDissector.datagram
+    whole_message = SokuDissector.whole_message
 
     def faulty(self, payload):
-        return 1 / 0 if payload.frame in (1, 9) else datagram(self, payload)
+        return 1 / 0 if payload.frame in (1, 9) else whole_message(self, payload)
 
-    monkeypatch.setattr(SokuDissector, "datagram", faulty)
+    monkeypatch.setattr(SokuDissector, "whole_message", faulty)
     path = touhou.joined().save(tmp_path / "game.pcap")
     with pytest.raises(ZeroDivisionError):
         messages_of(path)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sokudiss.dissection.message import Message
 from sokudiss.layout import Layout, Reading
 from sokudiss.layout.compiler import DECODE_ERRORS, compile_function
-from sokudiss.transport.path import Payload
+from sokudiss.transport.path import Payload, blanks
 
 Reader = Callable[[Payload, bytes, Reading], Message | None]
 """Returns None unless the bytes are exactly one whole message."""
@@ -20,7 +20,7 @@ def decode(payload, data, reading):
         return None
     if position != len(data) or payload.missing:
         return None
-    message = uninitialised(Message)
+    message = next(blank_messages)
     message.payload = payload
     message.path = payload.path
     message.time = payload.time
@@ -30,7 +30,7 @@ def decode(payload, data, reading):
     message.notes = message.parts = message.pieces = ()
     return message
 """
-_NAMES = {"DECODE_ERRORS": DECODE_ERRORS, "Message": Message, "uninitialised": object.__new__}
+_NAMES = {"DECODE_ERRORS": DECODE_ERRORS, "blank_messages": blanks(Message)}
 
 
 class _Readers(dict[type[Layout], Reader]):

@@ -271,10 +271,11 @@ class Pipeline:
 
     def _tick(self, now: int, frame: int) -> Iterator[Message]:
         self._ticked = now
-        yield from self._router.tick(now, frame)
+        if self._router.has_timers:
+            yield from self._router.tick(now, frame)
         # A sweep looks at every flow, so a jumping clock must not set one off for each packet.
-        is_affordable = frame - self._swept_frame >= len(self.network.flows) // 16
-        if abs(now - self._swept) > _SWEEP_TIME and is_affordable:
+        is_due = abs(now - self._swept) > _SWEEP_TIME
+        if is_due and frame - self._swept_frame >= len(self.network.flows) // 16:
             yield from self._sweep(now, frame)
         if self._runner:
             queue = self._router.queue

@@ -90,12 +90,14 @@ class Router:
             return tcp.reader.dissector
         return udp.dissector if (udp := self._udp.get(path.flow)) else None
 
+    @property
+    def has_timers(self) -> bool:
+        return bool(self.queue or self._with_timers)
+
     def tick(self, now: int, frame: int) -> Iterator[Message]:
         """Run the timeouts of the queue and of TCP connections."""
         if self.queue:
             yield from self.drain_queue(now)
-        if not self._with_timers:
-            return
         # A clock that jumps back and forth must not cost a visit to every connection per packet.
         is_too_soon = frame - self._last_tick_frame < len(self._with_timers) // 16
         if now <= self._latest_tick and is_too_soon:

@@ -94,13 +94,16 @@ class Pace:
     def advance(self, at: Moment, frames: int) -> int:
         """Return the stall that these frames ended, or 0."""
         before, time = self.latest, at.time
-        if before and before.time != self._timed_to:
-            self._add_steady_time()
+        if before:
+            # _add_steady_time, inlined for speed.
+            self._time += before.time - self._timed_to
+            self._timed_to = before.time
         if time >= self._second_end:
             self.flush()
             self._first, self._second_end = mark(before or at), time - time % SECOND + SECOND
         self.latest, self._timed_to = at, time
-        self.steady_until = min(time + self._steady_for, self._second_end)
+        until = time + self._steady_for
+        self.steady_until = until if until < self._second_end else self._second_end
         if before is None or (gap := time - before.time) < 0:
             self.is_waiting = False
             return 0

@@ -11,7 +11,7 @@ from sokudiss.transport import ip, tunnels
 from sokudiss.transport.flows import FlowTable, address_text
 from sokudiss.transport.fragments import Defragmenter
 from sokudiss.transport.link import IPV4_TYPE, LINK_TYPES, ip_packet
-from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment, Transport
+from sokudiss.transport.path import SYN, IcmpError, Path, Payload, Segment, Transport, blanks
 from sokudiss.transport.transfers import BULK_PACKET, Transfers
 
 NOT_IP, IPSEC, UNKNOWN_LINK_TYPE = "not IP", "IPsec", "link type"
@@ -25,7 +25,7 @@ _DONT_FRAGMENT, _IPV4 = 0x4000, int.from_bytes(IPV4_TYPE)
 # No packet is set aside before there are this many flows, so that the overview has some to list.
 _FLOWS_BEFORE_CROWD = 500
 _tcp_header = Struct("!4xIIxBH").unpack_from
-_uninitialised = object.__new__
+_blank_payloads, _blank_segments = blanks(Payload), blanks(Segment)
 
 _Unpack = Callable[[bytes], tuple[Any, ...]]
 
@@ -120,7 +120,7 @@ class NetworkDecoder:
                         self.transfers.count(path, time, size)
                 path.packets += 1
                 path.last_time = time
-                payload = _uninitialised(Payload)
+                payload = next(_blank_payloads)
                 payload.raw, payload.time, payload.path = frame, time, path
                 payload.data = data[data_start:end]
                 payload.earlier = ()
@@ -234,7 +234,7 @@ class NetworkDecoder:
             path = self._path("tcp", key, time, size + missing)
             if path.ignored and not body[13] & SYN:
                 return None
-        segment = _uninitialised(Segment)
+        segment = next(_blank_segments)
         segment.raw, segment.time, segment.path = frame, time, path
         segment.sequence, segment.acknowledgement, segment.flags, segment.window = _tcp_header(body)
         segment.options, segment.data = body[20:start], body[start:]

@@ -1,8 +1,9 @@
 """One direction of a flow, with its datagrams, segments and events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import Enum
-from typing import Literal, NamedTuple
+from itertools import repeat, starmap
+from typing import Literal, NamedTuple, TypeVar
 
 from sokudiss.capture.frame import Frame, RawFrame
 from sokudiss.transport.addresses import Endpoint
@@ -10,6 +11,7 @@ from sokudiss.transport.proxy import ProxyHeader
 
 Transport = Literal["udp", "tcp"]
 UNSPECIFIED = frozenset({"0.0.0.0", "::"})
+_Slotted = TypeVar("_Slotted")
 
 
 class Path:
@@ -80,6 +82,11 @@ class Path:
 
     def __str__(self) -> str:
         return f"{self.source} → {self.destination}"
+
+
+def blanks(kind: type[_Slotted]) -> Iterator[_Slotted]:
+    """Instances with no attribute set, for fast paths that inline `__init__`."""
+    return starmap(object.__new__, repeat((kind,)))
 
 
 class Payload:

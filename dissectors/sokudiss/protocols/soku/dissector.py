@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
 
 _read_battle_input, _read_select_input = READERS[game.GameInput], READERS[game.SelectInput]
+_read_chain = READERS[joining.Chain]
 
 
 class SokuDissector(DatagramDissector):
@@ -46,9 +47,11 @@ class SokuDissector(DatagramDissector):
         return (self.whole_message(payload) or self._slow_path(payload),)
 
     def whole_message(self, payload: Payload) -> Message | None:
-        """Nearly all traffic is a whole GAME_INPUT."""
+        """Nearly all traffic between players is a whole GAME_INPUT, and the rest is CHAIN."""
         data = payload.data
-        if len(data) <= 8 or data[1] != 3 or self._sokuroll_senders:
+        if len(data) <= 8:
+            return self._whole_chain(payload) if data[:1] == b"\4" else None
+        if data[1] != 3 or self._sokuroll_senders:
             return None
         read = _read_battle_input if data[6] == BATTLE else _read_select_input
         sender = data[0]
@@ -70,6 +73,11 @@ class SokuDissector(DatagramDissector):
             layout = game.TornReplay
         framing = message.payload.data.removesuffix(message.data)
         yield Patch(message.payload, framing + scrubber.clean(layout, message.data))
+
+    def _whole_chain(self, payload: Payload) -> Message | None:
+        if message := _read_chain(payload, payload.data, self.reading):
+            self._learn(message)
+        return message
 
     def _check_for_torn_ack(self, message: Message, before: Message) -> None:
         step = message.fields["frame_id"] - before.fields["frame_id"]
@@ -103,10 +111,10 @@ class SokuDissector(DatagramDissector):
 
     def _learn(self, message: Message) -> None:
         layout, fields = message.layout, message.fields
-        if layout is game.GameReplayRequest:
-            self._carries_replays = True
-        elif layout is joining.Chain:
+        if layout is joining.Chain:
             self._may_have_spectators = joining.spectators(fields["spectator_count"]) != 0
+        elif layout is game.GameReplayRequest:
+            self._carries_replays = True
         elif layout in rollback.SOKUROLL:
             self._sokuroll_senders.add(message.path)
         elif layout is joining.InitRequest:

@@ -101,8 +101,8 @@ class LockstepMeter:
             is_captured = ack <= self._ack and ack not in self._skipped_acks
             if not is_captured:
                 self._client_packets += self._saw_last_ack
-            elif ack % _SAMPLE_EVERY == 0 and is_prompt(gap):
-                self._up.answered(message, self._acks.answer(ack))
+            elif ack % _SAMPLE_EVERY == 0 and is_prompt(gap) and (sent := self._acks.answer(ack)):
+                self._up.round_trip(message, time - sent.time, sent)
             self._saw_last_ack = is_captured
         if (match := self._match) and not message.payload.missing:
             match.played.add(frame, words := fields["inputs"])
@@ -147,8 +147,8 @@ class LockstepMeter:
 
     def _sample(self, ack: Message, gap: int) -> None:
         """An acknowledgement ends a round trip from the host, and begins one from the client."""
-        sent = self._frames.answer(self._ack)
-        self._down.answered(ack, sent if is_prompt(gap) else None)
+        if (sent := self._frames.answer(self._ack)) and is_prompt(gap):
+            self._down.round_trip(ack, ack.time - sent.time, sent)
         self._acks.ask(self._ack, ack)
 
     def _silence(self, message: Message) -> int:

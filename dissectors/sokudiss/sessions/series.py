@@ -1,5 +1,6 @@
 """Measurements over time, in bounded memory."""
 
+from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
@@ -80,13 +81,13 @@ class Distribution:
 
     def __init__(self) -> None:
         self._bins: Counter[int] = Counter()
-        self._unbinned: list[int] = []
+        self._unbinned = array("d")
         self.count = 0
         self.largest = 0
         self._cumulative: tuple[list[int], list[int]] | None = None
 
     def extend(self, values: Sequence[int]) -> None:
-        self._unbinned += values
+        self._unbinned.extend(values)
         self._cumulative = None
         self.count += len(values)
         self.largest = max(self.largest, *values)
@@ -95,7 +96,7 @@ class Distribution:
 
     def _bin(self) -> None:
         self._bins.update([round(100 * log(value + 1)) for value in self._unbinned])
-        self._unbinned.clear()
+        del self._unbinned[:]
 
     def quantile(self, share: float) -> float:
         if not self._cumulative:

@@ -96,7 +96,6 @@ class NetworkDecoder:
                 kind, first, size, fragment, protocol, key, udp_size = read_headers(data)
             except struct.error:
                 first = 0
-            payload: Payload | None
             # Most frames are whole, unfragmented IPv4 without options. That is the fast path.
             if (
                 first != 0x45
@@ -105,37 +104,36 @@ class NetworkDecoder:
                 or size < 28
                 or (end := ip_start + size) > len(data)
             ):
-                payload = self._decode_slowly(frame, time)
-            elif protocol == 17 and udp_size == size - 20:  # UDP
-                if (path := udp_paths.get(key)) is None:
-                    if not set_aside("udp", key, frame, time, data[udp_start:end]):
-                        yield from filter(None, [self._decode_slowly(frame, time)])
-                    continue
-                # _path and Payload.__init__, inlined for speed.
-                if not path.protocol:
-                    before = time - path.longest_gap
-                    if path.last_time < before and path.reverse.last_time < before:
-                        path.measure_gap(time)
-                    if size >= BULK_PACKET:
-                        self.transfers.count(path, time, size)
-                path.packets += 1
-                path.last_time = time
-                payload = next(_blank_payloads)
-                payload.raw, payload.time, payload.path = frame, time, path
-                payload.data = data[data_start:end]
-                payload.earlier = ()
-                payload.missing = payload.start = 0
-                yield payload
-                continue
+                protocol = 0
             elif protocol == 6:  # TCP
                 body = data[udp_start:end]
-                if key not in tcp_paths and set_aside("tcp", key, frame, time, body):
-                    continue
-                payload = self._segment(frame, time, key, body, 0)
-            else:
-                payload = self._decode_slowly(frame, time)
-            if payload is not None:
-                yield payload
+                is_lone = key not in tcp_paths and set_aside("tcp", key, frame, time, body)
+                if not is_lone and (segment := self._segment(frame, time, key, body, 0)):
+                    yield segment
+                continue
+            if protocol != 17 or udp_size != size - 20:  # Not plain UDP
+                if other := self._decode_slowly(frame, time):
+                    yield other
+                continue
+            if (path := udp_paths.get(key)) is None:
+                if not set_aside("udp", key, frame, time, data[udp_start:end]):
+                    yield from filter(None, [self._decode_slowly(frame, time)])
+                continue
+            # _path and Payload.__init__, inlined for speed.
+            if not path.protocol:
+                before = time - path.longest_gap
+                if path.last_time < before and path.reverse.last_time < before:
+                    path.measure_gap(time)
+                if size >= BULK_PACKET:
+                    self.transfers.count(path, time, size)
+            path.packets += 1
+            path.last_time = time
+            payload = next(_blank_payloads)
+            payload.raw, payload.time, payload.path = frame, time, path
+            payload.data = data[data_start:end]
+            payload.earlier = ()
+            payload.missing = payload.start = 0
+            yield payload
         self.clock = time
 
     def _set_aside(

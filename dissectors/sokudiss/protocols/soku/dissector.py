@@ -61,11 +61,11 @@ class SokuDissector(DatagramDissector):
             else:
                 self._client_input = message
             return message
-        is_host = sender == HOST_GAME and not self._carries_replays
-        if is_host and (message := read(payload, data, self.reading)):
+        if sender != HOST_GAME or self._carries_replays:
+            return None
+        if message := read(payload, data, self.reading):
             self._host_input = message
-            return message
-        return None
+        return message
 
     def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
         layout = message.layout

@@ -13,7 +13,6 @@ from benchmarks.crowds import busy_server, foreign_flows, port_scan
 from sokudiss.capture.file import CaptureFile
 from sokudiss.capture.frame import Frame
 from sokudiss.limits import MILLISECOND, SECOND
-from tools.fuzz.loads import LOADS
 from tools.synthetic import pcap_bytes
 
 FOLDER = Path(tempfile.gettempdir(), "sokudiss-benchmarks")
@@ -59,6 +58,9 @@ def _save(frames: list[Frame], path: Path) -> None:
 
 
 def _make(kind: str, size: int, path: Path) -> None:
+    # Not at the top: it loads every game, and a child's peak memory starts from its parent's.
+    from tools.fuzz.loads import LOADS
+
     if kind in _CROWDS:
         _save(_CROWDS[kind](size), path)
         return

@@ -205,4 +205,5 @@ def test_a_longer_battle_holds_no_more_memory():
 
     frames = soku.load(6000).frames()
     held(frames[:600])
-    assert held(frames) < held(frames[:600]) + 4096
+    # Each link's series keeps up to 240 of its round trips. One number a packet would be 150 KB.
+    assert held(frames) < held(frames[:600]) + 16_384

@@ -55,7 +55,8 @@ def test_a_game_that_takes_over_a_flow_is_found_as_soon(foreign, monkeypatch):
     assert_same_either_way(recording.frames(), monkeypatch)
 
 
-def test_a_first_segment_does_not_wait_anew_for_an_earlier_one(monkeypatch):
+@pytest.mark.parametrize("beside", [0, 500])
+def test_a_first_segment_does_not_wait_anew_for_an_earlier_one(beside, monkeypatch):
     recording = Recording()
     talks = {
         port: recording.connect((ONE[0], port), OTHER, handshake=False) for port in (4001, 4002)
@@ -64,9 +65,12 @@ def test_a_first_segment_does_not_wait_anew_for_an_earlier_one(monkeypatch):
         talk.send((ONE[0], port), b"\xee" * 30)
     for number in range(40):
         for port, talk in talks.items():
-            at = 1 + number / 60 + (port - 4000) / 1000
+            at = 3 + number / 60 + (port - 4000) / 1000
             talk.send((ONE[0], port), Input(frame_number=number, client_number=1), at)
-    assert_same_either_way(recording.frames(), monkeypatch)
+    # A UDP game moves the clock on while no TCP timer runs.
+    frames, game = recording.frames(), frames_of(SAMPLES / "soku_synthetic.pcap")[:beside]
+    game = [frame._replace(time=frame.time - game[0].time + frames[0].time) for frame in game]
+    assert_same_either_way(sorted([*frames, *game], key=lambda frame: frame.time), monkeypatch)
 
 
 def test_flows_that_go_on_are_counted_once():

@@ -103,9 +103,9 @@ class DatagramDissector(Dissector):
         raise NotImplementedError
 
     def whole_message(self, payload: Payload) -> Message | None:
-        """A short cut for the commonest datagrams: the one sound message that `datagram` gives.
+        """A fast path, tried first: decode a datagram that is exactly one message.
 
-        None sends the payload to `datagram`, so nothing may have been changed by then.
+        To pass the payload on to `datagram`, return None without having changed any state.
         """
         return None
 

@@ -271,8 +271,7 @@ class Pipeline:
 
     def _tick(self, now: int, frame: int) -> Iterator[Message]:
         self._ticked = now
-        if self._router.has_timers:
-            yield from self._router.tick(now, frame)
+        yield from self._router.tick(now, frame)
         # A sweep looks at every flow, so a jumping clock must not set one off for each packet.
         is_due = abs(now - self._swept) > _SWEEP_TIME
         if is_due and frame - self._swept_frame >= len(self.network.flows) // 16:

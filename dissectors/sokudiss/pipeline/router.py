@@ -90,12 +90,16 @@ class Router:
             return tcp.reader.dissector
         return udp.dissector if (udp := self._udp.get(path.flow)) else None
 
-    @property
-    def has_timers(self) -> bool:
-        return bool(self.queue or self._with_timers)
-
-    def tick(self, now: int, frame: int) -> Iterator[Message]:
+    def tick(self, now: int, frame: int) -> Iterable[Message]:
         """Run the timeouts of the queue and of TCP connections."""
+        if self.queue or self._with_timers:
+            return self._run_timers(now, frame)
+        # A segment that was set aside has no timer yet, and catches up to this time.
+        if now > self._latest_tick:
+            self._latest_tick = now
+        return ()
+
+    def _run_timers(self, now: int, frame: int) -> Iterator[Message]:
         if self.queue:
             yield from self.drain_queue(now)
         # A clock that jumps back and forth must not cost a visit to every connection per packet.

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from io import StringIO
+from struct import pack
 
 import pytest
 
@@ -97,6 +98,22 @@ def test_every_listed_line_starts_with_its_frame_and_time_whatever_the_clock_doe
     (path := tmp_path / "steps.pcap").write_bytes(pcap_bytes(frames))
     expected = [f"{f.number:6} {(f.time - frames[0].time) / 1e9:11.6f}" for f in frames]
     assert [line[:18] for line in sokudiss(path, "--list").lines] == expected
+
+
+def test_lines_from_just_before_1970_start_with_their_frame_and_time(tmp_path):
+    def block(kind, body):
+        body += bytes(-len(body) % 4)
+        return pack("<II", kind, len(body) + 12) + body + pack("<I", len(body) + 12)
+
+    # The interface's option 14, if_tsoffset, takes a second off every time.
+    blocks = [block(0x0A0D0D0A, pack("<IHHq", 0x1A2B3C4D, 1, 0, -1))]
+    blocks += [block(1, pack("<HHIHHqI", 1, 0, 0, 14, 8, -1, 0))]
+    for frame in frames_of(SAMPLES / "soku_synthetic.pcap")[:2]:
+        size = len(frame.data)
+        blocks += [block(6, pack("<5I", 0, 0, frame.number * 1000, size, size) + frame.data)]
+    (path := tmp_path / "early.pcapng").write_bytes(b"".join(blocks))
+    starts = [line[:18] for line in sokudiss(path, "--list").lines]
+    assert starts == ["     1    0.000000", "     2    0.001000"]
 
 
 @needs_tshark

@@ -41,7 +41,7 @@ class Listing(Printer):
     def texts(self, messages: Iterable[Message]) -> Iterator[str]:
         kinds, time_of, dim, dumper = self._kinds, self._time_of, self._palette.dim, self._dumper
         # Neighbouring lines mostly share the thousands of their frame number, and their second.
-        thousands, second, before, between = 0, -SECOND, "", ""
+        thousands, second, before, between = -1000, 0, "", ""
         for message in messages:
             try:
                 middle, summarise, has_text = kinds[message.path][message.layout]

@@ -11,6 +11,7 @@ from sokudiss.text import epoch
 TIME_FORMATS = ("r", "a", "ad", "u", "ud", "d", "dd", "e")
 TimeFormat = Callable[[Message], str]
 DIGITS = [f"{number:03d}" for number in range(1000)]
+_BEFORE_ANY_TIME = -(1 << 100)
 
 
 def date_and_time(seconds: int, zone: tzinfo | None = UTC) -> str:
@@ -37,7 +38,7 @@ class BySecond:
 
     def __init__(self, origin: Callable[[], int], seconds: Callable[[int], str]) -> None:
         self._origin, self._seconds = origin, seconds
-        self.start, self.lead = -SECOND, ""
+        self.start, self.lead = _BEFORE_ANY_TIME, ""
         """The latest second, and its text up to the fraction."""
 
     def __call__(self, message: Message) -> str:

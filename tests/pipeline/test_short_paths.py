@@ -7,6 +7,7 @@ import pytest
 from sokudiss.limits import SECOND
 from sokudiss.protocols.aoe2.dissector import Aoe2Dissector
 from sokudiss.protocols.retroarch import dissector as retroarch
+from sokudiss.protocols.rtype.dissector import RTypeDissector
 from sokudiss.protocols.soku.dissector import SokuDissector
 from sokudiss.sessions import tcp_meter
 from sokudiss.transport.duplicates.screen import Screen
@@ -55,11 +56,11 @@ def test_tcp_reads_the_same_the_long_way(name, spoil, seed, monkeypatch):
 
 
 @pytest.mark.parametrize("spoil", SPOILERS)
-@pytest.mark.parametrize("name", ["soku_synthetic", "aoe2_synthetic"])
+@pytest.mark.parametrize("name", ["soku_synthetic", "aoe2_synthetic", "rtype_release_game"])
 def test_udp_reads_the_same_the_long_way(name, spoil, monkeypatch):
     frames = spoil(frames_of(SAMPLES / f"{name}.pcap")[:600], Random(2))
     short = results(frames)
-    for dissector in (SokuDissector, Aoe2Dissector):
+    for dissector in (SokuDissector, Aoe2Dissector, RTypeDissector):
         monkeypatch.setattr(dissector, "whole_message", lambda *_: None)
     assert short == results(frames)
 

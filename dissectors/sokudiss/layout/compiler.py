@@ -150,6 +150,8 @@ class _Compiler:
         value = source.variable()
         if type(field) is Masked and not field.sign_bit:
             self._emit(f"{value} = ({self._earlier(field.of)} & {field.mask}) >> {field.shift}")
+        elif isinstance(field, Bytes) and type(field).read is Bytes.read and field.size is None:
+            self._emit(f"{value}, position = data[position:], len(data)")
         elif type(field) is EndedText and _is_simple_text(field):
             self._emit(f"stop = data.find({field.terminator[0]}, position)")
             source.fail_if("stop < 0")

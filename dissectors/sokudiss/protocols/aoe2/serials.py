@@ -74,8 +74,8 @@ class SerialTracker:
         elif (is_new := self._out_of_order(message, serial)) is not None:
             return is_new
         self._numbers.receive(serial, message)
-        sent = self._sent
-        sent[serial] = message.frame, message.time, fields["command"], fields["communication_turn"]
+        sent, frame = self._sent, message.payload.raw[0]
+        sent[serial] = frame, message.time, fields["command"], fields["communication_turn"]
         if serial not in self._acknowledged_early:
             self.unacknowledged[serial] = message
         if len(sent) > 2 * WINDOW:

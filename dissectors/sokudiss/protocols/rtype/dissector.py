@@ -54,6 +54,12 @@ class RTypeDissector(DatagramDissector):
             return (self._undecoded(payload, "it does not start with the magic"),)
         return (self._connected(payload),)
 
+    def whole_message(self, payload: Payload) -> Message | None:
+        """A release frame with only one trailer, so not several that offload has joined."""
+        data = payload.data
+        is_one_frame = self._is_release and data.find(TRAILER) == len(data) - len(TRAILER)
+        return self._frame(payload) if is_one_frame and data[:4] == release.MASKED_MAGIC else None
+
     def rewrite(self, message: Message, scrubber: Scrubber) -> Iterable[Patch]:
         if message.data == message.payload.data:
             return super().rewrite(message, scrubber)

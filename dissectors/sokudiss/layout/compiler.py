@@ -1,6 +1,6 @@
 """Turning a layout's `fields_desc` into a Python function, since Scapy is too slow per packet.
 
-A run of fixed fields becomes one struct unpack. Conditions, groups, lists and terminated text are
+A run of fixed fields becomes one struct unpack. Conditions, groups, lists and most text are
 inlined, and any other field is read by its own `read`.
 """
 
@@ -17,7 +17,7 @@ from sokudiss.layout.layout import Layout, members
 from sokudiss.layout.lists import MAX_ITEMS, ListOf
 from sokudiss.layout.numbers import Masked, Number
 from sokudiss.layout.scapy_fields import Member
-from sokudiss.layout.strings import CodePage, EndedText
+from sokudiss.layout.strings import CodePage, CountedText, EndedText
 
 Decoder = Callable[[bytes, int, Reading], tuple[dict[str, Any], int]]
 """Given data and a position, returns the fields and where they end."""
@@ -145,7 +145,8 @@ class _Compiler:
             return self._fixed([field])[0]
         if field.sole_layout and may_nest:
             return _Compiler(source).layout(field.sole_layout)
-        if type(field) is ListOf and may_nest and (items := self._list(field)):
+        may_inline = may_nest and type(field).read is ListOf.read
+        if may_inline and isinstance(field, ListOf) and (items := self._list(field)):
             return items
         value = source.variable()
         if type(field) is Masked and not field.sign_bit:
@@ -157,6 +158,11 @@ class _Compiler:
             source.fail_if("stop < 0")
             codec = f"{field.encoding!r}, 'backslashreplace'"
             self._emit(f"{value}, position = data[position:stop].decode({codec}), stop + 1")
+        elif type(field) is CountedText and not isinstance(field.encoding, CodePage):
+            size = self._value(field.prefix)
+            source.fail_if(f"not 0 <= {size} <= len(data) - position")
+            codec = f"{field.encoding!r}, 'backslashreplace'"
+            self._emit(f"{value} = data[position:(position := position + {size})].decode({codec})")
         else:
             read, fields = source.constant(field.read), self._stored()
             self._emit(f"{value}, position = {read}(data, position, {fields}, reading)")

@@ -1,5 +1,6 @@
 """Sorting flows into games. A game has a flow for each pair of peers, and more for the join."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from sokudiss.dissection.game import Game
@@ -51,8 +52,8 @@ class Aoe2Analysis(Analysis):
 
     def __init__(self, protocol: Game, context: Context) -> None:
         super().__init__(protocol, context)
-        self._channels: dict[tuple[Path, int], tuple[Aoe2Session, Channel]] = {}
-        """By path and sender's id."""
+        self._channels: dict[Path, dict[int, tuple[Aoe2Session, Channel]]] = defaultdict(dict)
+        """By path, then by sender's id."""
         self._latest_on: dict[Path, Channel] = {}
         self._games: dict[Endpoint | str, Aoe2Session] = {}
         """The latest game of each endpoint, and of each address."""
@@ -65,7 +66,7 @@ class Aoe2Analysis(Analysis):
     def message(self, message: Message) -> None:
         network_id = message.fields.get("network_source_id")
         if network_id is not None:
-            found = self._channels.get((message.path, network_id))
+            found = self._channels[message.path].get(network_id)
             if found or (found := self._open_channel(message, network_id)):
                 game, channel = found
                 game.latest = message
@@ -101,7 +102,7 @@ class Aoe2Analysis(Analysis):
         game = self._merged(current, message)
         if not game or not (channel := game.match.channel_for(message, network_id)):
             return None
-        self._channels[path, network_id], self._latest_on[path] = (game, channel), channel
+        self._channels[path][network_id], self._latest_on[path] = (game, channel), channel
         self._register(game, path, [*ends, *(end.address for end in ends)])
         return game, channel
 
@@ -148,8 +149,8 @@ class Aoe2Analysis(Analysis):
         for other in others:
             game.absorb(other)
             self._games |= {key: game for key, known in self._games.items() if known is other}
-            moved = {key: own for key, (known, own) in self._channels.items() if known is other}
-            self._channels |= {key: (game, channel) for key, channel in moved.items()}
+            for by_id in self._channels.values():
+                by_id |= {n: (game, own) for n, (known, own) in by_id.items() if known is other}
         return game
 
     def _register(self, game: Aoe2Session, path: Path, keys: Iterable[Endpoint | str]) -> None:

@@ -38,7 +38,7 @@ class Lockstep:
         """As the host set them, in milliseconds."""
         self.turn_length_changes = 0
         self._shown_length = self._shown_changes = 0
-        self.stall_after = RULES.stall_after
+        self._set_stall_time(RULES.stall_after)
         self.check_at = _NEVER
         """If no turn is closed by this time the game has halted, so call `classify_halt`."""
         self.is_paused = False
@@ -64,9 +64,7 @@ class Lockstep:
         self.turn_length = length
         self.shortest_turn = min(self.shortest_turn or length, length)
         self.longest_turn = max(self.longest_turn, length)
-        self.stall_after = max(RULES.stall_after, 3 * length * MILLISECOND)
-        for channel in self._channels:
-            channel.link.set_stall_time(self.stall_after)
+        self._set_stall_time(max(RULES.stall_after, 3 * length * MILLISECOND))
         is_large = abs(length - self._shown_length) >= _LARGE_CHANGE * self._shown_length
         if is_large and self._shown_changes < _SHOWN_CHANGES:
             self._shown_length = length
@@ -79,7 +77,7 @@ class Lockstep:
         step, time = turn - player.turn, message.time
         if player.turn < 0:
             self.first_turn = turn if self.first_turn < 0 else self.first_turn
-        elif abs(step) > _LONGEST_JUMP:
+        elif step > _LONGEST_JUMP or step < -_LONGEST_JUMP:
             # A hole in the capture, a restart or a damaged number: the next message will tell.
             unconfirmed, player.unconfirmed_turn = player.unconfirmed_turn, turn
             if unconfirmed is None or turn <= unconfirmed:
@@ -92,8 +90,7 @@ class Lockstep:
         if turn > self.turn:
             self._reach(turn, time)
         player.turn, player.turn_time, player.unconfirmed_turn = turn, time, None
-        # Early enough that a waiting peer is excused before its own wait counts as a stall.
-        self._last_progress, self.check_at = message, time + self.stall_after * 7 // 10
+        self._last_progress, self.check_at = message, time + self._halt_after
 
     def judge_frame_time(self, player: Player, message: Message, frame_time: int) -> None:
         """Report a machine that stays slow, by its own account in TURN_DONE."""
@@ -147,6 +144,13 @@ class Lockstep:
             # Once somebody has left, the game may simply be over.
             if self._is_idle and not any(p.left_at for p in self._roster.by_id.values()):
                 self._report_pause(end, is_over=False)
+
+    def _set_stall_time(self, nanoseconds: int) -> None:
+        self.stall_after = nanoseconds
+        # Early enough that a waiting peer is excused before its own wait counts as a stall.
+        self._halt_after = nanoseconds * 7 // 10
+        for channel in self._channels:
+            channel.link.set_stall_time(nanoseconds)
 
     def _playing(self) -> set[Player]:
         oldest = max(0, self.turn - _LEFT_BEHIND)

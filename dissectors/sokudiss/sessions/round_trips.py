@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import takewhile
-from operator import sub
 from typing import Any, TypeVar
 
 from sokudiss.limits import MILLISECOND, SECOND, limit
@@ -81,8 +80,10 @@ class RoundTrips(Distribution):
         self._samples = []
         self.extend(samples)
         before = samples[0] if self._last_sample is None else self._last_sample
-        self._jitter_total += sum(map(abs, map(sub, samples, [before, *samples])))
-        self._last_sample = samples[-1]
+        for sample in samples:
+            self._jitter_total += abs(sample - before)
+            before = sample
+        self._last_sample = before
         samples.sort()
         self.series.add(self._first.time, sum(samples), len(samples), samples[-1])
         self._watch_lag(samples[len(samples) // 2], samples[-1])
@@ -122,7 +123,9 @@ class RoundTrips(Distribution):
         if not median:
             # Only a clock that stands still gives that.
             return
-        best = self._best = median if self._best is None else min(self._best, median)
+        if self._best is None or median < self._best:
+            self._best = median
+        best = self._best
         if len(self._opening) < _OPENING_SECONDS:
             self._opening.append(Lag(self._first, mark(self._latest), best, median, worst))
         lag = self._lag

@@ -26,7 +26,7 @@ class BoundedDict(dict[K, V]):
         self._size = size
 
     def __setitem__(self, key: K, value: V) -> None:
-        super().__setitem__(key, value)
+        dict.__setitem__(self, key, value)
         if len(self) > self._size:
             del self[next(iter(self))]
 

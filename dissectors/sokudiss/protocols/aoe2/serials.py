@@ -5,6 +5,7 @@ Every copy of a message is acknowledged, so a resend that draws two acknowledgem
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
@@ -22,6 +23,7 @@ _QUICKEST_RESEND = 250 * MILLISECOND
 # A round trip that varies by this much reorders messages and causes needless resends.
 _HIGH_JITTER = _QUICKEST_RESEND // 2
 _TIMED_EVERY = SECOND
+_MOST_REMEMBERED = 2 * WINDOW
 _TIMEOUT, _RECENT = 5 * SECOND, 30 * SECOND
 # A peer cannot close a turn this far beyond that of a message it lacks.
 TURNS_AHEAD = 4
@@ -79,8 +81,8 @@ class SerialTracker:
         sent[serial] = frame, message.time, fields["command"], fields["communication_turn"]
         if serial not in self._acknowledged_early:
             self.unacknowledged[serial] = message
-        if len(sent) > 2 * WINDOW:
-            self._sent = sent = dict(list(sent.items())[WINDOW:])
+        if len(sent) > _MOST_REMEMBERED:
+            self._sent = sent = dict(islice(sent.items(), WINDOW, None))
             self.unacknowledged = {n: at for n, at in self.unacknowledged.items() if n in sent}
         return True
 

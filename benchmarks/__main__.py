@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import shutil
+import statistics
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +17,7 @@ from benchmarks.timing import (
     output_of,
     released,
     sokudiss,
+    times_as_fast,
     tshark,
 )
 
@@ -81,11 +83,9 @@ def release(runs: int) -> Iterator[Row]:
     yield f"As fast as {RELEASE}", "`--list`", "Overview"
     for game in _GAMES:
         path = capture(game, _MESSAGES)
-        pairs = (
-            median_seconds([sokudiss(path, *flags), released(path, *flags)], runs)
-            for flags in (("--list",), ())
-        )
-        yield game, *(f"{theirs / mine:.2f}×" for mine, theirs in pairs)
+        pairs = [(sokudiss(path, *view), released(path, *view)) for view in (["--list"], [])]
+        ratios = ([times_as_fast(*pair) for _ in range(runs)] for pair in pairs)
+        yield game, *(f"{statistics.median(each):.2f}×" for each in ratios)
 
 
 def memory(runs: int) -> Iterator[Row]:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,3 +85,14 @@ def median_seconds(commands: Sequence[Command], runs: int) -> list[float]:
     """The commands take turns, so that a noisy moment costs them alike."""
     rounds = [[cost_of(command).seconds for command in commands] for _ in range(runs)]
     return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
+
+
+def times_as_fast(ours: Command, theirs: Command) -> float:
+    """By processor time, sharing one core: a machine's changing speed hits both alike. Linux only.
+
+    Taking turns cannot show a difference of a few percent.
+    """
+    core = str(min(os.sched_getaffinity(0)))
+    with ThreadPoolExecutor(2) as threads:
+        mine, other = threads.map(cost_of, (["taskset", "-c", core, *c] for c in (ours, theirs)))
+    return other.processor_seconds / mine.processor_seconds

@@ -17,7 +17,7 @@ from sokudiss.layout.layout import Layout, members
 from sokudiss.layout.lists import MAX_ITEMS, ListOf
 from sokudiss.layout.numbers import Masked, Number
 from sokudiss.layout.scapy_fields import Member
-from sokudiss.layout.strings import CodePage, CountedText, EndedText
+from sokudiss.layout.strings import CodePage, CountedText, EndedText, Text
 
 Decoder = Callable[[bytes, int, Reading], tuple[dict[str, Any], int]]
 """Given data and a position, returns the fields and where they end."""
@@ -153,15 +153,13 @@ class _Compiler:
             self._emit(f"{value} = ({self._earlier(field.of)} & {field.mask}) >> {field.shift}")
         elif isinstance(field, Bytes) and type(field).read is Bytes.read and field.size is None:
             self._emit(f"{value}, position = data[position:], len(data)")
-        elif type(field) is EndedText and _is_simple_text(field):
+        elif type(field) is EndedText and _has_simple_end(field) and (codec := _codec(field)):
             self._emit(f"stop = data.find({field.terminator[0]}, position)")
             source.fail_if("stop < 0")
-            codec = f"{field.encoding!r}, 'backslashreplace'"
             self._emit(f"{value}, position = data[position:stop].decode({codec}), stop + 1")
-        elif type(field) is CountedText and not isinstance(field.encoding, CodePage):
+        elif type(field) is CountedText and (codec := _codec(field)):
             size = self._value(field.prefix)
             source.fail_if(f"not 0 <= {size} <= len(data) - position")
-            codec = f"{field.encoding!r}, 'backslashreplace'"
             self._emit(f"{value} = data[position:(position := position + {size})].decode({codec})")
         else:
             read, fields = source.constant(field.read), self._stored()
@@ -242,10 +240,14 @@ def _may_be_empty(field: Member) -> bool:
     return not (_is_fixed(field) and Struct(f"<{field.struct_code}").size)
 
 
-def _is_simple_text(text: EndedText) -> bool:
-    """Whether it must end in a terminator of one byte, and --encoding has no say in it."""
-    is_overridable = isinstance(text.encoding, CodePage)
-    return len(text.terminator) == 1 and not (text.may_run_out or is_overridable)
+def _has_simple_end(text: EndedText) -> bool:
+    """Whether it must end in a terminator of one byte."""
+    return len(text.terminator) == 1 and not text.may_run_out
+
+
+def _codec(text: Text) -> str | None:
+    """The arguments of `decode`, as source. None if --encoding has a say in them."""
+    return None if isinstance(text.encoding, CodePage) else f"{text.encoding!r}, 'backslashreplace'"
 
 
 def _is_fixed(field: WireField) -> bool:

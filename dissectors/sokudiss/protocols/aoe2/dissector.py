@@ -84,17 +84,16 @@ class Aoe2Dissector(_Aoe2Dissector, DatagramDissector):
     def whole_message(self, payload: Payload) -> Message | None:
         """Nearly all traffic is acknowledgements, turns and actions."""
         data = payload.data
-        size = len(data)
-        if size == 16 and data[8] == 0x41:
+        if len(data) == 16 and data[8] == 0x41:
             return _read_acknowledgement(payload, data, self.reading)
-        # The others go to everyone, so this byte is 0. In DirectPlay's envelope it is 2.
-        if size <= LONG_SIZE or data[4]:
-            return None
-        if data[8] == 0x44 and (message := _read_turn_done(payload, data, self.reading)):
+        is_turn_done = len(data) == 32 and data[4:9] == b"\0\0\0\0D"
+        if is_turn_done and (message := _read_turn_done(payload, data, self.reading)):
             notes.check_turn_done(message)
             self._in_lobby = False
             return message
-        if data[8] == ACTION_COMMAND and (layout := layers.game_layout(data)) not in notes.CHECKS:
+        # An action goes to everyone, so byte 4 is 0. In DirectPlay's envelope it is 2.
+        is_action = len(data) > LONG_SIZE and not data[4] and data[8] == ACTION_COMMAND
+        if is_action and (layout := layers.game_layout(data)) not in notes.CHECKS:
             return READERS[layout](payload, data, self.reading)
         return None
 

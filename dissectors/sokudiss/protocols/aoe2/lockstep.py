@@ -77,7 +77,7 @@ class Lockstep:
         step, time = turn - player.turn, message.time
         if player.turn < 0:
             self.first_turn = turn if self.first_turn < 0 else self.first_turn
-        elif step > _LONGEST_JUMP or step < -_LONGEST_JUMP:
+        elif abs(step) > _LONGEST_JUMP:
             # A hole in the capture, a restart or a damaged number: the next message will tell.
             unconfirmed, player.unconfirmed_turn = player.unconfirmed_turn, turn
             if unconfirmed is None or turn <= unconfirmed:

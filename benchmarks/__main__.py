@@ -12,6 +12,7 @@ from benchmarks.captures import BESIDE_CALL, FAR_END, FOLDER, MOSTLY_OTHER, capt
 from benchmarks.timing import (
     RELEASE,
     Command,
+    checked_out,
     cost_of,
     median_seconds,
     median_seconds_in_turn,
@@ -94,7 +95,7 @@ def visits(runs: int) -> Iterator[Row]:
 
 def release(runs: int) -> Iterator[Row]:
     def ratio(*arguments: str | Path) -> str:
-        ours, theirs = median_seconds([sokudiss(*arguments), released(*arguments)], runs)
+        ours, theirs = median_seconds([checked_out(*arguments), released(*arguments)], runs)
         return f"{theirs / ours:.2f}×"
 
     yield f"As fast as {RELEASE}", "`--list`", "Overview"

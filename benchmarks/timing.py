@@ -15,6 +15,7 @@ from benchmarks.captures import FOLDER
 
 Command = Sequence[str | Path]
 RELEASE = "d62a42a"
+_CHECKOUT = Path(__file__).parents[1]
 _NOBODY = 65534
 
 
@@ -31,12 +32,19 @@ def released(*arguments: str | Path) -> Command:
     """The release that speed is held against, from git's history."""
     tree = FOLDER / RELEASE
     if not tree.exists():
-        archive = subprocess.check_output(
-            ["git", "archive", RELEASE], cwd=Path(__file__).parents[1]
-        )
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=_CHECKOUT)
         tree.mkdir()
         subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
     compileall.compile_dir(tree, quiet=1)
+    return _from_tree(tree, arguments)
+
+
+def checked_out(*arguments: str | Path) -> Command:
+    """This checkout, started as `released` is. A longer search path slows every import."""
+    return _from_tree(_CHECKOUT, arguments)
+
+
+def _from_tree(tree: Path, arguments: Command) -> Command:
     path = f"PYTHONPATH={tree / 'dissectors'}:{tree / 'cli'}"
     return ["env", path, *sokudiss(*arguments)]
 

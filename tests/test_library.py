@@ -52,18 +52,32 @@ def test_a_scapy_shell_shows_the_games_fields(tmp_path):
     assert all(text in shown for text in ("profile_name", '"bob"', '"carol"', "= battle"))
 
 
-def test_a_listing_imports_only_what_it_needs():
-    loaded = (
-        python(
-            "import sys; from sokudiss_cli.main import run\n"
-            f"run([{str(SAMPLES / 'soku_synthetic.pcap')!r}, '--list']); print(*sys.modules)"
-        )
-        .splitlines()[-1]
-        .split()
+def modules_after(*arguments):
+    shown = python(
+        "import sys; from sokudiss_cli.main import run\n"
+        f"run({[*map(str, arguments)]}); print(*sys.modules)"
     )
+    return set(shown.splitlines()[-1].split())
+
+
+def test_an_overview_of_a_sound_udp_game_imports_only_what_it_needs(tmp_path):
+    loaded = modules_after(touhou.joined().save(tmp_path / "game.pcap"))
+    assert "sokudiss.diagnosis.diagnose" in loaded
+    assert not loaded & {
+        "sokudiss.diagnosis.wording",
+        "sokudiss.outputs",
+        "sokudiss.transport.tcp.reassembly",
+        "sokudiss_cli.pipe",
+        "sokudiss_cli.views.listing",
+        "sokudiss_cli.views.routes",
+    }
+
+
+def test_a_listing_imports_only_what_it_needs():
+    loaded = modules_after(SAMPLES / "soku_synthetic.pcap", "--list")
     unwanted = (
         "scapy.all",
-        "websockets",
+        "sokudiss.diagnosis.diagnose",
         "scapy.layers.inet",
         "rich",
         "lark",
@@ -73,7 +87,7 @@ def test_a_listing_imports_only_what_it_needs():
         "cypcap",
         "websockets",
     )
-    assert not {*unwanted, "sokudiss.protocols.ogar.dissector"} & set(loaded)
+    assert not {*unwanted, "sokudiss.protocols.ogar.dissector"} & loaded
     assert "sokudiss.protocols.soku.dissector" in loaded
 
 

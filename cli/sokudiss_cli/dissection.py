@@ -14,7 +14,6 @@ from sokudiss.capture.taps import Clock, Tapped
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError
-from sokudiss.outputs import Outputs, refuse_to_empty
 from sokudiss.pipeline.options import Options
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.report import Report
@@ -25,10 +24,12 @@ from sokudiss_cli.reading import open_capture
 from sokudiss_cli.signals import GentleEnd
 from sokudiss_cli.terminal import ExpendableOutput, Output, complain, noticing_closed_pipe, warn
 from sokudiss_cli.views.choice import ViewFlags, choose_printer
+from sokudiss_cli.views.printer import Printer
 
 if TYPE_CHECKING:
     from sokudiss.capture.live import LiveCapture
     from sokudiss.filters.catalog import Catalog
+    from sokudiss.outputs import Outputs
     from sokudiss_cli.live_options import LiveOptions
 
 
@@ -52,12 +53,10 @@ class Dissection:
 
             self._filter = DisplayFilter(display_filter, self._catalog())
             warn(*self._filter.warnings)
-        self._printer = choose_printer(
-            flags, self._catalog, self._clock, self._output, options.encoding
-        )
         # As in tshark, -w prints nothing unless a view is asked for.
         implied = (display_filter is not None or flags.time) and not save_to
         self._is_listing = bool(flags.asks_for_messages or implied)
+        self._printer = self._choose_printer() if self._is_listing else Printer()
 
     def read(self, paths: list[str], count: int | None) -> int:
         """Read files or a pipe, and return the exit status."""
@@ -86,8 +85,11 @@ class Dissection:
         """Capture live, and return the exit status."""
         from sokudiss.capture.live import LiveCapture
         from sokudiss.capture.ring import LiveFiles
+        from sokudiss.outputs import Outputs
         from sokudiss_cli.views.overview import finding_text, print_overview, verdict_block
 
+        if not self._is_listing:
+            self._printer = self._choose_printer()
         is_apart = self._flags.is_for_scripts
         overview_output = self._new_output(sys.stderr) if is_apart else self._output
         announced: deque[Finding | Incident] = deque()
@@ -160,6 +162,10 @@ class Dissection:
             self._printer.print(messages, self._output)
         deque(messages, maxlen=0)
 
+    def _choose_printer(self) -> Printer:
+        code_page = self._options.encoding
+        return choose_printer(self._flags, self._catalog, self._clock, self._output, code_page)
+
     def _catalog(self) -> "Catalog":
         """The catalog of fields, made on demand since most runs name none."""
         from sokudiss.filters.catalog import Catalog
@@ -187,6 +193,7 @@ class Dissection:
     def _save(self, source: Tapped, path: str, captures: list[str], count: int | None) -> Report:
         from sokudiss.capture.spool import FrameSpool
         from sokudiss.export.saving import FrameChooser, Saving
+        from sokudiss.outputs import Outputs, refuse_to_empty
 
         is_file = path != STDIN and (os.path.isfile(path) or not os.path.exists(path))
         is_recording = source.is_live and is_file
@@ -227,7 +234,7 @@ class Dissection:
 
 
 @contextmanager
-def _open_for_saving(outputs: Outputs, path: str, is_live: bool = False) -> Iterator[IO[bytes]]:
+def _open_for_saving(outputs: "Outputs", path: str, is_live: bool = False) -> Iterator[IO[bytes]]:
     if path == STDIN:
         with noticing_closed_pipe():
             yield sys.stdout.buffer

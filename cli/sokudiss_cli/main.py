@@ -1,5 +1,6 @@
 """The entry point: the commands, and how errors end."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from sokudiss_cli.terminal import (
 )
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_PACKAGES_LEFT_AT_EXIT = ("sokudiss", "sokudiss_cli", "scapy", "rich", "click")
+_PACKAGES_LEFT_AT_EXIT = {"sokudiss", "sokudiss_cli", "scapy", "rich", "click"}
 
 
 def run(arguments: list[str] | None = None) -> int:
@@ -40,7 +41,18 @@ def run(arguments: list[str] | None = None) -> int:
     return BAD_INPUT
 
 
+def _skip_teardown() -> None:
+    """Keep the exiting interpreter from walking every class, and from emptying the modules that
+    have nothing to close. A plugin's may hold open files."""
+    gc.freeze()
+    left = _PACKAGES_LEFT_AT_EXIT | sys.stdlib_module_names - {"sys", "builtins"}
+    for name in [each for each in sys.modules if each.partition(".")[0] in left]:
+        del sys.modules[name]
+
+
 def main(command: Callable[[], int] = run) -> NoReturn:
+    # Registered before any plugin's, so that it runs after them.
+    atexit.register(_skip_teardown)
     replace_closed_streams()
     buffer_output()
     exit_by_exception()
@@ -50,9 +62,4 @@ def main(command: Callable[[], int] = run) -> NoReturn:
             status = command()
     finally:
         drop_unwritable_output()
-    # On its way out, the interpreter walks every class that is not frozen, and empties every module
-    # that is still listed. These have nothing to close, and a late import would only load one anew.
-    gc.freeze()
-    for name in [each for each in sys.modules if each.partition(".")[0] in _PACKAGES_LEFT_AT_EXIT]:
-        del sys.modules[name]
     sys.exit(status)

@@ -222,3 +222,11 @@ def test_other_commands_import_none_of_this():
     imported = in_subprocess(MOD, PYTHONPROFILEIMPORTTIME="1").err
     assert "sokudiss.pipeline.pipeline" in imported
     assert re.findall(r"sokudiss\.(?:stats|plugin_files|dissection\.additions)", imported) == []
+
+
+def test_a_plugins_open_file_and_exit_handler_are_finished(tmp_path):
+    log = "import atexit, json\nlog = open('log.txt', 'w')\nlog.write('begun ')\n"
+    ending = "atexit.register(lambda: log.write(str(__import__('json') is json)))\n"
+    (tmp_path / "taunt.py").write_text(TAUNT + log + ending)
+    in_subprocess("--plugin", "taunt.py", MOD)
+    assert (tmp_path / "log.txt").read_text() == "begun True"

@@ -5,7 +5,7 @@ A verdict is written as "causes suspects severity", and then the sender if it ha
 
 import pytest
 
-from sokudiss.diagnosis.casebook import ALL_TIME, Casebook
+from sokudiss.diagnosis.casebook import Casebook
 from sokudiss.diagnosis.diagnose import Observations, diagnose
 from sokudiss.diagnosis.doubts import CaptureHealth
 from sokudiss.diagnosis.wording import incident_of
@@ -25,7 +25,7 @@ from sokudiss.sessions.evidence import (
     Timing,
 )
 from sokudiss.sessions.findings import Findings
-from sokudiss.sessions.moment import Mark, Span
+from sokudiss.sessions.moment import ALL_TIME, Mark, Span
 from sokudiss.sessions.peers import Peer
 from sokudiss.sessions.rules import LinkRules
 from sokudiss.transport.addresses import Endpoint

@@ -8,12 +8,13 @@ Carl probes. A route is a letter for each hop, for how it answers from 10 s to 2
 import pytest
 
 from sokudiss.diagnosis import catalogue
-from sokudiss.diagnosis.casebook import ALL_TIME, Casebook
+from sokudiss.diagnosis.casebook import Casebook
 from sokudiss.diagnosis.diagnose import Observations, diagnose
 from sokudiss.diagnosis.wording import incident_of
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.evidence import Hold, Leg
 from sokudiss.sessions.findings import Findings
+from sokudiss.sessions.moment import ALL_TIME
 from sokudiss.sessions.routes import ProbedRoute
 from sokudiss.transport.probes.route import LOST, Hop, Route, Samples
 from tests.diagnosis.test_rules import CARL, END, HANA, at, losing, pair, silent, timed

@@ -97,7 +97,8 @@ def test_a_reader_makes_the_message_only_of_bytes_that_are_exactly_one(layout):
             if traced.problem or traced.end < len(data):
                 assert message is None
                 continue
-            assert jsonable(message.fields) == jsonable(traced.fields)
+            # A rare layout is traced, so the types and the order must be the same too.
+            assert repr(message.fields) == repr(traced.fields)
             made = Message(payload, layout, data, message.fields)
             for name in Message.__slots__:
                 assert getattr(message, name, None) == getattr(made, name, None)

@@ -1,18 +1,25 @@
 """Each short path gives what the long way gives, on the samples and on spoiled copies of them."""
 
+from collections import Counter
+from importlib import import_module
+from math import inf
 from random import Random
 
 import pytest
 from websockets.frames import Frame, Opcode
 
+from sokudiss.dissection.readers import READERS
 from sokudiss.health.duplicates.screen import Screen
-from sokudiss.limits import SECOND
+from sokudiss.layout.compiler import DECODERS
+from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.aoe2.dissector import Aoe2Dissector
 from sokudiss.protocols.ogar.connection import ClientConnection
 from sokudiss.protocols.retroarch import dissector as retroarch
 from sokudiss.protocols.rtype.dissector import RTypeDissector
 from sokudiss.protocols.soku.dissector import SokuDissector
+from sokudiss.sessions.link import Link, LinkRules
 from sokudiss.sessions.measure import tcp_meter
+from sokudiss.sessions.moment import Mark
 from sokudiss.transport.packets import network
 from sokudiss.transport.tcp.connection import TcpConnection
 from sokudiss.transport.websocket.frames import binary_frame_start
@@ -122,3 +129,58 @@ def test_skipped_acks_change_no_verdict(path, monkeypatch):
     sampled = verdicts(frames)
     monkeypatch.setattr(tcp_meter, "_FAST_PATH_TIME", -3600 * SECOND)
     assert sampled == verdicts(frames)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.pcap")), ids=lambda path: path.stem)
+def test_traced_layouts_read_as_compiled_ones_do(path, monkeypatch):
+    frames, tracer = frames_of(path)[:600], import_module("sokudiss.layout.trace")
+    monkeypatch.setattr(tracer, "_bytes_seen", Counter())
+    monkeypatch.setattr(tracer, "_WORTH_COMPILING", 0)
+    compiled = results(frames)
+    monkeypatch.setattr(tracer, "_WORTH_COMPILING", inf)
+    for table in (READERS, DECODERS):
+        for layout in list(table):
+            monkeypatch.delitem(table, layout)
+    assert repr(compiled) == repr(results(frames))
+
+
+def uneven_play(random):
+    """Who sent each packet, when, and with how many frames. Each end pauses now and then."""
+    packets = []
+    for side in (0, 1):
+        time = SECOND
+        while time < 60 * SECOND:
+            wait = random.randrange(1500) if random.random() < 0.03 else random.randrange(40)
+            time += wait * MILLISECOND
+            packets.append((time, side, random.choice((0, 1, 1, 1, 2))))
+    return sorted(packets)
+
+
+def measured(packets, rules, is_short):
+    links = Link("host", "guest", rules=rules[0]), Link("guest", "host", rules=rules[1])
+    links[0].join(links[1])
+    for frame, (time, side, frames) in enumerate(packets, 1):
+        links[side].pace.steady_until *= is_short
+        links[side].arrived(Mark(frame, time), frames)
+    for link in links:
+        link.finish()
+    end = Mark(frame, time)
+    return [
+        (k.facts(), repr((k.silences(end), k.pace.stalls, k.pace.slowdowns, k.rhythm.holds)))
+        for k in links
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("is_steady", [False, True])
+@pytest.mark.parametrize("stalls", [(500, 500), (1000, 300), (3000, 300)])
+def test_steady_packets_measure_a_link_as_the_long_way_does(stalls, is_steady, seed):
+    rules = [
+        LinkRules("frames", ms * MILLISECOND, ms * MILLISECOND, slow_rate=40, is_steady=is_steady)
+        for ms in stalls
+    ]
+    packets = uneven_play(Random(seed))
+    short = measured(packets, rules, is_short=True)
+    assert "Silence" in short[1][1]
+    assert short == measured(packets, rules, is_short=False)

@@ -9,8 +9,9 @@ from rich.tree import Tree
 from sokudiss.comparison.comparison import Comparison
 from sokudiss.text import printable
 from sokudiss_cli.views import comparison_wording as words
-from sokudiss_cli.views.overview import Figures, verdicts_view
+from sokudiss_cli.views.overview import verdicts_view
 from sokudiss_cli.views.sparkline import sparkline
+from sokudiss_cli.views.wrapping import Figures
 
 _LEAST_DELAY_SCALE_MS = 100
 

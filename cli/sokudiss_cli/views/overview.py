@@ -3,7 +3,7 @@
 Everything from the wire goes in as Text, never as markup.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from rich.cells import set_cell_size
@@ -20,9 +20,7 @@ from sokudiss.sessions.measure.pairs import LinkPair
 from sokudiss.sessions.session import Session
 from sokudiss.sessions.tree import Node
 from sokudiss.text import printable
-from sokudiss.tolerances import FELT_LOSS
 from sokudiss_cli.views import links, players, verdicts, wording
-from sokudiss_cli.views.routes import HOW_TO_READ, RouteChart, session_routes
 from sokudiss_cli.views.shortening import (
     MAX_LINES,
     ROOMS,
@@ -33,8 +31,8 @@ from sokudiss_cli.views.shortening import (
     short_trees,
     walk,
 )
-from sokudiss_cli.views.sparkline import bar, sparkline
-from sokudiss_cli.views.wrapping import wrapped
+from sokudiss_cli.views.sparkline import sparkline
+from sokudiss_cli.views.wrapping import Figures, wrapped
 
 _GUIDE = "dim"
 _NARROWEST = 24
@@ -50,10 +48,11 @@ class _Hanging:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         indent = self._lead.cell_len
-        if (
-            indent + self._body.cell_len <= options.max_width
-            or options.max_width - indent < _NARROWEST
-        ):
+        if indent + self._body.cell_len <= options.max_width:
+            # Left to rich, even a line that fits would be wrapped, which is most of its cost.
+            yield from (self._lead + self._body).render(console, end="\n")
+            return
+        if options.max_width - indent < _NARROWEST:
             yield self._lead + self._body
             return
         for index, line in enumerate(wrapped(self._body, console, options.max_width - indent)):
@@ -61,22 +60,6 @@ class _Hanging:
             yield from (Text(" " * indent) if index else self._lead).render(console)
             yield from line.render(console)
             yield Segment.line()
-
-
-class Figures:
-    """A line that breaks between its figures rather than inside one."""
-
-    def __init__(self, name: Text, figures: Sequence[Text]) -> None:
-        self._name, self._figures = name, figures
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        line, separator = self._name, Text("  ")
-        for figure in self._figures:
-            if (longer := line + separator + figure).cell_len > options.max_width:
-                yield line
-                longer = Text("  ") + figure
-            line, separator = longer, Text(" · ", "dim")
-        yield line
 
 
 def _text(*parts: tuple[str, str], separator: str = "  ") -> Text:
@@ -103,21 +86,6 @@ def _pair_line(pair: LinkPair) -> Figures:
     return Figures(_text((links.pair_name(pair), "cyan")), figures)
 
 
-def _route_tree(chart: RouteChart) -> Tree:
-    tree, scale = Tree(_text((chart.title, "bold")), guide_style=_GUIDE), chart.scale
-    width = max(len(row.label) for row in chart.rows)
-    for row in chart.rows:
-        name = Text.assemble((f"{row.label:<{width}} ", "cyan"))
-        for worst, loss in row.cells:
-            if loss >= FELT_LOSS:
-                name.append("×", "red")
-            else:
-                name.append(" " if worst is None else bar(worst / scale), "green")
-        tree.add(Figures(name, [Text(each) for each in (row.address, *row.figures) if each]))
-    tree.add(Text(f"× is loss. {HOW_TO_READ}", "dim"))
-    return tree
-
-
 def _session_tree(session: Session, report: Report, room: Room) -> Tree:
     facts = [(fact, "") for fact in wording.session_facts(session, report)]
     title = _text((session.protocol.title, "bold magenta"), *facts, separator=" · ")
@@ -134,8 +102,12 @@ def _session_tree(session: Session, report: Report, room: Room) -> Tree:
         branch = tree.add(Text("Links", "bold"))
         for pair in pairs:
             branch.add(_pair_line(pair))
-    routes = report.routes if room.has_details else ()
-    tree.children += map(_route_tree, session_routes(session, routes, _ROUTE_CELLS))
+    if report.routes and room.has_details:
+        from sokudiss_cli.views.route_tree import route_tree
+        from sokudiss_cli.views.routes import session_routes
+
+        charts = session_routes(session, report.routes, _ROUTE_CELLS)
+        tree.children += (route_tree(chart, _GUIDE) for chart in charts)
     for node in (
         *short_timeline([*session.timeline], room),
         *short_trees(overview.summary, room),

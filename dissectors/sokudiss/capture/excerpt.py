@@ -12,7 +12,7 @@ _START = r"sokudiss: starts at (-?\d{1,20}) ns"
 _NAME = r"(?s)sokudiss: (\S{1,100}) is named (.+)"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Excerpt:
     """What a saved part of a capture says of itself."""
 

@@ -17,7 +17,7 @@ from sokudiss.errors import CaptureError
 _Timed = tuple[int, RawFrame | None]
 """A frame, after the time to sort it by."""
 # As dumpcap, editcap and -b name files that follow each other: with a number and a date.
-_IN_A_RING = re.compile(r"_(\d{5,}_\d{14}|\d{14}_\d{5,})(?=\.|$)")
+_IN_A_RING = r"_(\d{5,}_\d{14}|\d{14}_\d{5,})(?=\.|$)"
 
 
 class MergedFiles(ExitStack):
@@ -94,7 +94,7 @@ class MergedFiles(ExitStack):
                 yield from chain(first, frames)
         if file.size is not None:
             self.size += file.size
-            ring = self._ring_starts.setdefault(_IN_A_RING.sub("*", path), [])
+            ring = self._ring_starts.setdefault(re.sub(_IN_A_RING, "*", path), [])
             if first:
                 insort(ring, start)
             del first, frames

@@ -31,7 +31,8 @@ def read_pcap(chunks: Chunks, contents: Contents) -> Iterator[list[RawFrame]]:
     while data:
         frames = []
         size, needed = len(data), header_size
-        while (start := position + header_size) <= size:
+        last_header = size - header_size
+        while position <= last_header:
             seconds, ticks, captured, length = read_header(data, position)
             if seconds != current_second:
                 # A time can equal a signature, so the lengths must be wrong for a packet too.
@@ -40,12 +41,14 @@ def read_pcap(chunks: Chunks, contents: Contents) -> Iterator[list[RawFrame]]:
                     needed = 0
                     break
                 current_second, second_start = seconds, seconds * SECOND
-            if (end := start + captured) > size:
-                needed += captured
+            start = position + header_size
+            position = start + captured
+            if position > size:
+                position, needed = start - header_size, header_size + captured
                 break
             number += 1
-            frames.append((number, second_start + ticks * tick, data[start:end], length, link_type))
-            position = end
+            time = second_start + ticks * tick
+            frames.append((number, time, data[start:position], length, link_type))
         contents.last_number = number
         if frames:
             yield frames

@@ -10,7 +10,7 @@ from sokudiss.comparison.alignment import Alignment
 from sokudiss.comparison.both_ends import BothEnds
 from sokudiss.comparison.capture_point import CapturePoint
 from sokudiss.comparison.one_way import OneWayFlow
-from sokudiss.diagnosis.casebook import ALL_TIME, Casebook
+from sokudiss.diagnosis.casebook import Casebook
 from sokudiss.diagnosis.diagnose import Observations, diagnose
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.diagnosis.wording import incident_of
@@ -21,6 +21,7 @@ from sokudiss.pipeline.report import Report
 from sokudiss.sessions import undecoded
 from sokudiss.sessions.evidence import Evidence, Pair
 from sokudiss.sessions.findings import Findings
+from sokudiss.sessions.moment import ALL_TIME
 from sokudiss.sessions.peers import Peer
 from sokudiss.sessions.routes import ProbedRoute
 from sokudiss.sessions.session import Session

@@ -153,14 +153,17 @@ class Trace:
         packet_logs, prefix = self.packet_logs, self._prefix
         for payload in payloads:
             path, data = payload.path, payload.data
-            seen = packet_logs.get(path) or packet_logs.setdefault(
-                path, PacketLog(payload, self._spool)
-            )
-            size = len(data) + payload.missing
+            try:
+                seen = packet_logs[path]
+            except KeyError:
+                seen = packet_logs[path] = PacketLog(payload, self._spool)
+            size = len(data)
             if payload.missing:
+                size += payload.missing
                 self._note_cut(payload)
             if type(payload) is Payload:
-                seen.unwritten += payload.time, crc32(data[:prefix], size), size
+                kept = data if prefix is None else data[:prefix]
+                seen.unwritten += payload.time, crc32(kept, size), size
             elif type(payload) is Segment:
                 flags, sequence = payload.flags & (SYN | FIN | RST | ACK), payload.sequence
                 # Routers rewrite the options of a SYN. Later ones tell a resend from the original.

@@ -18,7 +18,6 @@ from sokudiss.sessions.peers import Peer
 MAX_INCIDENTS = limit(
     2000, "incidents", "Sessions", "Incidents of a capture", "the slightest go, with a warning"
 )
-ALL_TIME = range(-1 << 127, 1 << 127)
 
 
 class Casebook:

@@ -10,14 +10,14 @@ from sokudiss.dissection.message import TRUNCATED, Message, Part
 from sokudiss.dissection.readers import READERS
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout, Reading
-from sokudiss.layout.trace import exact_fields, trace
+from sokudiss.layout.trace import exact_fields, is_rare, trace
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path, Payload
-from sokudiss.transport.stream import Stream
 
 if TYPE_CHECKING:
     from sokudiss.dissection.scrubber import Scrubber
+    from sokudiss.transport.stream import Stream
 
 
 class Patch(NamedTuple):
@@ -51,10 +51,11 @@ class Dissector:
         """Decode the payload, or the `data` unwrapped from it. Bad bytes add a note."""
         if data is None:
             data = payload.data
-        if message := READERS[layout](payload, data, self.reading):
+        reader = READERS.get(layout) or (not is_rare(layout, data) and READERS[layout])
+        if reader and (message := reader(payload, data, self.reading)):
             return message
         message = Message(payload, layout, data, {})
-        message.fields = self._read_damaged(message, layout, data)
+        message.fields = self._traced_fields(message, layout, data)
         if payload.missing and not message.notes:
             message.damaged("cut")
         return message
@@ -72,12 +73,12 @@ class Dissector:
         List `layout`, or a Group named `under`, in the message layout's `generated`.
         """
         if (fields := exact_fields(layout, data, self.reading)) is None:
-            fields = self._read_damaged(message, layout, data)
+            fields = self._traced_fields(message, layout, data)
         message.parts += (Part(title, layout, data, under),)
         message.fields.update({under: fields} if under else fields)
         return fields
 
-    def _read_damaged(self, message: Message, layout: type[Layout], data: bytes) -> dict[str, Any]:
+    def _traced_fields(self, message: Message, layout: type[Layout], data: bytes) -> dict[str, Any]:
         fields, _, end, problem = trace(layout, data, self.reading)
         if problem or end < len(data):
             message.damaged(problem or f"{plural(len(data) - end, 'byte')} after the last field")

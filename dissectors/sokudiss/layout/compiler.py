@@ -66,8 +66,9 @@ class _Compiler:
     Values stay in variables until something needs the dictionary, which is then made in one step.
     """
 
-    def __init__(self, source: _Source) -> None:
-        self._source, self._emit = source, source.emit
+    def __init__(self, source: _Source, name: str = "") -> None:
+        """`name` is that of the variable that is to hold the fields, if it matters."""
+        self._source, self._emit, self._name = source, source.emit, name
         self._dictionary = ""
         """The variable that holds the fields, once there is one."""
         self._variables: dict[str, str] = {}
@@ -93,7 +94,7 @@ class _Compiler:
             for name, variable in self._unstored.items():
                 self._emit(f"{self._dictionary}[{name!r}] = {variable}")
         else:
-            self._dictionary = self._source.variable()
+            self._dictionary = self._name or self._source.variable()
             self._emit(f"{self._dictionary} = {self._literal()}")
         self._unstored = {}
         return self._dictionary
@@ -136,6 +137,8 @@ class _Compiler:
         fused = Struct(order + "".join(field.struct_code or "" for field in run))
         listed = {value: field for value, field in zip(values, run, strict=True) if field.listed}
         is_first = source.lines[-1].endswith(_AT_THE_START)
+        if is_first:
+            source.lines[-1] = source.lines[-1].removesuffix(_AT_THE_START).rstrip()
         place = "data" if is_first else "data, position"
         self._emit(f"[{', '.join(listed)}] = {source.constant(fused.unpack_from)}({place})")
         for value, field in listed.items():
@@ -200,7 +203,7 @@ class _Compiler:
             if size not in self._small:
                 source.fail_if(f"not 0 <= {size} <= {MAX_ITEMS}")
             if field.unpackers is not None:
-                unpack = f"{source.constant(field.unpackers)}[{size}]"
+                unpack = f"{source.constant(field.unpackers.__getitem__)}({size})"
                 self._emit(f"{items} = [*{unpack}(data, position)]")
                 self._emit(f"position += {size} * {field.item.sz}")
                 return items
@@ -317,8 +320,8 @@ def compile_function(layout: type[Layout], template: str, **constants: Any) -> A
     source = _Source(constants)
     before, after = template.split("fields = ...")
     source.lines, source.depth = [before.rstrip()], (len(before) - len(before.rstrip(" "))) // 4
-    source.emit(f"fields = {_Compiler(source).layout(layout)}{after}")
-    code = compile("\n".join(source.lines), f"<decoder of {layout.__name__}>", "exec")
+    _Compiler(source, "fields").layout(layout)
+    code = compile("\n".join(source.lines) + after, f"<decoder of {layout.__name__}>", "exec")
     exec(code, source.constants)
     return source.constants["decode"]
 

@@ -1,5 +1,6 @@
-"""Decoding one field at a time: for byte ranges, and for what survives in a damaged message."""
+"""Decoding one field at a time: for byte ranges, damaged messages, and layouts that are rare."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 from sokudiss.layout.compiler import DECODE_ERRORS, DECODERS
@@ -8,6 +9,9 @@ from sokudiss.layout.field import LayoutError, Reading, Span, WireField
 from sokudiss.layout.layout import Layout, members
 
 _DEFAULT = Reading()
+# Compiling takes about as long as tracing this many bytes, of which each message adds a few.
+_WORTH_COMPILING, _FOR_EACH_MESSAGE = 512, 16
+_bytes_seen: Counter[type[Layout]] = Counter()
 
 
 class Trace(NamedTuple):
@@ -51,10 +55,19 @@ def trace(layout: type[Layout], data: bytes, reading: Reading = _DEFAULT) -> Tra
         return Trace(fields, spans, max((span.end for span in spans), default=0), str(error))
 
 
+def is_rare(layout: type[Layout], data: bytes) -> bool:
+    """Whether so few bytes of the layout have come, with these, that tracing beats compiling."""
+    _bytes_seen[layout] += len(data) + _FOR_EACH_MESSAGE
+    return _bytes_seen[layout] <= _WORTH_COMPILING
+
+
 def exact_fields(
     layout: type[Layout], data: bytes, reading: Reading = _DEFAULT
 ) -> dict[str, Any] | None:
     """The fields if the bytes fit the layout exactly, or else None."""
+    if layout not in DECODERS and is_rare(layout, data):
+        fields, _, end, problem = trace(layout, data, reading)
+        return fields if end == len(data) and not problem else None
     try:
         fields, end = DECODERS[layout](data, 0, reading)
     except DECODE_ERRORS:

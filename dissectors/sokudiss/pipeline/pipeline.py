@@ -9,16 +9,12 @@ from typing import TYPE_CHECKING
 
 from sokudiss.capture.cut import Cut
 from sokudiss.capture.frame import RawFrame, Source
-from sokudiss.diagnosis.casebook import ALL_TIME
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.dissection.message import Message
 from sokudiss.health.clock import ClockMonitor
 from sokudiss.health.duplicates.filter import DuplicateFilter
 from sokudiss.limits import SECOND
 from sokudiss.pipeline.analysis import excerpts
-from sokudiss.pipeline.analysis.analyser import Analyser
-from sokudiss.pipeline.analysis.runner import AnalysisRunner
-from sokudiss.pipeline.analysis.verdicts import AddEvidence, Announcer
 from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.pipeline.faults import Faults
 from sokudiss.pipeline.options import Options, check_encoding
@@ -32,7 +28,7 @@ from sokudiss.protocols import registry
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
-from sokudiss.sessions.moment import Mark
+from sokudiss.sessions.moment import ALL_TIME, Mark
 from sokudiss.sessions.session import Session
 from sokudiss.tolerances import QUIET_SPELL
 from sokudiss.transport.packets.network import NetworkDecoder
@@ -42,6 +38,7 @@ from sokudiss.transport.tls.keylog import KeyLog
 
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import Dissector
+    from sokudiss.pipeline.analysis.verdicts import AddEvidence
 
 # A capture whose times are further than this from the present is a replay, even if it is piped in.
 _CLOCK_SKEW = 600 * SECOND
@@ -84,7 +81,7 @@ class Pipeline:
         network: NetworkDecoder | None = None,
         annotate: bool = False,
         events: bool = False,
-        add_evidence: AddEvidence | None = None,
+        add_evidence: "AddEvidence | None" = None,
         hooks: Hooks | None = None,
         count: int | None = None,
     ) -> None:
@@ -106,23 +103,31 @@ class Pipeline:
         """Whether anyone reads the messages, and not only the report."""
         self.faults = Faults()
         self._secrets = KeyLog(options.keylog, may_grow=source.is_live)
-        announcer = Announcer(on_finding)
-        context = Context(Findings(announcer.finding), exports, charts)
+        self._is_in_lead_in = False
         self._is_drafting = bool(on_incident or (source.is_live and on_finding))
         failures = FailedConnections()
         self._read_added = _reader_of_added(options.encoding)
-        runner = AnalysisRunner(context, self.faults, failures, self.network, self._read_added)
-        self._runner = runner if analyse or annotate else None
-        self._analyser = Analyser(
-            source,
-            self.network,
-            self.clock,
-            self.faults,
-            runner,
-            announcer,
-            on_incident,
-            add_evidence,
-        )
+        self._runner = self._analyser = None
+        if analyse or annotate:
+            from sokudiss.pipeline.analysis.analyser import Analyser
+            from sokudiss.pipeline.analysis.runner import AnalysisRunner
+            from sokudiss.pipeline.analysis.verdicts import Announcer
+
+            announcer = Announcer(on_finding)
+            context = Context(Findings(announcer.finding), exports, charts)
+            self._runner = AnalysisRunner(
+                context, self.faults, failures, self.network, self._read_added
+            )
+            self._analyser = Analyser(
+                source,
+                self.network,
+                self.clock,
+                self.faults,
+                self._runner,
+                announcer,
+                on_incident,
+                add_evidence,
+            )
         # Mended times move timeouts, and so could change the order of a listing.
         self._mends_clock = analyse
         emit_event = self._runner.event if self._runner else lambda _: None
@@ -150,7 +155,7 @@ class Pipeline:
             emit_event,
             failures,
             log,
-            self._analyser.steady if self._runner else None,
+            self._analyser.steady if self._analyser else None,
         )
         on_end = self._runner.flow_ended if self._runner else lambda _: None
         self._router = Router(self.network.flows, services, self.stats, self._tick, on_end)
@@ -166,13 +171,13 @@ class Pipeline:
                 heard_at = time.monotonic_ns()
                 self.stats.count_frames(recorded, frames)
                 yield self._analysed(self._dissect(frames) if frames else iter(()))
-            elif not self._analyser.is_in_lead_in:
+            elif not self._is_in_lead_in:
                 yield self._analysed(self._quiet(time.monotonic_ns() - heard_at))
             self._hooks.analysed(frames)
         yield self._analysed(self._router.close(self._now), is_last=True)
         self._lone.expire(self._now, is_last=True)
         self.stats.fragments = self.network.fragments.absorbed
-        if self._runner:
+        if self._analyser:
             end = Mark(self.stats.last_frame, self._now)
             self._analyser.conclude(end, self.stats, self._duplicates)
 
@@ -188,12 +193,12 @@ class Pipeline:
     @property
     def sessions(self) -> list[Session]:
         """The sessions found so far, in order of appearance."""
-        return self._analyser.sessions
+        return self._analyser.sessions if self._analyser else []
 
     @property
     def current_incidents(self) -> list[Incident]:
         """The recent incidents as the latest diagnosis has them, if `on_incident` was given."""
-        return self._analyser.verdicts.current
+        return self._analyser.verdicts.current if self._analyser else []
 
     @property
     def routes(self) -> list[Route]:
@@ -213,9 +218,10 @@ class Pipeline:
 
     def report(self) -> Report:
         """The results. Ask once the messages have run out."""
+        analyser = self._analyser
         return Report(
             self.sessions,
-            self._analyser.findings,
+            analyser.findings if analyser else [],
             self.stats,
             self.network.skipped + Counter({_ELSEWHERE: self._duplicates.only_elsewhere}),
             self._duplicates.recorded_twice,
@@ -225,14 +231,14 @@ class Pipeline:
                 *self._source.warnings,
                 *[excerpts.SELECTION] * (self._source.excerpt.is_selection and self._mends_clock),
                 *self._eviction_warnings(),
-                *self._analyser.verdicts.warnings,
+                *(analyser.verdicts.warnings if analyser else ()),
                 *self._detector.plugin_problems,
                 *self.faults.warnings(),
             ],
-            self._analyser.incidents,
-            self._analyser.overviews,
+            analyser.incidents if analyser else [],
+            analyser.overviews if analyser else {},
             not self.clock.is_coarse,
-            self._analyser.verdicts.blind_spots if self.sessions else {},
+            analyser.verdicts.blind_spots if analyser and self.sessions else {},
             with_pings_folded(self.network.probes.routes(ALL_TIME.start, self._now)),
         )
 
@@ -247,18 +253,21 @@ class Pipeline:
 
     def _read_lead_in(self, frames: list[RawFrame]) -> None:
         """Decode frames from before the span, for the state of streams and the names of peers."""
-        if not self._analyser.is_in_lead_in:
+        if self._analyser and not self._is_in_lead_in:
             self._analyser.begin_lead_in()
+        self._is_in_lead_in = True
         self._take_secrets()
         self.stats.last_frame = frames[-1][0]
         self._discard(self._dissect(frames, mend=False))
 
     def _end_lead_in(self) -> None:
         """Analyse the rest as a capture of its own."""
-        if not self._analyser.is_in_lead_in:
+        if not self._is_in_lead_in:
             return
         self._discard(self._router.start_over(self._now))
-        self._analyser.end_lead_in()
+        self._is_in_lead_in = False
+        if self._analyser:
+            self._analyser.end_lead_in()
         self._lone.clear()
         self.stats.forget_flows()
         self.network.skipped.clear()
@@ -325,5 +334,7 @@ class Pipeline:
     def _tick(self, now: int, frame: int) -> None:
         self._lone.expire(now)
         if self._runner:
+            self._runner.tick(now)
+        if self._analyser and not self._is_in_lead_in:
             self._analyser.tick(now, frame, self._is_drafting)
         self._hooks.ticked(now)

@@ -144,6 +144,8 @@ class Findings:
 
     def failed_joins(self, since: int) -> list[Finding]:
         """Those of a join that failed, which lasted to that time or later."""
+        if not self._join_ids:
+            return []
         found = (each for id in self._join_ids for each in self._by_id[id].values())
         return [each for each in found if each.kind.is_failed_join and each.end >= since]
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import median_low, mode
 from typing import Any
 
 from sokudiss.limits import SECOND
@@ -39,6 +38,8 @@ def report_hang_ups(session: Session, findings: Sequence[Finding]) -> None:
                 session.withdraw(crash)
 
     for hang_ups in by_role.values():
+        from statistics import median_low, mode
+
         idle = {each: time for each in hang_ups if (time := _idle_time(*each)) >= _SHORTEST_IDLE}
         usual = median_low(idle.values() or [0])
         alike = [each for each, time in idle.items() if abs(time - usual) <= AT_ONCE // 2]

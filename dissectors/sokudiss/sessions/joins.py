@@ -70,8 +70,9 @@ class Joins:
 
     def revise(self, findings: Findings, flows: Iterable[Path], since: int) -> None:
         """Judge again the failed joins that ended after `since`, by all that is known now."""
+        if not (attempts := findings.failed_joins(since)):
+            return
         abroad: dict[tuple[Endpoint, int], Finding] = {}
-        attempts = findings.failed_joins(since)
         for finding in attempts:
             if not finding.peers or not (source := finding.peers[0].endpoint):
                 continue
@@ -90,7 +91,7 @@ class Joins:
             if answered and reach(path.source.address) == "private":
                 _restate(answered, kinds.hairpin(answered.kind), local=path.source)
         # What was too much to list has no addresses, and goes if all that is listed has gone.
-        listed = {each.id for each in findings.where(_is_listed_verdict)} if attempts else ()
+        listed = {each.id for each in findings.where(_is_listed_verdict)}
         for rest in (each for each in attempts if not each.peers and each.id not in listed):
             findings.withdraw(rest)
 

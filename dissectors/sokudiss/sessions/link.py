@@ -35,7 +35,6 @@ _NEARBY = 3 * MILLISECOND
 _BEYOND_ACKS = 50 * MILLISECOND
 # TCP sends no more segments than this until one is acknowledged.
 _MOST_WITHOUT_ACK = 32
-_ANY_GAP = 1 << 62
 
 
 class Vantage(Enum):
@@ -72,7 +71,7 @@ class Link:
         self.from_peer, self.to_peer = _as_peer(sender), _as_peer(receiver)
         self.rules = rules or LinkRules(rate_unit, stall_after, 2 * stall_after)
         self._quiet_after = self.rules.notable_stall // 2
-        self._short_gap = FELT_WAIT if self.rules.is_steady else _ANY_GAP
+        self._short_gap = FELT_WAIT if self.rules.is_steady else SECOND
         """A gap under this is of no interest to `rhythm`."""
         self.reverse: Link | None = None
         self.path: Path | None = None
@@ -123,16 +122,18 @@ class Link:
         """Count packets that moved the game on by `frames`. Return the stall they ended, or 0."""
         self._counted.received += packets
         self._arrivals += 1
-        if not frames and type(at) is Message and at.layout not in self.first_said:
-            self.first_said[at.layout] = at.time
-        pace = self.pace
-        if not (at.time < pace.steady_until and 0 <= at.time - self.heard.time < self._short_gap):
-            return self._arrived_after_a_while(at, frames)
-        self.heard = at
+        pace, time = self.pace, at.time
         if frames:
-            pace.frames += frames
-            pace.latest = at
-        return 0
+            if time < pace.steady_until and 0 <= time - self.heard.time < self._short_gap:
+                self.heard = pace.latest = at
+                pace.frames += frames
+                return 0
+        elif type(at) is Message and at.layout not in self.first_said:
+            self.first_said[at.layout] = time
+        elif time < pace.steady_until and 0 <= time - self.heard.time < self._short_gap:
+            self.heard = at
+            return 0
+        return self._arrived_after_a_while(at, frames)
 
     def rest(self) -> None:
         """Expect no frames until the next one comes, as in a pause or while loading."""
@@ -419,10 +420,12 @@ class Link:
         stall = self.pace.advance(at, frames) if frames else 0
         if reverse:
             quiet_after = reverse.heard.time + reverse._quiet_after
-            if time > quiet_after > reverse._other_end_sent_at:
-                reverse._other_end_sent_at = time
-            elif time <= quiet_after < self.pace.steady_until:
-                # The first packet after that moment must come this way.
+            if time > quiet_after:
+                if quiet_after > reverse._other_end_sent_at:
+                    reverse._other_end_sent_at = time
+                quiet_after = time + reverse._quiet_after
+            if quiet_after < self.pace.steady_until:
+                # The first packet after the other end may have fallen quiet must come this way.
                 self.pace.steady_until = quiet_after
         if rhythm.is_in_burst:
             self.pace.steady_until = 0

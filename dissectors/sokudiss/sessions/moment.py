@@ -28,6 +28,7 @@ class Mark(NamedTuple):
 
 
 NEVER = Mark(0, 0)
+ALL_TIME = range(-1 << 127, 1 << 127)
 
 
 def mark(moment: Moment) -> Mark:

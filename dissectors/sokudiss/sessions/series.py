@@ -90,10 +90,12 @@ class Distribution:
         self._cumulative: tuple[list[int], list[int]] | None = None
 
     def extend(self, values: list[int]) -> None:
+        """Add values that are in rising order."""
         self._unbinned.fromlist(values)  # type: ignore[arg-type]
         self._cumulative = None
         self.count += len(values)
-        self.largest = max(self.largest, *values)
+        if values[-1] > self.largest:
+            self.largest = values[-1]
         if len(self._unbinned) >= _BINNED_AT_ONCE:
             self._bin()
 

@@ -1,7 +1,5 @@
 """A game that runs faster than any of its kind should."""
 
-from statistics import median
-
 from sokudiss.limits import SECOND
 from sokudiss.sessions.link_findings import TOO_FAST
 from sokudiss.sessions.session import Session
@@ -16,5 +14,7 @@ def report_speed(session: Session) -> None:
         if link.rules.fast_rate and link.first_heard:
             fast = [rate for _, rate in link.pace.rates() if rate > link.rules.fast_rate]
             if len(fast) * link.pace.series.width >= _SHORTEST:
+                from statistics import median
+
                 session.find(TOO_FAST, link.first_heard, rate=median(fast), unit=link.rate_unit)
                 return

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import ceil
-from statistics import median_low
+from operator import attrgetter
 
 from sokudiss.diagnosis.detectors.delay import usual_round_trip
 from sokudiss.diagnosis.episode import Episode, Symptom, Weight
@@ -77,6 +77,8 @@ def _late_answers(pair: Pair, loss: Sequence[Span]) -> list[_Held]:
         for timing in link.timings:
             if not timing.seconds or timing.leg not in (Leg.LINK, Leg.LINK_AND_PROGRAM):
                 continue
+            if max(map(attrgetter("worst"), timing.seconds)) < FELT_ROUND_TRIP:
+                continue
             usual = usual_round_trip(timing, CALM_SHARE) - timing.rest
             for frame, time, _, worst in timing.seconds:
                 if worst - usual >= FELT_ROUND_TRIP:
@@ -112,6 +114,8 @@ def _spells(held: list[_Held]) -> list[list[_Held]]:
 def _episode(
     pair: Pair, spell: list[_Held], reason: Reason, delays: Sequence[Episode]
 ) -> Episode | None:
+    from statistics import median_low
+
     holds, link = tuple(hold for hold, _ in spell), max(spell, key=lambda e: e[0].length)[1]
     span, period = Span(holds[0].start, max(hold.end for hold in holds)), _period(holds)
     # A game's own resends come out of order too, and are felt as loss.
@@ -154,6 +158,8 @@ def _episode(
 
 def _period(holds: Sequence[Hold]) -> int:
     """The time between holds that come on a beat, of which a few may be too short to show. Or 0."""
+    from statistics import median_low
+
     gaps = [later.start.time - earlier.start.time for earlier, later in pairwise(holds)]
     # Two long gaps are seldom equal by chance.
     is_slow_beat = len(gaps) == 2 and min(gaps) >= QUIET_SPELL // 2

@@ -77,10 +77,6 @@ class Analyser:
         own = self.verdicts.context
         return [*(() if own is self._games else own.findings), *self._games.findings]
 
-    @property
-    def is_in_lead_in(self) -> bool:
-        return self._runner.context is not self._games
-
     def begin_lead_in(self) -> None:
         """Put the sessions that follow aside, as they are from before the span."""
         self._runner.start_over(Context(Findings(), None, charts=False))
@@ -92,12 +88,10 @@ class Analyser:
         self._runner.start_over(self._games)
 
     def tick(self, now: int, frame: int, is_drafting: bool) -> None:
-        self._runner.tick(now)
-        if self.is_in_lead_in:
-            return
         if names := self._source.excerpt.names:
             excerpts.name_peers(self._games, names)
-        self.verdicts.tick(Mark(frame, now), is_drafting)
+        # The named tuple's own constructor takes twice as long.
+        self.verdicts.tick(tuple.__new__(Mark, (frame, now)), is_drafting)
         if self._games.sessions:
             # Beside a game, no review of the undecoded flows would ever let go of these.
             self._of_undecoded.departed.clear()

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import cached_property, partial
 
-from sokudiss.diagnosis.casebook import ALL_TIME
 from sokudiss.dissection import message as notes
 from sokudiss.dissection.message import Message
 from sokudiss.health.clock import ClockMonitor
 from sokudiss.limits import SECOND
 from sokudiss.pipeline.analysis import capture_findings
-from sokudiss.pipeline.analysis.absent_addresses import report_absent_addresses
 from sokudiss.pipeline.analysis.corruption import excuse_corruption, follows_corruption
 from sokudiss.pipeline.analysis.retention import History, Retention
 from sokudiss.pipeline.analysis.unknown_messages import UnknownMessages, has_unknown_type
@@ -22,7 +20,7 @@ from sokudiss.protocols import registry
 from sokudiss.sessions.analysis import Analysis, Observer
 from sokudiss.sessions.context import Context
 from sokudiss.sessions.hang_ups import report_hang_ups
-from sokudiss.sessions.moment import Mark
+from sokudiss.sessions.moment import ALL_TIME, Mark
 from sokudiss.sessions.session import pair_new_links, sessions_in
 from sokudiss.sessions.sides import SideFinder
 from sokudiss.sessions.speed import report_speed
@@ -31,7 +29,7 @@ from sokudiss.transport.flows import path_of
 from sokudiss.transport.packets.checksums import has_sound_checksum
 from sokudiss.transport.packets.network import NetworkDecoder
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, SnapLengthHole
-from sokudiss.transport.tcp.connection import FAILED_TO_OPEN
+from sokudiss.transport.tcp.opening import FAILED_TO_OPEN
 
 _NOTE_FINDINGS = {
     notes.MALFORMED: capture_findings.MALFORMED,
@@ -75,10 +73,14 @@ class AnalysisRunner:
 
     def consume(self, messages: Iterable[Message]) -> None:
         """Analyse the messages without passing them on."""
-        handler_of, admit = self._handlers.get, self._retention.message
+        handlers = self._handlers
         for message in messages:
             try:
-                handler_of(message.path, admit)(message)
+                handler = handlers[message.path]
+            except KeyError:
+                handler = self._retention.message
+            try:
+                handler(message)
             except Exception as error:
                 self._faults.record(message.protocol, error, message.frame)
             if message.notes:
@@ -140,6 +142,8 @@ class AnalysisRunner:
                 report_speed(session)
         self._revise_joins()
         if not self.context.sessions and not any(finding.kind.causes for finding in findings):
+            from sokudiss.pipeline.analysis.absent_addresses import report_absent_addresses
+
             self._failures.report(findings, joins)
             self._revise_joins()
             report_absent_addresses(findings, self._network.arp, self._network.flows)

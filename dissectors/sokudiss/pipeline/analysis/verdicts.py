@@ -10,14 +10,13 @@ from typing import cast
 
 from sokudiss.diagnosis.blind_spots import blind_spots
 from sokudiss.diagnosis.case import Case
-from sokudiss.diagnosis.casebook import ALL_TIME, MAX_INCIDENTS, Casebook
+from sokudiss.diagnosis.casebook import MAX_INCIDENTS, Casebook
 from sokudiss.diagnosis.diagnose import Diagnosis, Observations, diagnose
 from sokudiss.diagnosis.doubts import CaptureHealth, Doubts
 from sokudiss.diagnosis.folding import fold_findings
 from sokudiss.diagnosis.incident import Incident, Sentence, worst_first
 from sokudiss.diagnosis.register import Register
 from sokudiss.diagnosis.symptoms import report_uncaptured
-from sokudiss.diagnosis.wording import incident_of
 from sokudiss.limits import limit
 from sokudiss.pipeline.faults import Faults
 from sokudiss.sessions.context import Context
@@ -27,7 +26,7 @@ from sokudiss.sessions.link import Link, Vantage
 from sokudiss.sessions.measure.link_evidence import pair_evidence
 from sokudiss.sessions.measure.moves import may_have_moved, note_moves
 from sokudiss.sessions.measure.pairs import LinkPair, pairs_of
-from sokudiss.sessions.moment import KEPT, Mark
+from sokudiss.sessions.moment import ALL_TIME, KEPT, Mark
 from sokudiss.sessions.peers import Peer
 from sokudiss.sessions.routes import probed_routes, routers_passed
 from sokudiss.sessions.session import Session, number_peers, sessions_in, settle_peers
@@ -108,10 +107,12 @@ class Verdicts:
 
     def tick(self, now: Mark, is_live: bool) -> None:
         """Settle what is due. If `is_live`, also announce what has opened, changed or closed."""
-        self._now, self._reviewed = now, self._reviewed if self._reviewed.frame else now
+        self._now = now
+        if not self._reviewed.frame:
+            self._reviewed = now
         # A review looks at every session, so a jumping clock must not set one off for each packet.
-        is_worth_it = now.frame - self._reviewed.frame >= len(self.context.sessions) // 16
-        if now.time - self._reviewed.time >= QUIET_SPELL and is_worth_it:
+        is_due = now.time - self._reviewed.time >= QUIET_SPELL
+        if is_due and now.frame - self._reviewed.frame >= len(self.context.sessions) // 16:
             self._reviewed = now
             self._review()
             if is_live:
@@ -160,7 +161,7 @@ class Verdicts:
         is_timed = self._health().is_timed
         self.blind_spots = blind_spots(pairs, is_timed, self._has_voided)
         casebook.trim()
-        return sorted(self._register.identify(map(incident_of, casebook.cases)), key=worst_first)
+        return sorted(self._register.identify(map(_worded, casebook.cases)), key=worst_first)
 
     def _review(self) -> None:
         self._ended.clear()
@@ -204,7 +205,7 @@ class Verdicts:
         ripe = [
             c for c in casebook.cases if now - c.end >= LASTING or now - c.start >= 2 * FOR_GOOD
         ]
-        self.current = [incident_of(case) for case in ripe]
+        self.current = list(map(_worded, ripe))
         for incident in self._register.news(self.current, now):
             if session := self.context.sessions.get(incident.session or 0):
                 number_peers(cast("Session", session), incident.suspects)
@@ -321,6 +322,12 @@ class Verdicts:
             presumed = each.deliveries.presumed_lost
             if 0 < presumed <= diagnosis.doubts.missed and 2 * presumed > each.lost:
                 each.measures_loss = False
+
+
+def _worded(case: Case) -> Incident:
+    from sokudiss.diagnosis.wording import incident_of
+
+    return incident_of(case)
 
 
 def _named(findings: Sequence[Finding], cases: Sequence[Case], session: int) -> Iterator[Peer]:

@@ -25,7 +25,8 @@ from sokudiss.transport.path import (
     Payload,
     Segment,
 )
-from sokudiss.transport.tcp.connection import FAILED_TO_OPEN, StreamItem
+from sokudiss.transport.tcp.connection import StreamItem
+from sokudiss.transport.tcp.opening import FAILED_TO_OPEN
 from sokudiss.transport.tcp.reassembly import Hole
 
 _UNLISTED = "the rest are not listed"

@@ -5,6 +5,7 @@ Nothing shows that they were a game's, so they are notes, and only if no game wa
 
 import re
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sokudiss.limits import limit
 from sokudiss.sessions import link_findings as kinds
@@ -17,7 +18,9 @@ from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.addresses import is_broadcast
 from sokudiss.transport.flows import path_of
 from sokudiss.transport.path import FlowEvent, Payload, Transport
-from sokudiss.transport.tcp.reassembly import Delivery
+
+if TYPE_CHECKING:
+    from sokudiss.transport.tcp.reassembly import Delivery
 
 _MAX_FAILURES = limit(
     64, "targets", "Sessions", "Failed connections of no known game", "the oldest go"
@@ -63,7 +66,7 @@ class FailedConnections:
     def upgrade_refused(self, response: Payload, status: int) -> None:
         self._add(kinds.UPGRADE_REFUSED, response.path.reverse.key, mark(response), status)
 
-    def check_tls_answer(self, answer: Delivery) -> bool:
+    def check_tls_answer(self, answer: "Delivery") -> bool:
         """Whether a server's first bytes after a TLS hello, or its hang-up, show a failure."""
         client = answer.path.reverse.key
         if isinstance(answer, Payload) and _is_text(answer.data):

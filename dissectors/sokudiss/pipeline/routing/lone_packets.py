@@ -18,7 +18,7 @@ from sokudiss.transport.flows import FlowTable, reversed_key
 from sokudiss.transport.packets.tunnels import has_tunnel_port, is_teredo
 from sokudiss.transport.packets.wireguard import is_wireguard_message
 from sokudiss.transport.path import ACK, RST, SYN, Transport
-from sokudiss.transport.tcp.connection import SYN_TIMEOUT, SYN_TIMEOUT_AT_END
+from sokudiss.transport.tcp.opening import SYN_TIMEOUT, SYN_TIMEOUT_AT_END
 from sokudiss.transport.tls import is_client_hello
 
 _MAX_KEPT = limit(

@@ -22,7 +22,7 @@ from sokudiss.transport.path import (
     Payload,
     Segment,
 )
-from sokudiss.transport.tcp.connection import Membership
+from sokudiss.transport.tcp.opening import Membership
 
 if TYPE_CHECKING:
     from sokudiss.dissection.dissector import Dissector
@@ -109,7 +109,19 @@ class Router:
             if not (early < payload.time < late or is_due or _is_first_answer(payload)):
                 yield from self.tick(payload.time, payload.frame)
                 early, late = self._ticked - SECOND, self._ticked + _TICK
-            if not (path := payload.path).protocol and type(payload) is not IcmpError:
+            path, kind = payload.path, type(payload)
+            if path.protocol:
+                if kind is Payload and not queue and (whole_message := reader_of(path)):
+                    try:
+                        message = whole_message(payload)
+                    except Exception as error:
+                        message = self._services.faults.message(payload, error)
+                    if message:
+                        yield message
+                    else:
+                        yield from self._udp[path.flow].dissect(payload)
+                    continue
+            elif kind is not IcmpError:
                 if timer_of and (timer := timer_of(path)):
                     timer(payload)
                 elif steady:
@@ -119,19 +131,10 @@ class Router:
                         steady.sample(payload)
                 if path.ignored and type(payload) is Segment and not payload.flags & SYN:
                     continue
-            if type(payload) is Payload and not queue:
-                if whole_message := reader_of(path):
-                    try:
-                        message = whole_message(payload)
-                    except Exception as error:
-                        message = self._services.faults.message(payload, error)
-                    if message:
-                        yield message
-                    else:
-                        yield from self._udp[path.flow].dissect(payload)
-                elif not ((udp := udp_of(path.flow)) and udp.skip_datagram()):
-                    yield from self._route_slowly(payload)
-            elif type(payload) is Segment and not queue and (tcp := tcp_of(path.flow)):
+                if kind is Payload and not queue and (udp := udp_of(path.flow)) and udp.to_skip:
+                    udp.to_skip -= 1
+                    continue
+            if type(payload) is Segment and not queue and (tcp := tcp_of(path.flow)):
                 if not tcp.connection.add_if_next(payload):
                     yield from self._route_segment(payload)
                     continue

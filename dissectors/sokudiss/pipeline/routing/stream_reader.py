@@ -16,7 +16,8 @@ from sokudiss.pipeline.routing.services import Services
 from sokudiss.transport.packets.checksums import check_suspect
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path, Payload, Segment, SnapLengthHole
 from sokudiss.transport.stream import Stream
-from sokudiss.transport.tcp.connection import FAILED_TO_OPEN, StreamEnd, StreamItem, StreamStart
+from sokudiss.transport.tcp.connection import StreamEnd, StreamItem, StreamStart
+from sokudiss.transport.tcp.opening import FAILED_TO_OPEN
 from sokudiss.transport.tcp.reassembly import Delivery, Hole
 from sokudiss.transport.tls import HELLO_SIZE, is_client_hello
 from sokudiss.transport.tls.keylog import NO_KEYS

@@ -38,12 +38,14 @@ class UdpConversation:
         self.dissector: DatagramDissector | None = None
         self.looks_like = WIREGUARD
         """The kind of traffic: WIREGUARD until a datagram is not WireGuard's, and then empty."""
+        self.to_skip = 0
+        """How many more datagrams detection leaves out, as it has failed so often."""
         self._rejection: FlowEvent | None = None
         self._services = services
         self._candidates: list[Protocol] = []
         self._samples: list[Payload] = []
         self._samples_passed = 0
-        self._failures = self._to_skip = 0
+        self._failures = 0
         self._first: tuple[int, int] | None = None
         """The frame and size of its first datagram."""
         self._may_be_tries = True
@@ -61,13 +63,6 @@ class UdpConversation:
     def held_bytes(self) -> int:
         return sum(len(sample.raw[2]) for sample in self._samples)
 
-    def skip_datagram(self) -> bool:
-        """Count a datagram against the backoff. True if detection is to skip it."""
-        if self._to_skip:
-            self._to_skip -= 1
-            return True
-        return False
-
     def count_unsuspected(self) -> None:
         """Count a first datagram that was set aside as one failure of `detect`."""
         self.looks_like = ""
@@ -80,7 +75,8 @@ class UdpConversation:
         self._may_be_tries &= len(data) == self._first[1]
         if self.looks_like and not is_wireguard_message(data, len(data) + payload.missing):
             self.looks_like = ""
-        if self.skip_datagram():
+        if self.to_skip:
+            self.to_skip -= 1
             return
         had_candidates = bool(self._candidates)
         self._samples.append(payload)
@@ -91,7 +87,7 @@ class UdpConversation:
         self._candidates.clear()
         self._failures += 1
         if self._failures > _FAILURES_BEFORE_BACKOFF:
-            self._to_skip = min(self._failures - _FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF)
+            self.to_skip = min(self._failures - _FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF)
         elif had_candidates:
             # The earlier datagrams may have been what failed, so try this one alone.
             self.detect(payload)

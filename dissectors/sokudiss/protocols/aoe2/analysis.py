@@ -62,17 +62,16 @@ class Aoe2Analysis(Analysis):
         return self
 
     def message(self, message: Message) -> None:
-        network_id = message.fields.get("network_source_id")
-        if network_id is not None:
-            found = self._channels[message.path].get(network_id)
-            if found or (found := self._open_channel(message, network_id)):
-                game, channel = found
-                game.latest = message
-                if not game.has_timer:
-                    game.start_timer()
-                game.match.receive(channel, message)
-        elif issubclass(message.layout, directplay.DirectPlay):
-            self._directplay(message)
+        try:
+            network_id = message.fields["network_source_id"]
+            game, channel = self._channels[message.path][network_id]
+        except KeyError:
+            self._without_channel(message)
+            return
+        game.latest = message
+        if not game.has_timer:
+            game.start_timer()
+        game.match.receive(channel, message)
 
     def event(self, event: FlowEvent) -> None:
         if channel := self._latest_on.get(event.path):
@@ -91,9 +90,16 @@ class Aoe2Analysis(Analysis):
         if game and destination in self._announced:
             game.match.lobby.failed_connection(event)
 
-    def _open_channel(
-        self, message: Message, network_id: int
-    ) -> tuple[Aoe2Session, Channel] | None:
+    def _without_channel(self, message: Message) -> None:
+        """Take a sender's first message on its path, or one of DirectPlay's, which name none."""
+        if (network_id := message.fields.get("network_source_id")) is not None:
+            if self._open_channel(message, network_id):
+                self.message(message)
+        elif issubclass(message.layout, directplay.DirectPlay):
+            self._directplay(message)
+
+    def _open_channel(self, message: Message, network_id: int) -> bool:
+        """Give the sender a channel on the message's path. False if its game has no room."""
         path = message.path
         ends = (path.source, path.destination)
         by_address = self._games_of(end.address for end in ends)
@@ -106,10 +112,10 @@ class Aoe2Analysis(Analysis):
         if game.match.is_full:
             self._make_room(game, message)
         if not (channel := game.match.channel_for(message, network_id)):
-            return None
+            return False
         self._channels[path][network_id], self._latest_on[path] = (game, channel), channel
         self._register(game, path, [*ends, *(end.address for end in ends)])
-        return game, channel
+        return True
 
     def _directplay(self, message: Message) -> None:
         """Give the message to its game. A search goes to the game that it asks for."""

@@ -81,15 +81,15 @@ class Aoe2Dissector(_Aoe2Dissector, DatagramDissector):
     def whole_message(self, payload: Payload) -> Message | None:
         """Decode an acknowledgement, a turn or an action, which nearly all traffic is."""
         data = payload.data
-        if len(data) == 16 and data[8] == 0x41:
+        if (size := len(data)) == 16 and data[8] == 0x41:
             return _read_acknowledgement(payload, data, self.reading)
-        is_turn_done = len(data) == 32 and data[4:9] == b"\0\0\0\0D"
-        if is_turn_done and (message := _read_turn_done(payload, data, self.reading)):
+        message = size == 32 and data[8] == 0x44 and _read_turn_done(payload, data, self.reading)
+        if message and not message.fields["network_dest_id"]:
             notes.check_turn_done(message)
             self._in_lobby = False
             return message
         # An action goes to everyone, so byte 4 is 0. In DirectPlay's envelope it is 2.
-        is_action = len(data) > LONG_SIZE and not data[4] and data[8] == ACTION_COMMAND
+        is_action = size > LONG_SIZE and not data[4] and data[8] == ACTION_COMMAND
         if is_action and (layout := layers.game_layout(data)) not in notes.CHECKS:
             return READERS[layout](payload, data, self.reading)
         return None

@@ -56,7 +56,7 @@ class SerialTracker:
         self.unacknowledged: dict[int, Moment] = {}
         """The messages that await an acknowledgement, by serial, the oldest first."""
         self.is_playing = self.is_acknowledged = False
-        self.resent_at = self._timed_period = 0
+        self.resent_at = self._timed_from = self._timed_to = 0
         self._link, self._numbers, self._find = link, link.numbers, find
         self._expected: int | None = None
         self._unconfirmed: int | None = None
@@ -99,7 +99,7 @@ class SerialTracker:
             if is_prompt and resend.acknowledgements == resend.copies:
                 self._sample_round_trip(at, resend.first, resend.first_acknowledged)
         elif sent:
-            if is_prompt and sent.time // _TIMED_EVERY != self._timed_period:
+            if is_prompt and not self._timed_from <= sent.time < self._timed_to:
                 self._sample_round_trip(at, sent, at.time)
         elif serial not in self._sent:
             self._acknowledged_early[serial] = None
@@ -140,7 +140,8 @@ class SerialTracker:
                     self._find(findings.UNACKNOWLEDGED, sent, serial=serial)
 
     def _sample_round_trip(self, at: Moment, sent: Moment, answered: int) -> None:
-        round_trip, self._timed_period = answered - sent.time, sent.time // _TIMED_EVERY
+        round_trip, self._timed_from = answered - sent.time, sent.time - sent.time % _TIMED_EVERY
+        self._timed_to = self._timed_from + _TIMED_EVERY
         self._link.round_trip(at, round_trip, sent if answered == at.time else None)
         if round_trip < self._best_round_trip:
             self._best_round_trip = round_trip

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from sokudiss.limits import SECOND
@@ -27,7 +28,8 @@ def _evidence(pair: LinkPair, link: Link, since: int, now: Mark) -> Evidence:
     deliveries, heard = link.deliveries, mark(link.heard)
     # A machine's own packets cannot be lost before its own capture.
     own = deliveries.presumed_lost if link.vantage is Vantage.SENDER else 0
-    evidence = Evidence(
+    of_the_link = partial(
+        Evidence,
         link.from_peer,
         link.to_peer,
         link.rules,
@@ -47,14 +49,13 @@ def _evidence(pair: LinkPair, link: Link, since: int, now: Mark) -> Evidence:
     )
     # Only the other direction tells loss from needless resends, and a freeze from a wait.
     if any(each.lacks_reverse for each in pair.links):
-        return evidence
+        return of_the_link()
     losses = (
         Loss(each.at, each.count, each.received, each.is_presumed)
         for each in deliveries.losses
         if each.count and each.at.time >= since
     )
-    return replace(
-        evidence,
+    return of_the_link(
         losses=tuple(losses) if link.measures_loss else None,
         timings=tuple(_timings(pair, link, since)),
         holds=_holds(link, since),

@@ -1,7 +1,6 @@
 """How steadily one peer moves the game on: its rate, its stalls and its slow stretches."""
 
 from collections import deque
-from statistics import median_low
 
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.evidence import Slowdown, Stall
@@ -117,7 +116,7 @@ class Pace:
 
     def set_rules(self, rules: LinkRules) -> None:
         self._rules, self._stall_after, self.steady_until = rules, rules.stall_after, 0
-        self._steady_for = min(rules.stall_after, rules.notable_stall // 4)
+        self._steady_for = min(rules.stall_after, rules.notable_stall // 2)
 
     def rest(self) -> None:
         self._add_steady_time()
@@ -146,6 +145,8 @@ class Pace:
         if self._rules.slow_share and not self._slowdown:
             self._own_rates.append(rate)
             if len(self._own_rates) >= _FEWEST_SECONDS:
+                from statistics import median_low
+
                 self._usual_rate = median_low(self._own_rates)
         usual = min(max(self._usual_rate, self.other_end._usual_rate), self._rules.full_rate)
         return rate < max(self._rules.slow_rate, self._rules.slow_share * usual)

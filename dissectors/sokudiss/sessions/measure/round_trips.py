@@ -70,13 +70,15 @@ class RoundTrips(Distribution):
         if not (samples := self._samples):
             return
         self._samples = []
-        self.extend(samples)
         before = samples[0] if self._last_sample is None else self._last_sample
+        jitter = 0
         for sample in samples:
-            self._jitter_total += abs(sample - before)
+            jitter += sample - before if sample > before else before - sample
             before = sample
+        self._jitter_total += jitter
         self._last_sample = before
         samples.sort()
+        self.extend(samples)
         time, median, worst = self._first.time, samples[len(samples) // 2], samples[-1]
         self.series.add(time, sum(samples), len(samples), worst)
         # Only a clock that stands still gives 0, and only a damaged one centuries.
@@ -86,8 +88,9 @@ class RoundTrips(Distribution):
             if median > self._least_median + LAG_MARGIN or self._lag:
                 self._watch_lag(median, worst)
             self._seconds.fromlist([*self._first, median, worst])
-            if len(self._seconds) > _MOST_KEPT and not self._keeps_all:
-                del self._seconds[:_COLUMNS]
+            if len(self._seconds) > _MOST_KEPT + _BASELINE and not self._keeps_all:
+                # A minute's at once, since each deletion moves all the rest.
+                del self._seconds[:_BASELINE]
 
     @property
     def median(self) -> float:

@@ -14,7 +14,7 @@ _MAX_HEADERS = limit(
     32, "headers", "IP", "Link headers, tags and labels before an IP header", "it counts as not IP"
 )
 ETHERNET, _RAW_IP, _CISCO_HDLC = 1, 101, 104
-IPV4_TYPE, IPV6_TYPE = b"\x08\x00", b"\x86\xdd"
+_IP_TYPES = IPV4_TYPE, IPV6_TYPE = b"\x08\x00", b"\x86\xdd"
 _PLAIN_IPV4 = b"\x45"
 _NFLOG_PAYLOAD = 9
 _PRISM_SIZE, _AVS_MAGIC = 144, b"\x80\x21\x10"
@@ -205,8 +205,8 @@ def ip_packets(
     link: LinkType, data: bytes, cut: int = 0, titles: list[str] | None = None
 ) -> list[bytes]:
     """Each packet of a frame, from its first IP header on. `cut` is what the snap length took."""
-    # All IPv6 comes this way, so its usual form is spared the chain of parsers.
-    if link.parser is ethernet and data[12:14] == IPV6_TYPE and data[:1] != _PLAIN_IPV4:
+    # All IPv6 comes this way, as do samples of the rest, so the usual form is spared the chain.
+    if link.parser is ethernet and data[12:14] in _IP_TYPES and data[:1] != _PLAIN_IPV4:
         if titles is not None:
             titles.append(link.name)
         return [data[14:]]

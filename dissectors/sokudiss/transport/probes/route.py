@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from statistics import median_low
 from typing import NamedTuple
 
 LOST = -1
@@ -60,6 +59,8 @@ class Hop(NamedTuple):
 
     @property
     def median(self) -> int | None:
+        from statistics import median_low
+
         return median_low(answered) if (answered := self.best_answered.answered) else None
 
     @property

@@ -1,18 +1,16 @@
 """One TCP connection as a state machine: segments in; ordered bytes, holes and events out."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
-from sokudiss.limits import MILLISECOND, SECOND
+from sokudiss.limits import MILLISECOND
 from sokudiss.transport.path import ACK, FIN, RST, SYN, FlowEvent, FlowEventKind, Path, Segment
+from sokudiss.transport.tcp.opening import SYN_TIMEOUT, SYN_TIMEOUT_AT_END, Membership
 from sokudiss.transport.tcp.reassembly import Delivery, Reassembler
 
-FAILED_TO_OPEN = (FlowEventKind.REFUSED, FlowEventKind.UNANSWERED)
 _CONTROL_FLAGS = FIN | SYN | RST | ACK
+_THIS = Membership.THIS
 _MAX_STRAYS = 4
-# How long a SYN waits for its answer: as the capture goes on, and when the capture has ended.
-SYN_TIMEOUT, SYN_TIMEOUT_AT_END = 4 * SECOND, 2 * SECOND
 _MIN_RETRANSMISSION_TIMEOUT = 200 * MILLISECOND
 # Bytes that were in flight when one side reset the connection still pass the capture point.
 _RESET_LINGER = 250 * MILLISECOND
@@ -31,19 +29,6 @@ class StreamEnd(NamedTuple):
 
 
 StreamItem = Delivery | StreamStart | StreamEnd
-
-
-class Membership(Enum):
-    """Which connection a segment with this one's addresses and ports belongs to."""
-
-    THIS = auto()
-    STRAY = auto()
-    """Its sequence number is far off: it is damaged, or of a connection whose SYN was missed."""
-    NEXT = auto()
-    """A new connection reuses the ports."""
-
-
-_THIS = Membership.THIS
 
 
 class TcpConnection:

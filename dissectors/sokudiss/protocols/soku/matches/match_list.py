@@ -7,7 +7,6 @@ from sokudiss.dissection.message import Message
 from sokudiss.layout import Values
 from sokudiss.limits import limit
 from sokudiss.protocols.soku.labels import TITLE
-from sokudiss.protocols.soku.matches.extraction import export_match
 from sokudiss.protocols.soku.matches.match import Match
 from sokudiss.sessions.session import Session
 
@@ -62,6 +61,8 @@ class MatchList(list[Match]):
 
     def export(self, match: Match) -> None:
         if self._session.is_exporting and not match.is_exported:
+            from sokudiss.protocols.soku.matches.extraction import export_match
+
             match.is_exported = True
             number = match.number
             self._file_names[number] += 1

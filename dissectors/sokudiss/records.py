@@ -56,10 +56,10 @@ class _Message(Protocol):
 
 def record(message: _Message) -> dict[str, Any]:
     """Bytes are still bytes, for `to_json` or `jsonable` to convert."""
-    path, (number, time, *_) = message.path, message.payload.raw
+    path, frame = message.path, message.payload.raw
     return {
-        "frame": number,
-        "time": epoch(time),
+        "frame": frame[0],
+        "time": epoch(frame[1]),
         "src": path.source.address,
         "sport": path.source.port,
         "dst": path.destination.address,
@@ -67,5 +67,5 @@ def record(message: _Message) -> dict[str, Any]:
         "protocol": path.protocol,
         "message": message.layout.message_name,
         "fields": message.fields,
-        "notes": [note._asdict() for note in message.notes],
+        "notes": [note._asdict() for note in message.notes] if message.notes else [],
     }

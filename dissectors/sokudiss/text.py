@@ -121,7 +121,9 @@ def sentence(template: str, *peers: object, **figures: object) -> Phrase:
 
     They are {wait:duration}, {reason:quoted}, {count:times} and {count:plural packet}.
     """
-    phrase = Phrase(ENGLISH.vformat(template, peers, figures))
+    # Many have no style, and str.format is several times as fast.
+    fill = ENGLISH.format if ":" in template else str.format
+    phrase = Phrase(fill(template, *peers, **figures))
     phrase.template, phrase.peers, phrase.figures = template, peers, figures
     return phrase
 

@@ -177,7 +177,7 @@ def measured(packets, rules, is_short):
 @pytest.mark.parametrize("stalls", [(500, 500), (1000, 300), (3000, 300)])
 def test_steady_packets_measure_a_link_as_the_long_way_does(stalls, is_steady, seed):
     rules = [
-        LinkRules("frames", ms * MILLISECOND, ms * MILLISECOND, slow_rate=40, is_steady=is_steady)
+        LinkRules("frames", 800 * MILLISECOND, ms * MILLISECOND, slow_rate=40, is_steady=is_steady)
         for ms in stalls
     ]
     packets = uneven_play(Random(seed))

@@ -210,7 +210,9 @@ def _blocks(report: Report, room: Room) -> Iterator[RenderableType]:
     if (opening := verdicts_view(report, verdicts.without_verdict(report))).renderables:
         yield opening
     if len(rows := players.rows_of(report)) >= players.FEWEST_FOR_A_TABLE:
-        yield players.players_table(rows)
+        from sokudiss_cli.views.players_table import players_table
+
+        yield players_table(rows)
     for session in wording.shown_sessions(report, room.sessions):
         yield _session_tree(session, report, room)
     if more := wording.and_more(len(report.sessions) - room.sessions, "session"):

@@ -1,18 +1,12 @@
 """The table of players, whose cells the overview and the page share."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
-
-from rich.console import RenderableType
-from rich.text import Text
 
 from sokudiss.pipeline.players import Player, players_of, stalled_links
 from sokudiss.pipeline.report import Report
-from sokudiss.text import duration, printable
-from sokudiss_cli.views.links import MAX_PAIRS, pair_figures, percent
-from sokudiss_cli.views.sparkline import sparkline
-from sokudiss_cli.views.wording import and_more
+from sokudiss.text import duration
+from sokudiss_cli.views.links import pair_figures, percent
 
 FEWEST_FOR_A_TABLE = 3
 HEADINGS = ("round trip", "worst", "loss up", "down", "stalls", "longest")
@@ -49,21 +43,3 @@ def _figures(player: Player) -> list[str]:
         f"{max((link.stalls for link in stalled), default=0):,}" * is_paced,
         duration(max(link.longest_stall for link in stalled)) if stalled else "",
     ]
-
-
-def players_table(rows: Sequence[Row]) -> RenderableType:
-    """The worst of the rows, without the columns that they leave empty."""
-    shown, more = rows[:MAX_PAIRS], and_more(len(rows) - MAX_PAIRS, "player")
-    from rich.table import Table  # Slow to load, and two players need none.
-
-    table = Table(box=None, pad_edge=False)
-    table.caption, table.caption_justify, table.caption_style = more, "left", "dim"
-    table.add_column("Players, worst first", overflow="fold", style="cyan")
-    used = [n for n in range(len(HEADINGS)) if any(row.figures[n] for row in shown)]
-    for n in used:
-        table.add_column(HEADINGS[n], justify="right", no_wrap=True)
-    table.add_column(style="green", no_wrap=True)
-    for player, name, figures in shown:
-        spark = sparkline(player.round_trips(), LEAST_SCALE_MS)
-        table.add_row(Text(printable(name)), *(figures[n] for n in used), spark)
-    return table

@@ -29,13 +29,14 @@ _LEFT_OUT = object()
 
 def without_secrets(layouts: Iterable[type[Layout]], fields: dict[str, Any]) -> dict[str, Any]:
     """`fields`, less what any of the layouts holds secret. Unchanged if there is none."""
-    for layout in filter(can_hold_secret, layouts):
-        declared = named_fields(layout)
-        shown = {
-            name: shown_value(declared[name], value, fields) if name in declared else value
-            for name, value in fields.items()
+    for layout in layouts:
+        shown = fields | {
+            name: shown_value(field, fields[name], fields)
+            for name, field in _secret_holders(layout).items()
+            if fields.get(name)
         }
         if shown != fields:
+            declared = named_fields(layout)
             fields = {
                 name: value
                 for name, value in shown.items()
@@ -67,9 +68,18 @@ def may_repeat_secret(field: WireField | None) -> bool:
     return isinstance(field, Bytes) and field.personal is Personal.OPAQUE
 
 
-@cache
 def can_hold_secret(layout: type[Layout]) -> bool:
-    return any(f.can_be_secret for f in _innermost(named_fields(layout).values(), {layout}))
+    return bool(_secret_holders(layout))
+
+
+@cache
+def _secret_holders(layout: type[Layout]) -> dict[str, WireField]:
+    """The layout's fields that can be a secret, or have one within them."""
+    return {
+        name: field
+        for name, field in named_fields(layout).items()
+        if any(each.can_be_secret for each in _innermost([field], set()))
+    }
 
 
 def can_hold_secret_text(field: WireField) -> bool:

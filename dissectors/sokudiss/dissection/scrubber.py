@@ -1,6 +1,6 @@
 """Replacing what a layout declares personal, in place and at the same length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from sokudiss.dissection.message import FAULT, MALFORMED, TRUNCATED, UNKNOWN, AddedMessage, Message
 from sokudiss.dissection.pseudonyms import Pseudonyms
@@ -10,12 +10,14 @@ from sokudiss.layout.field import Span
 from sokudiss.layout.trace import trace
 
 
-def _leaves(spans: list[Span]) -> Iterator[Span]:
+def _leaves(spans: list[Span]) -> list[Span]:
+    leaves = []
     for span in spans:
         if span.children is None:
-            yield span
+            leaves.append(span)
         else:
-            yield from _leaves(span.children)
+            leaves += _leaves(span.children)
+    return leaves
 
 
 def _is_constant(span: Span) -> bool:
@@ -58,11 +60,13 @@ class Scrubber(Pseudonyms):
     def begin(self, message: Message) -> None:
         """Get ready to clean a message's bytes. Its notes say how far to trust its layout."""
         self._added = message if isinstance(message, AddedMessage) else None
-        ids = {note.id for note in message.notes}
-        if ids & {MALFORMED, FAULT}:
-            self._trust = Trust.MALFORMED
-        else:
-            self._trust = Trust.UNCHECKED if ids & {TRUNCATED, UNKNOWN} else Trust.SOUND
+        self._trust = Trust.SOUND
+        for note in message.notes:
+            if note.id in (MALFORMED, FAULT):
+                self._trust = Trust.MALFORMED
+                break
+            if note.id in (TRUNCATED, UNKNOWN):
+                self._trust = Trust.UNCHECKED
 
     def text(self, kind: Personal, raw: bytes, encoding: str) -> bytes:
         if kind in (Personal.NAME, Personal.CHAT) and self._trust is not Trust.MALFORMED:
@@ -87,6 +91,7 @@ class Scrubber(Pseudonyms):
         return bytes(cleaned)
 
     def _clean_field(self, span: Span, raw: bytes) -> bytes:
+        """The bytes to put in a field's place. `watch` overrides it, to replace only logins."""
         field, value = span.field, span.value
         is_declared = field.is_declared or field.personal
         if is_declared or not isinstance(value, str | bytes) or not value or _is_constant(span):

@@ -159,9 +159,12 @@ class WireField(Field[Any, Any]):
     def end_of(self, data: bytes, position: int, size: Size, fields: Values) -> int:
         end = len(data) if size is None else position + measure(size, fields)
         if end > len(data):
-            left = len(data) - position
-            raise LayoutError(f"{self.name} needs {end - position:,} bytes but {left:,} are left")
+            raise self.too_short(data, position, end)
         return end
+
+    def too_short(self, data: bytes, position: int, end: int) -> LayoutError:
+        left = len(data) - position
+        return LayoutError(f"{self.name} needs {end - position:,} bytes but {left:,} are left")
 
     # The methods that Scapy calls.
 

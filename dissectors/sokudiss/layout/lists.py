@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from scapy.packet import Packet
@@ -90,7 +89,10 @@ class ListOf(WireField):
     ) -> int:
         children: list[Span] = []
         spans.append(span := Span(self, [], position, position, children))
-        step = partial(self.item.trace, data, fields=fields, reading=reading, spans=children)
+
+        def step(position: int) -> int:
+            return self.item.trace(data, position, fields, reading, children)
+
         try:
             span.end = self._walk(data, position, fields, step)
         finally:

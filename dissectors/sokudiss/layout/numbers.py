@@ -100,7 +100,8 @@ class Number(Labelled):
         self.byte_order = self.format[0] if self.sz > 1 else ""
 
     def read(self, data: bytes, position: int, fields: Values, reading: Reading) -> tuple[Any, int]:
-        end = self.end_of(data, position, self.struct.size, fields)
+        if (end := position + self.sz) > len(data):
+            raise self.too_short(data, position, end)
         return self.struct.unpack_from(data, position)[0], end
 
     def write(self, value: Any, fields: Values) -> bytes:

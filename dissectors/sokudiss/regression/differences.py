@@ -1,5 +1,6 @@
 """The differences between expected and actual messages."""
 
+import json
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
@@ -49,7 +50,8 @@ def _note_ids(record: Record) -> list[str]:
 
 
 def record_differences(expected: Record, actual: Record) -> Iterator[str]:
-    if expected == actual:
+    # Bytes are stored as text. The trip through JSON is much faster than the walk below.
+    if expected == actual or expected == json.loads(to_json(actual)):
         return
     expected, actual = redacted_record(expected, actual), jsonable(redacted_record(actual, actual))
     lead = f"frame {actual['frame']} {actual['message']}"

@@ -1,11 +1,13 @@
 """What `--update` takes over from the stored expectation, and when it must not replace that."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import zip_longest
 
-from sokudiss.dissection.credentials import without_secrets
+from sokudiss.dissection.credentials import can_hold_secret, without_secrets
 from sokudiss.dissection.message import Message
 from sokudiss.errors import SokudissError
+from sokudiss.layout import Layout
 from sokudiss.records import record
 from sokudiss.regression.conversation import Conversation, Notable, Sent, by_kind
 from sokudiss.regression.differences import differing_values, record_differences
@@ -25,16 +27,21 @@ class Update:
         self._found: set[_Name] = set()
 
     def records(self, stored: Iterable[Record], messages: Iterable[Message]) -> Iterator[Record]:
+        with_secrets = cache(self._note_kind)
         for old, message in zip_longest(stored, messages):
             if old and "protocol" in old and "message" in old:
                 self._stored[str(old["protocol"]), str(old["message"])] = None
             if message:
-                self._found.add((message.protocol, message.name))
-                new = record(message) | {
-                    "fields": without_secrets([message.layout], message.fields)
-                }
+                new = record(message)
+                if layouts := with_secrets(message.protocol, message.layout):
+                    new["fields"] = without_secrets(layouts, message.fields)
                 holds = old and not any(record_differences(old, new))
-                yield redacted_record(old if old and holds else new, new)
+                yield redacted_record(old, new) if old and holds else new
+
+    def _note_kind(self, protocol: str, layout: type[Layout]) -> list[type[Layout]]:
+        """Count it as found. Return it and its namesakes, as far as they can hold a secret."""
+        self._found.add(name := (protocol, layout.message_name))
+        return list(filter(can_hold_secret, dict.fromkeys((layout, *layouts_named(*name)))))
 
     def conversation(self, stored: Conversation, found: Conversation) -> Conversation:
         self._stored.update(dict.fromkeys(_names(stored)))

@@ -113,6 +113,7 @@ class Anonymiser(ExitStack):
 
     def write(self, writer: PcapngWriter, drops: int = 0) -> Outcome:
         """Write the copy to its end, where it declares the original's `drops`."""
+        self._network.finish()
         self._keep_surroundings()
         self._keep_failed_connections()
         writer.description = self._description
@@ -181,11 +182,11 @@ class Anonymiser(ExitStack):
         return Endpoint(self._scrubber.address(endpoint.address), endpoint.port)
 
     def _direction_of(self, path: Path) -> Direction:
-        if direction_id(path) not in self._directions:
+        if (number := direction_id(path)) not in self._directions:
             ends = self._pseudonym(path.source), self._pseudonym(path.destination)
             forward, back = self._both_directions(path.transport, ends)
-            self._directions |= {direction_id(path.reverse): back, direction_id(path): forward}
-        return self._directions[direction_id(path)]
+            self._directions |= {direction_id(path.reverse): back, number: forward}
+        return self._directions[number]
 
     def _both_directions(self, transport: Transport, ends: Ends) -> tuple[Direction, Direction]:
         forward = Direction(transport, ends, CleanStream(self._store))
@@ -228,6 +229,8 @@ class Anonymiser(ExitStack):
 
     def _keep_failed_connections(self) -> None:
         """Keep connections that carried no message but are the evidence of a finding."""
+        if not (self._evidence and self._network.empty_connections):
+            return
         packets = (each for each in self._network.packets() if isinstance(each, PacketMetadata))
         flows = {each.direction // 2 for each in packets if each.frame in self._evidence}
         for flow in flows & self._network.empty_connections.keys():

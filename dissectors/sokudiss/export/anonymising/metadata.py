@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 from sokudiss.capture.frame import RawFrame
 from sokudiss.limits import limit
 from sokudiss.transport.packets.filler import datagram_tail
-from sokudiss.transport.packets.ip_marks import IpMarks, ip_marks
+from sokudiss.transport.packets.ip_marks import ip_marks
 from sokudiss.transport.packets.network import NetworkDecoder
 from sokudiss.transport.packets.subframes import place_in
 from sokudiss.transport.path import SAMPLE_EVERY, SYN, IcmpError, Path, Payload, Segment
@@ -36,8 +36,8 @@ class PacketMetadata(NamedTuple):
     """The path's `direction_id`."""
     size: int
     missing: int
-    marks: IpMarks | None
-    """They tell a router's reset from the peer's, and a late packet from a resent one."""
+    marks: tuple[int, ...] | None
+    """TTL and IP id, which tell a router's reset from a peer's, and a late packet from a resend."""
     tcp: tuple[int, int, int, int] | None = None
     """Sequence number, acknowledgement, flags and window."""
     icmp_error: tuple[str, bool] | None = None
@@ -101,13 +101,15 @@ class MetadataRecorder(NetworkDecoder):
             if not (is_skipped and isinstance(payload, Segment) and not payload.flags & SYN):
                 yield payload
 
+    def finish(self) -> None:
+        """Take in the last packets. Only then are `packets` and the attributes complete."""
+        self._spill(len(self._recent_payloads))
+
     def packets(self) -> Iterator[Recorded]:
-        if self._recent_payloads:
-            self._spool.seek(0, 2)
-            self._spill(len(self._recent_payloads))
         self._spool.seek(0)
         for _ in range(self._spooled):
-            yield from pickle.load(self._spool)
+            for packet in pickle.load(self._spool):
+                yield PacketMetadata._make(packet) if type(packet) is tuple else packet
 
     def _record(self, packet: Payload | BulkPacket | Sighting) -> None:
         self._recent_payloads.append(packet)
@@ -116,7 +118,9 @@ class MetadataRecorder(NetworkDecoder):
 
     def _spill(self, count: int) -> None:
         due = self._recent_payloads[:count]
-        pickle.dump([self._metadata(p) if isinstance(p, Payload) else p for p in due], self._spool)
+        # Plain tuples are pickled ten times as fast as named ones.
+        plain = [tuple(self._metadata(p)) if isinstance(p, Payload) else p for p in due]
+        pickle.dump(plain, self._spool)
         del self._recent_payloads[:count]
         self._spooled += 1
 
@@ -124,12 +128,12 @@ class MetadataRecorder(NetworkDecoder):
         path = payload.path
         direction = direction_id(path)
         marks = None if isinstance(payload, IcmpError) else ip_marks(payload)
-        common = (payload.frame, payload.time, direction, len(payload.data), payload.missing, marks)
+        sizes = len(payload.data), payload.missing
+        common = (payload.frame, payload.time, direction, *sizes, tuple(marks) if marks else None)
         if isinstance(payload, IcmpError):
             return PacketMetadata(*common, icmp_error=(payload.reporter, payload.port_closed))
         if not isinstance(payload, Segment):
-            size = len(payload.data) + payload.missing
-            ip_id = marks.id if marks else 0
+            size, ip_id = sum(sizes), marks.id if marks else 0
             tail = b"" if path.protocol else datagram_tail(payload.data, size, ip_id, payload.frame)
             return PacketMetadata(*common, place=place_in(payload.raw), tail=tail)
         is_attempt = payload.flags & SYN and path.opened and not path.ignored

@@ -9,6 +9,7 @@ from typing import NoReturn
 import click
 
 from sokudiss.errors import SokudissError
+from sokudiss.protocols import registry
 from sokudiss_cli.commands.dissect import cli
 from sokudiss_cli.scapy_start import skip_cryptography_trial, without_vendor_names
 from sokudiss_cli.signals import exit_by_exception
@@ -42,16 +43,18 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def _skip_teardown() -> None:
-    """Keep the exiting interpreter from walking every class, and from emptying the modules that
-    have nothing to close. A plugin's may hold open files."""
+    """Keep the exiting interpreter from freeing modules that have nothing to close."""
+    if registry.has_loaded_plugins():
+        # What is frozen is never freed, so a plugin's open file would not be flushed.
+        return
     gc.freeze()
-    left = _PACKAGES_LEFT_AT_EXIT | sys.stdlib_module_names - {"sys", "builtins"}
+    left = _PACKAGES_LEFT_AT_EXIT | (sys.stdlib_module_names - {"sys", "builtins"})
     for name in [each for each in sys.modules if each.partition(".")[0] in left]:
         del sys.modules[name]
 
 
 def main(command: Callable[[], int] = run) -> NoReturn:
-    # Registered before any plugin's, so that it runs after them.
+    # Registered before the libraries' own handlers, so that it runs after them.
     atexit.register(_skip_teardown)
     replace_closed_streams()
     buffer_output()

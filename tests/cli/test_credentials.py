@@ -1,5 +1,6 @@
 """No credential reaches a file that people commit or post."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -93,6 +94,15 @@ def test_a_failure_shows_none(game, flags, is_released):
 def test_diff_neither_counts_nor_shows_a_new_token(game, tmp_path):
     other = with_credentials(REQUEST.replace("token=", "other=")).save(tmp_path / "other.pcap")
     assert sokudiss("diff", game, other).status == 0
+
+
+def test_a_secret_that_was_edited_to_null_is_no_difference(game):
+    released(game, [])
+    stored, count = re.subn(
+        r'"session_id": "\w+"', '"session_id": null', expectation(game).read_text()
+    )
+    expectation(game).write_text(stored)
+    assert count and sokudiss("check", game).status == 0
 
 
 def test_a_salt_of_zero_is_no_secret_and_still_counts(tmp_path):

@@ -226,7 +226,23 @@ def test_other_commands_import_none_of_this():
 
 def test_a_plugins_open_file_and_exit_handler_are_finished(tmp_path):
     log = "import atexit, json\nlog = open('log.txt', 'w')\nlog.write('begun ')\n"
-    ending = "atexit.register(lambda: log.write(str(__import__('json') is json)))\n"
+    ending = "def end(): log.write(str(__import__('json') is json))\natexit.register(end)\n"
     (tmp_path / "taunt.py").write_text(TAUNT + log + ending)
     in_subprocess("--plugin", "taunt.py", MOD)
     assert (tmp_path / "log.txt").read_text() == "begun True"
+
+
+def test_a_fields_own_read_counts_from_the_first_message(tmp_path):
+    own = """
+class FixedList(ListOf):
+    def read(self, *arguments):
+        return [7], super().read(*arguments)[1]
+@extend("soku", prefix=b"\\x42")
+class Taunt(Layout):
+    message_name = "TAUNT"
+    fields_desc = [U8("type", 0x42), FixedList(U8("seven"), count=4), Padding("rest")]
+"""
+    imports = "from sokudiss import extend\nfrom sokudiss.layout import *\n"
+    (tmp_path / "own.py").write_text(imports + own)
+    shown = sokudiss("--plugin", "own.py", MOD, "-Y", "soku.seven", "-e", "soku.seven").out
+    assert set(shown.split()) == {"7"}

@@ -33,7 +33,7 @@ def without_secrets(layouts: Iterable[type[Layout]], fields: dict[str, Any]) -> 
         shown = fields | {
             name: shown_value(field, fields[name], fields)
             for name, field in _secret_holders(layout).items()
-            if fields.get(name)
+            if name in fields
         }
         if shown != fields:
             declared = named_fields(layout)

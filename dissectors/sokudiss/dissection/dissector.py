@@ -10,7 +10,7 @@ from sokudiss.dissection.message import TRUNCATED, Message, Part
 from sokudiss.dissection.readers import READERS
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.layout import Layout, Reading
-from sokudiss.layout.trace import exact_fields, is_rare, trace
+from sokudiss.layout.trace import count_as_rare, exact_fields, trace
 from sokudiss.text import plural
 from sokudiss.transport.addresses import Endpoint
 from sokudiss.transport.path import Path, Payload
@@ -51,7 +51,7 @@ class Dissector:
         """Decode the payload, or the `data` unwrapped from it. Bad bytes add a note."""
         if data is None:
             data = payload.data
-        reader = READERS.get(layout) or (not is_rare(layout, data) and READERS[layout])
+        reader = READERS.get(layout) or (not count_as_rare(layout, data) and READERS[layout])
         if reader and (message := reader(payload, data, self.reading)):
             return message
         message = Message(payload, layout, data, {})

@@ -55,17 +55,21 @@ def trace(layout: type[Layout], data: bytes, reading: Reading = _DEFAULT) -> Tra
         return Trace(fields, spans, max((span.end for span in spans), default=0), str(error))
 
 
-def is_rare(layout: type[Layout], data: bytes) -> bool:
-    """Whether so few bytes of the layout have come, with these, that tracing beats compiling."""
+def count_as_rare(layout: type[Layout], data: bytes) -> bool:
+    """Count the layout's bytes. Return whether they are still so few that tracing beats compiling.
+
+    Only built-in layouts, given `bytes`, are tested to read the same both ways, and so can be rare.
+    """
     _bytes_seen[layout] += len(data) + _FOR_EACH_MESSAGE
-    return _bytes_seen[layout] <= _WORTH_COMPILING
+    is_built_in = layout.__module__.startswith("sokudiss.") and type(data) is bytes
+    return is_built_in and _bytes_seen[layout] <= _WORTH_COMPILING
 
 
 def exact_fields(
     layout: type[Layout], data: bytes, reading: Reading = _DEFAULT
 ) -> dict[str, Any] | None:
     """The fields if the bytes fit the layout exactly, or else None."""
-    if layout not in DECODERS and is_rare(layout, data):
+    if layout not in DECODERS and count_as_rare(layout, data):
         fields, _, end, problem = trace(layout, data, reading)
         return fields if end == len(data) and not problem else None
     try:

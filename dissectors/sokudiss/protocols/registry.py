@@ -53,6 +53,11 @@ def plugins() -> Loaded:
     return Loaded(tuple(found.values()), tuple(problems))
 
 
+def has_loaded_plugins() -> bool:
+    """Whether any plugin's code has run. It does not scan for more."""
+    return bool(FILES or (plugins.cache_info().currsize and any(plugins())))
+
+
 def every_protocol() -> list[Protocol]:
     return [*built_in(), *plugins().protocols]
 

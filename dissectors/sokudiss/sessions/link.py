@@ -72,7 +72,7 @@ class Link:
         self.rules = rules or LinkRules(rate_unit, stall_after, 2 * stall_after)
         self._quiet_after = self.rules.notable_stall // 2
         self._short_gap = FELT_WAIT if self.rules.is_steady else SECOND
-        """A gap under this is of no interest to `rhythm`."""
+        """The longest gap of the short path. `rhythm` must see a steady link's longer ones."""
         self.reverse: Link | None = None
         self.path: Path | None = None
         """This direction's flow, if `join` was given one."""
@@ -154,6 +154,8 @@ class Link:
         self.rules = self.rules._replace(stall_after=nanoseconds, notable_stall=nanoseconds)
         self._quiet_after = nanoseconds // 2
         self.pace.set_rules(self.rules)
+        if self.reverse:
+            self.reverse.pace.steady_until = 0
 
     def stood_still(self) -> None:
         """Put the silence that just ended down to the sender, whose own clock shows it."""

@@ -62,6 +62,7 @@ class AnalysisRunner:
         self._handlers: dict[Path, Callable[[Message], None]] = {}
         self._retention = Retention(context.findings, self._analyse, self._forget)
         self._joins_revised = 0
+        self._has_plugin_game = False
         self._failures.clear()
         self._truncated_games: set[str] = set()
 
@@ -115,7 +116,9 @@ class AnalysisRunner:
         self._retention.end(path)
 
     def tick(self, now: int) -> None:
-        pair_new_links(self.context)
+        if self._has_plugin_game:
+            # Only plugins give a link's ends as text.
+            pair_new_links(self.context)
         for game, action in self.context.timers.due(now):
             self._guarded(game, action)
         if now - self._joins_revised >= SECOND:
@@ -202,6 +205,7 @@ class AnalysisRunner:
 
     def _observe(self, path: Path, observer: Observer) -> None:
         self._games_seen.add(path.protocol)
+        self._has_plugin_game |= not registry.is_built_in(path.protocol)
         self._observers[path.flow] = observer
         self._handlers[path] = self._handlers[path.reverse] = partial(self._opening, observer)
         if isinstance(observer, SideFinder):

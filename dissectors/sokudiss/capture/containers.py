@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import IO
 
-from sokudiss.capture.chunks import CHUNK, Chunks, Damaged, Truncated, Unsupported
+from sokudiss.capture.chunks import CHUNK, UNPACKED_CHUNK, Chunks, Damaged, Truncated, Unsupported
 from sokudiss.capture.compression import CODECS, BombGuard, unpack
 from sokudiss.capture.frame import Contents, RawFrame
 from sokudiss.capture.pcap import read_pcap
@@ -24,6 +24,7 @@ class ContainerReader:
         self.has_found_capture = False
         self._file, self._name, self._contents = file, name, contents
         self._guard = BombGuard()
+        self._is_plain = False
 
     def batches(self) -> Iterator[list[RawFrame]]:
         chunks = Chunks(iter(self._read_file, b""))
@@ -35,7 +36,9 @@ class ContainerReader:
 
     def _read_file(self) -> bytes:
         # An unbuffered file has no read1, and needs none: its read does not wait for more.
-        data: bytes = getattr(self._file, "read1", self._file.read)(CHUNK)
+        read = getattr(self._file, "read1", self._file.read)
+        # Each byte that is read raises the guard's limit, so what may be packed comes in less.
+        data: bytes = read(CHUNK if self._is_plain else UNPACKED_CHUNK)
         self._guard.packed += len(data)
         return data
 
@@ -47,6 +50,7 @@ class ContainerReader:
             kind = format_of(head)
             if len(self._contents.formats) <= _MAX_NESTING:
                 self._contents.formats.append(kind)
+            self._is_plain = not depth and kind in _READERS
             if kind in CODECS:
                 yield from self._read(Chunks(unpack(chunks, self._guard)), depth + 1)
             elif kind == "zip":

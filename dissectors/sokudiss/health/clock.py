@@ -110,9 +110,17 @@ class ClockMonitor:
         """Mend stray times and steps back. Time that runs back within one direction is the clock's
         fault; between directions or flows, it may only be the order of writing."""
         latest, last_on_path = self._latest, dict[Path, int]()
+        recorded = [payload.time for payload in batch]
         for index, payload in enumerate(batch):
             time = payload.time + self.offset
-            is_far = latest is not None and abs(time - latest) > _JITTER
+            # A step forwards that no later packet takes back is only a pause.
+            is_far = latest is not None and (
+                latest - time > _JITTER
+                or (
+                    time - latest > _JITTER
+                    and min(recorded[index : index + _LOOK_AHEAD]) < payload.time
+                )
+            )
             ahead = batch[index + 1 : index + _LOOK_AHEAD] if is_far else []
             following = [(each, each.time + self.offset) for each in ahead]
             if latest and is_far and _is_stray(latest, time, following, payload.path, last_on_path):

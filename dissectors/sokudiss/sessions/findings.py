@@ -189,9 +189,9 @@ class Findings:
         known = self._by_id.setdefault(kind.id, {})
         if kind.is_failed_join:
             self._join_ids[kind.id] = None
-        suspicious = evidence if kind.causes or kind.severity != "note" else ()
-        if any(type(each) is Message and each.is_corrupted() for each in suspicious):
-            return Finding(kind, text or kind.meaning, evidence[0].time, session)
+        for each in evidence if kind.causes or kind.severity != "note" else ():
+            if type(each) is Message and each.is_corrupted():
+                return Finding(kind, text or kind.meaning, evidence[0].time, session)
         place: _Place = (session, key)
         times, earlier = [moment.time for moment in evidence], known.get(place)
         if earlier and kind.causes and times and min(times) > earlier.end + QUIET_SPELL:
@@ -204,7 +204,7 @@ class Findings:
             known[place] = Finding(kind, text, min(times), place[0])
             known[place].spell = earlier.spell + 1 if earlier else 0
         finding = known[place]
-        is_worse = SEVERITIES.index(severity or "note") > SEVERITIES.index(finding.severity)
+        is_worse = severity and SEVERITIES.index(severity) > SEVERITIES.index(finding.severity)
         if severity and (is_new or is_worse):
             finding.severity = severity
         if is_new or replace or is_worse:
@@ -212,7 +212,11 @@ class Findings:
             finding.peers, finding.figures = peers, figures or {}
             finding.advice = kind.advice
         finding.count += 1
-        finding.time, finding.end = min([finding.time, *times]), max([finding.end, *times])
+        for time in times:
+            if time < finding.time:
+                finding.time = time
+            if time > finding.end:
+                finding.end = time
         if len(finding.frames) < _MAX_FRAMES:
             frames = {*finding.frames, *(moment.frame for moment in evidence)}
             finding.frames = sorted(frames)[:_MAX_FRAMES]

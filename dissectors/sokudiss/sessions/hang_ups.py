@@ -37,7 +37,7 @@ def report_hang_ups(session: Session, findings: Sequence[Finding]) -> None:
             for crash in (each for each in crashes if frames.issuperset(each.frames)):
                 session.withdraw(crash)
 
-    for hang_ups in by_role.values():
+    for hang_ups in (each for each in by_role.values() if len(each) > 1):
         from statistics import median_low, mode
 
         idle = {each: time for each in hang_ups if (time := _idle_time(*each)) >= _SHORTEST_IDLE}

@@ -73,7 +73,7 @@ def _by_analogy(shown: list[Mirror], views: Views) -> Iterator[Mirror]:
         is_other_interface = first.view != second.view and first.view.path == second.view.path
         if is_other_interface and second.follows_at_once(first):
             return True
-        span = spans.get(_relation(first.view, second.view))
+        span = spans.get(_relation(first.view, second.view)) if spans else None
         is_distinct = first.ip_id == second.ip_id != 0 or abs(second.time - first.time) > _FAR
         slack = _JITTER if is_distinct else MILLISECOND // 10
         return span is not None and span[0] - slack <= second.time - first.time <= span[1] + slack

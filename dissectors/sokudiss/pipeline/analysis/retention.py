@@ -1,6 +1,7 @@
 """Which game flows the analysis keeps: the open ones, and the longest of those that have ended."""
 
 import gc
+import sys
 from collections.abc import Callable
 from heapq import heappop, heappush
 
@@ -26,6 +27,8 @@ _MAX_OPEN = limit(
 _QUIET, _LASTING, _LARGE = 5 * SECOND, 32, 4 * KIB
 # Sessions are full of reference cycles, and a long run seldom reaches a full collection by itself.
 _COLLECT_EVERY = 500
+# One takes as long as the heap is large, so it waits until that has grown by this factor.
+_GROWTH = 1.08
 
 History = list[Message | FlowEvent]
 
@@ -47,7 +50,7 @@ class Retention:
         self._waiting: BoundedDict[int, History] = BoundedDict(_MAX_OPEN)
         """The start of each flow that found no room, to be analysed if the flow lasts."""
         self._warning: Finding | None = None
-        self._next_search = self._forgotten = 0
+        self._next_search = self._forgotten = self._heap_size = 0
 
     def message(self, message: Message) -> None:
         """Take a message of a flow that has no observer."""
@@ -91,8 +94,10 @@ class Retention:
         self._forgotten += 1
         kind = capture_findings.REPEATED_VISITS
         self._findings.find(kind, first, replace=True, count=self._forgotten)
-        if self._forgotten % _COLLECT_EVERY == 0:
+        is_due = self._forgotten % _COLLECT_EVERY == 0
+        if is_due and sys.getallocatedblocks() >= _GROWTH * self._heap_size:
             gc.collect()
+            self._heap_size = sys.getallocatedblocks()
 
     def _has_room(self, now: int) -> bool:
         if len(self._open) >= _MAX_OPEN and now >= self._next_search:

@@ -38,10 +38,10 @@ class Detector:
         self._encoding = options.encoding
         self._faults, self._on_claim = faults, on_claim
         self._built_in = {
-            transport: [p for p in registry.built_in() if look in vars(type(p))]
+            transport: [getattr(p, look) for p in registry.built_in() if look in vars(type(p))]
             for transport, look in (("udp", "suspects_datagram"), ("tcp", "suspects_stream"))
         }
-        """By transport, those that look at it."""
+        """By transport, the quick checks of the built-in games."""
         self._endpoints: dict[Endpoint, Protocol] = {}
         self._ports = {port for _, ports, _ in self._rules for port in ports}
         """The ports of the rules, and of endpoints that are or were known as a game's."""
@@ -64,10 +64,14 @@ class Detector:
 
     def may_claim(self, transport: Transport, ports: tuple[int, int], data: bytes) -> bool:
         """Whether any protocol might take a closer look at a flow that starts with `data`."""
-        return bool(
-            not self._ports.isdisjoint(ports)
-            or self.suspects(self._built_in[transport], transport, data)
-            or ((plugins := self._plugins()) and self.suspects(plugins, transport, data))
+        try:
+            for suspects in self._built_in[transport]:
+                if suspects(data):
+                    return True
+        except Exception:
+            return True  # The closer look reports it.
+        return not self._ports.isdisjoint(ports) or bool(
+            (plugins := self._plugins()) and self.suspects(plugins, transport, data)
         )
 
     def suspects(

@@ -156,7 +156,7 @@ class ClientConnection:
         frame = message.fields["frame_number"]
         player.has_joined = True
         is_excused = player.is_slave or any(last < jump <= frame for jump in self.room.jumps)
-        if last >= 0:
+        if last >= 0 and not self._has_gaps:
             # A flipped bit gives this input another frame, or made the one before something else.
             for each in (message, self._links[message.path].heard):
                 self._has_gaps |= type(each) is Message and each.is_corrupted()

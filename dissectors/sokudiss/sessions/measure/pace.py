@@ -119,7 +119,8 @@ class Pace:
         self._steady_for = min(rules.stall_after, rules.notable_stall // 2)
 
     def rest(self) -> None:
-        self._add_steady_time()
+        if self.latest:
+            self._add_steady_time()
         self.latest, self.steady_until = None, 0
 
     def flush(self) -> None:
@@ -145,9 +146,7 @@ class Pace:
         if self._rules.slow_share and not self._slowdown:
             self._own_rates.append(rate)
             if len(self._own_rates) >= _FEWEST_SECONDS:
-                from statistics import median_low
-
-                self._usual_rate = median_low(self._own_rates)
+                self._usual_rate = sorted(self._own_rates)[(len(self._own_rates) - 1) // 2]
         usual = min(max(self._usual_rate, self.other_end._usual_rate), self._rules.full_rate)
         return rate < max(self._rules.slow_rate, self._rules.slow_share * usual)
 

@@ -212,6 +212,10 @@ class NetworkDecoder:
             is_damaged = link_type & LINK_ERRORS
             self.skipped[DAMAGED[0] if is_damaged else f"{UNKNOWN_LINK_TYPE} {link_type}"] += 1
             return
+        if not data:
+            # Zeros, as at the end of a damaged file, read as millions of these.
+            self.skipped[NOT_IP] += 1
+            return
         cut = length - len(data) if length > len(data) else 0
         titles: list[str] = []
         if not (packets := ip_packets(link, data, cut, titles)):

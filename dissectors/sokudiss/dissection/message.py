@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sokudiss.records import jsonable, record
@@ -16,6 +17,8 @@ SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 MALFORMED, TRUNCATED, FAULT = "malformed", "truncated", "dissector_error"
 SKIPPED, UNKNOWN = "skipped", "unknown"
 """Ids of notes that are no damage: stream bytes were skipped; the message type is unknown."""
+_DAMAGE = frozenset((MALFORMED, TRUNCATED, FAULT))
+_id_of = attrgetter("id")
 NOTE_IDS = (MALFORMED, TRUNCATED, FAULT, SKIPPED, UNKNOWN)
 EVENT_NAMES = ("TCP_SYN", "TCP_FIN", "TCP_RST", "TCP_RESEND", "TCP_HOLE", "ICMP_ERROR")
 """What --events lists among the messages."""
@@ -114,14 +117,12 @@ class Message:
     @property
     def is_damaged(self) -> bool:
         """Whether it is malformed, truncated or hit by a bug. Then any field may be missing."""
-        return bool(self.notes) and any(
-            note.id in (MALFORMED, TRUNCATED, FAULT) for note in self.notes
-        )
+        return bool(self.notes) and not _DAMAGE.isdisjoint(map(_id_of, self.notes))
 
     @property
     def is_unknown(self) -> bool:
         """Whether its game has no layout for its type."""
-        return self.name.startswith("UNKNOWN") or any(note.id == UNKNOWN for note in self.notes)
+        return self.name.startswith("UNKNOWN") or UNKNOWN in map(_id_of, self.notes)
 
     def as_dict(self) -> dict[str, Any]:
         """What `-T jsonl` prints."""

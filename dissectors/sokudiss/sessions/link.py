@@ -197,14 +197,14 @@ class Link:
 
     def event(self, event: FlowEvent) -> None:
         """Take an event of this direction's path."""
-        if event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET):
+        if event.kind is FlowEventKind.HOLE:
+            self.rest()
+        elif event.kind in (FlowEventKind.FINISHED, FlowEventKind.RESET):
             if not (self.ending or (self.tcp and self.tcp.foreign_reset)):
                 self.hang_up = mark(event)
             self.end(event)
         elif event.kind is FlowEventKind.PORT_CLOSED:
             self.port_closed = mark(event)
-        elif event.kind is FlowEventKind.HOLE:
-            self.rest()
 
     def end(self, at: Moment) -> None:
         """Expect nothing more either way, since one end has said goodbye."""

@@ -28,7 +28,7 @@ _QUIET, _LASTING, _LARGE = 5 * SECOND, 32, 4 * KIB
 # Sessions are full of reference cycles, and a long run seldom reaches a full collection by itself.
 _COLLECT_EVERY = 500
 # One takes as long as the heap is large, so it waits until that has grown by this factor.
-_GROWTH = 1.08
+_GROWTH = 1.25
 
 History = list[Message | FlowEvent]
 

@@ -22,8 +22,8 @@ def type_of(message: Message) -> str:
 
 
 def has_unknown_type(message: Message) -> bool:
-    if message.is_unknown or not message.is_damaged:
-        return message.is_unknown
+    if (is_unknown := message.is_unknown) or not message.is_damaged:
+        return is_unknown
     typed = registry.named(message.protocol).parts.typed(message)
     return bool(typed and typed.is_unknown)
 

@@ -237,7 +237,8 @@ class Router:
         else:
             yield from self._deliver(payload)
         if len(self._flows) > MAX_FLOWS:
-            idlest = sorted(self._flows, key=lambda p: (bool(p.protocol), _last_time(p)))
+            # Two stable sorts are faster than one by pairs.
+            idlest = sorted(sorted(self._flows, key=_last_time), key=lambda p: bool(p.protocol))
             self._stats.evicted_flows += MAX_FLOWS // 4
             yield from self._evict(idlest[: MAX_FLOWS // 4], payload.time)
         if len(self._closing) > _MAX_CLOSING:

@@ -105,7 +105,8 @@ class Pace:
         until = time + self._steady_for
         self.steady_until = until if until < self._second_end else self._second_end
         if before is None or (gap := time - before.time) < 0:
-            self._add_steady_time()
+            if before:
+                self._add_steady_time()
             self.latest, self._timed_to, self.is_waiting = at, time, False
             return 0
         self.latest = at

@@ -5,6 +5,7 @@ import compileall
 import json
 import shutil
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -93,11 +94,13 @@ def visits(runs: int) -> Iterator[Row]:
         yield title, *sizes, "yes" if is_named else "no"
 
 
-def release(runs: int) -> Iterator[Row]:
-    def ratio(*arguments: str | Path) -> str:
-        ours, theirs = median_seconds([checked_out(*arguments), released(*arguments)], runs)
-        return f"{theirs / ours:.2f}×"
+def _against_release(runs: int, *arguments: str | Path) -> str:
+    ours, theirs = median_seconds([checked_out(*arguments), released(*arguments)], runs)
+    return f"{theirs / ours:.2f}×"
 
+
+def release(runs: int) -> Iterator[Row]:
+    ratio = partial(_against_release, runs)
     yield f"As fast as {RELEASE}", "`--list`", "Overview"
     for title, (kind, size) in {
         **{game: (game, _MESSAGES) for game in _GAMES},
@@ -191,7 +194,7 @@ def scaling(runs: int) -> Iterator[Row]:
 
 
 def hostile(runs: int) -> Iterator[Row]:
-    yield "Overview of", "Time", "Peak memory"
+    yield "Overview of", "Time", "Peak memory", f"As fast as {RELEASE}"
     for title, kind, size in (
         ("A savestate that inflates to 1 GB", "state_bomb", 10**9),
         ("A WebSocket message that inflates to 1 GB", "deflate_bomb", 10**9),
@@ -205,7 +208,8 @@ def hostile(runs: int) -> Iterator[Row]:
         ("A million unanswered SYNs to RetroArch's port", "unanswered_connections", 10**6),
     ):
         cost = cost_of(sokudiss(capture(kind, size)))
-        yield title, f"{cost.processor_seconds:.1f} s", f"{cost.megabytes:.0f} MB"
+        ratio = _against_release(runs if cost.processor_seconds < 5 else 1, capture(kind, size))
+        yield title, f"{cost.processor_seconds:.1f} s", f"{cost.megabytes:.0f} MB", ratio
 
 
 def live(runs: int) -> Iterator[Row]:

@@ -27,21 +27,20 @@ class Update:
         self._found: set[_Name] = set()
 
     def records(self, stored: Iterable[Record], messages: Iterable[Message]) -> Iterator[Record]:
-        with_secrets = cache(self._note_kind)
+        # Not for longer than this run, since a plugin may yet add a layout.
+        with_secrets = cache(_layouts_with_secrets)
         for old, message in zip_longest(stored, messages):
             if old and "protocol" in old and "message" in old:
                 self._stored[str(old["protocol"]), str(old["message"])] = None
             if message:
+                self._found.add((message.protocol, message.name))
                 new = record(message)
                 if layouts := with_secrets(message.protocol, message.layout):
                     new["fields"] = without_secrets(layouts, message.fields)
-                holds = old and not any(record_differences(old, new))
-                yield redacted_record(old, new) if old and holds else new
-
-    def _note_kind(self, protocol: str, layout: type[Layout]) -> list[type[Layout]]:
-        """Count it as found. Return it and its namesakes, as far as they can hold a secret."""
-        self._found.add(name := (protocol, layout.message_name))
-        return list(filter(can_hold_secret, dict.fromkeys((layout, *layouts_named(*name)))))
+                if not old or any(record_differences(old, new)):
+                    yield new
+                else:
+                    yield redacted_record(old, new) if layouts else old
 
     def conversation(self, stored: Conversation, found: Conversation) -> Conversation:
         self._stored.update(dict.fromkeys(_names(stored)))
@@ -65,6 +64,12 @@ class Update:
                     f"the expectation of {capture} has {protocol}, which was not recognised; "
                     "give its -d or --keylog, or delete the file"
                 )
+
+
+def _layouts_with_secrets(protocol: str, layout: type[Layout]) -> list[type[Layout]]:
+    """The layout and its namesakes, as far as they can hold a secret."""
+    namesakes = layouts_named(protocol, layout.message_name)
+    return list(filter(can_hold_secret, dict.fromkeys((layout, *namesakes))))
 
 
 def _names(conversation: Conversation) -> Iterator[_Name]:

@@ -64,15 +64,15 @@ class Detector:
 
     def may_claim(self, transport: Transport, ports: tuple[int, int], data: bytes) -> bool:
         """Whether any protocol might take a closer look at a flow that starts with `data`."""
+        if not self._ports.isdisjoint(ports):
+            return True
         try:
             for suspects in self._built_in[transport]:
                 if suspects(data):
                     return True
         except Exception:
             return True  # The closer look reports it.
-        return not self._ports.isdisjoint(ports) or bool(
-            (plugins := self._plugins()) and self.suspects(plugins, transport, data)
-        )
+        return bool((plugins := self._plugins()) and self.suspects(plugins, transport, data))
 
     def suspects(
         self, protocols: Iterable[Protocol], transport: Transport, data: bytes

@@ -4,7 +4,6 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import accumulate, compress
 from operator import lt, sub
 from typing import cast
@@ -37,7 +36,6 @@ _RESOLUTION = MILLISECOND // 10
 _SHORTEST_PAUSE = 250 * MILLISECOND
 
 
-@dataclass(frozen=True, eq=False)
 class Pause(Span):
     """A span in which the sender's own capture shows that it sent no data."""
 

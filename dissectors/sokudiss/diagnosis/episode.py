@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, IntEnum, auto
 
 from sokudiss.dissection.message import Severity
@@ -71,7 +71,6 @@ class Blame(Enum):
     """Probes show whose part of the route it was, or that it was nobody's."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Episode(Span):
     """A stretch of one symptom on one link, with the causes that its evidence leaves open."""
 

@@ -4,12 +4,12 @@ A game's session, TCP and a second capture all fill them, and the diagnosis read
 None means that the capture cannot see a thing. Times are in nanoseconds.
 """
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from sokudiss.sessions.moment import NEVER, Mark, Span
 from sokudiss.sessions.peers import Peer
+from sokudiss.sessions.read_only import ReadOnly
 from sokudiss.sessions.rules import LinkRules
 from sokudiss.text import duration
 from sokudiss.transport.addresses import Endpoint
@@ -26,7 +26,6 @@ class Loss(NamedTuple):
     """They are only absent from the capture: nobody asked for them or sent them again."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Lag(Span):
     """A lasting stretch of round trips well above the best of the minute before."""
 
@@ -85,7 +84,6 @@ class Reason(Enum):
     """The sender's TCP kept small data back until a delayed ACK came."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Hold(Span):
     """A short wait for packets that were late and not lost, from when the first was due."""
 
@@ -124,7 +122,6 @@ class Fate(Enum):
     """The receiver had no room for them, as its program was not reading."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Stoppage(Span):
     """A stretch in which packets were sent, and did not get through."""
 
@@ -149,7 +146,6 @@ class Stoppage(Span):
         return self.fate is not Fate.UNREAD and self.tries != 1
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Stall(Span):
     """A wait for what moves the game on."""
 
@@ -157,7 +153,6 @@ class Stall(Span):
     """The game said that the sender was waiting for another peer."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Silence(Stall):
     """A stretch in which nothing at all came from the sender's program."""
 
@@ -176,7 +171,6 @@ class Silence(Stall):
     """How many packets the capture would have had to miss to show it. 0 if that is ruled out."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Slowdown(Span):
     """A stretch in which the sender moved the game on at less than its pace."""
 
@@ -185,8 +179,7 @@ class Slowdown(Span):
     """The time that the frames took, without any waits for other peers."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Evidence:
+class Evidence(ReadOnly):
     """What is known of the packets from `sender` to `receiver`."""
 
     sender: Peer

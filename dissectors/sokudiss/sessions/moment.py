@@ -1,9 +1,9 @@
 """A place in the capture, and a stretch of it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
 from sokudiss.limits import SECOND, limit
+from sokudiss.sessions.read_only import ReadOnly
 
 KEPT = limit(
     600 * SECOND, "ns", "Sessions", "A link's losses, lags and gaps", "they are only in the totals"
@@ -36,16 +36,11 @@ def mark(moment: Moment) -> Mark:
     return tuple.__new__(Mark, (moment.frame, moment.time))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Span:
+class Span(ReadOnly):
     """A stretch of the capture, from one frame to another."""
 
     start: Mark
     end: Mark
-
-    def __repr__(self) -> str:
-        # One for all kinds of span, since generating each one's own slows the start-up.
-        return f"{type(self).__name__}({vars(self)})"
 
     @property
     def length(self) -> int:

@@ -25,9 +25,8 @@ from sokudiss.pipeline.routing.lone_packets import LonePackets
 from sokudiss.pipeline.routing.router import MAX_FLOWS, Router
 from sokudiss.pipeline.routing.services import Services
 from sokudiss.protocols import registry
-from sokudiss.sessions.context import Context
 from sokudiss.sessions.exports import Exports
-from sokudiss.sessions.findings import Finding, Findings
+from sokudiss.sessions.findings import Finding
 from sokudiss.sessions.moment import ALL_TIME, Mark
 from sokudiss.sessions.session import Session
 from sokudiss.tolerances import QUIET_SPELL
@@ -107,32 +106,29 @@ class Pipeline:
         self._is_drafting = bool(on_incident or (source.is_live and on_finding))
         failures = FailedConnections()
         self._read_added = _reader_of_added(options.encoding)
-        self._runner = self._analyser = None
+        self._analyser = runner = None
         if analyse or annotate:
             from sokudiss.pipeline.analysis.analyser import Analyser
-            from sokudiss.pipeline.analysis.runner import AnalysisRunner
-            from sokudiss.pipeline.analysis.verdicts import Announcer
 
-            announcer = Announcer(on_finding)
-            context = Context(Findings(announcer.finding), exports, charts)
-            self._runner = AnalysisRunner(
-                context, self.faults, failures, self.network, self._read_added
-            )
             self._analyser = Analyser(
                 source,
                 self.network,
                 self.clock,
                 self.faults,
-                self._runner,
-                announcer,
-                on_incident,
-                add_evidence,
+                failures,
+                self._read_added,
+                charts=charts,
+                exports=exports,
+                on_finding=on_finding,
+                on_incident=on_incident,
+                add_evidence=add_evidence,
             )
+            runner = self._analyser.runner
         # Mended times move timeouts, and so could change the order of a listing.
         self._mends_clock = analyse
-        emit_event = self._runner.event if self._runner else lambda _: None
+        emit_event = runner.event if runner else lambda _: None
         self._detector = Detector(options, self.faults, self._hooks.claimed)
-        on_syn = self._runner.unanswered_syn if self._runner else lambda *_: None
+        on_syn = runner.unanswered_syn if runner else lambda *_: None
         self._lone = LonePackets(self.network.flows, self._detector, self.stats, self.clock, on_syn)
         if not (network or events):
             # A caller's own decoder, and --events, must see every packet.
@@ -146,7 +142,7 @@ class Pipeline:
             from sokudiss.pipeline.listing.annotations import Annotator
             from sokudiss.pipeline.listing.lookahead import Lookahead
 
-            self._annotator = Annotator(context) if annotate else None
+            self._annotator = Annotator(runner.context) if runner and annotate else None
             self._lookahead = Lookahead(self._annotator, log, source.is_live)
         services = Services(
             self._detector,
@@ -157,7 +153,7 @@ class Pipeline:
             log,
             self._analyser.steady if self._analyser else None,
         )
-        on_end = self._runner.flow_ended if self._runner else lambda _: None
+        on_end = runner.flow_ended if runner else lambda _: None
         self._router = Router(self.network.flows, services, self.stats, self._tick, on_end)
 
     def batches(self) -> Iterator[Iterator[Message]]:
@@ -276,8 +272,8 @@ class Pipeline:
         self.stats.origin = self.cut.origin
 
     def _discard(self, messages: Iterator[Message]) -> None:
-        if self._runner:
-            self._runner.consume(messages)
+        if self._analyser:
+            self._analyser.runner.consume(messages)
         deque(messages, maxlen=0)
 
     def _eviction_warnings(self) -> list[str]:
@@ -290,16 +286,17 @@ class Pipeline:
         if self.cut.origin is not None:
             # The rest of a stream that ended in the lead-in comes out when its flow is closed.
             messages = (m for m in messages if m.path.packets or m.path.reverse.packets)
-        if self._runner and not (self._yields_messages or self._read_added):
-            self._runner.consume(messages)
+        runner = self._analyser.runner if self._analyser else None
+        if runner and not (self._yields_messages or self._read_added):
+            runner.consume(messages)
             return iter(())
         if self._annotator:
             messages = self._annotator.prepare(messages)
-        if self._runner:
-            messages = self._runner.watch(messages, self.clock)
+        if runner:
+            messages = runner.watch(messages, self.clock)
         if self._read_added:
             messages = map(self._read_added, messages)
-            messages = self._runner.unknown.count_added(messages) if self._runner else messages
+            messages = runner.unknown.count_added(messages) if runner else messages
         if not self._lookahead:
             return self._in_span(messages)
         rest = self._lookahead.catch_up(None if is_last else self.stats.last_time or 0)
@@ -333,8 +330,6 @@ class Pipeline:
 
     def _tick(self, now: int, frame: int) -> None:
         self._lone.expire(now)
-        if self._runner:
-            self._runner.tick(now)
-        if self._analyser and not self._is_in_lead_in:
+        if self._analyser:
             self._analyser.tick(now, frame, self._is_drafting)
         self._hooks.ticked(now)

@@ -8,6 +8,7 @@ from sokudiss.capture.frame import Source
 from sokudiss.diagnosis.doubts import CaptureHealth
 from sokudiss.diagnosis.incident import Incident
 from sokudiss.diagnosis.register import Register
+from sokudiss.dissection.message import Message
 from sokudiss.health.clock import ClockMonitor
 from sokudiss.health.duplicates.filter import DuplicateFilter
 from sokudiss.pipeline.analysis import excerpts, health
@@ -17,8 +18,10 @@ from sokudiss.pipeline.analysis.verdicts import AddEvidence, Announcer, Verdicts
 from sokudiss.pipeline.capture_stats import CaptureStats
 from sokudiss.pipeline.faults import Faults
 from sokudiss.pipeline.players import worst_felt_first
+from sokudiss.pipeline.routing.failed_connections import FailedConnections
 from sokudiss.pipeline.routing.steady_flows import SteadyFlows
 from sokudiss.sessions.context import Context
+from sokudiss.sessions.exports import Exports
 from sokudiss.sessions.findings import Finding, Findings
 from sokudiss.sessions.moment import Mark
 from sokudiss.sessions.session import Session, sessions_in
@@ -32,15 +35,21 @@ class Analyser:
         network: NetworkDecoder,
         clock: ClockMonitor,
         faults: Faults,
-        runner: AnalysisRunner,
-        announcer: Announcer,
+        failures: FailedConnections,
+        read_added: Callable[[Message], Message] | None,
+        *,
+        charts: bool,
+        exports: Exports | None,
+        on_finding: Callable[[Finding], None] | None,
         on_incident: Callable[[Incident], None] | None,
         add_evidence: AddEvidence | None,
     ) -> None:
-        """Judge the sessions that `runner` makes, and those of the flows that `steady` is given."""
-        self._source, self._clock, self._faults, self._runner = source, clock, faults, runner
-        self._games = games = runner.context
-        undecoded = Context(Findings(announcer.finding), None, games.charts)
+        """Judge the messages that `runner` is given, and the flows that `steady` is."""
+        self._source, self._clock, self._faults = source, clock, faults
+        announcer = Announcer(on_finding)
+        self._games = games = Context(Findings(announcer.finding), exports, charts)
+        self.runner = AnalysisRunner(games, faults, failures, network, read_added)
+        undecoded = Context(Findings(announcer.finding), None, charts)
         self.steady = SteadyFlows(undecoded, network.transfers, lambda: bool(games.sessions))
         verdicts = partial(
             Verdicts,
@@ -79,15 +88,18 @@ class Analyser:
 
     def begin_lead_in(self) -> None:
         """Put the sessions that follow aside, as they are from before the span."""
-        self._runner.start_over(Context(Findings(), None, charts=False))
+        self.runner.start_over(Context(Findings(), None, charts=False))
 
     def end_lead_in(self) -> None:
         """Keep only the names of its peers, and analyse the rest as a capture of its own."""
         self._of_undecoded.departed.clear()
-        self._source.excerpt.add_names(excerpts.names_in(self._runner.context))
-        self._runner.start_over(self._games)
+        self._source.excerpt.add_names(excerpts.names_in(self.runner.context))
+        self.runner.start_over(self._games)
 
     def tick(self, now: int, frame: int, is_drafting: bool) -> None:
+        self.runner.tick(now)
+        if self.runner.context is not self._games:
+            return  # A lead-in gets no verdicts.
         if names := self._source.excerpt.names:
             excerpts.name_peers(self._games, names)
         # The named tuple's own constructor takes twice as long.
@@ -99,7 +111,7 @@ class Analyser:
     def conclude(self, end: Mark, stats: CaptureStats, duplicates: DuplicateFilter) -> None:
         """Finish the sessions, judge them, and report the capture's own faults."""
         clock, excerpt, findings = self._clock, self._source.excerpt, self._games.findings
-        self._runner.finish(end.time, not clock.is_coarse)
+        self.runner.finish(end.time, not clock.is_coarse)
         links = [link for session in self.sessions for link in session.all_links]
         for link in self.steady.links:
             link.finish()
@@ -123,9 +135,9 @@ class Analyser:
             stats.last_time += clock.offset
         for session in self.sessions:
             overview = overview_of(session, partial(self._faults.record, session.protocol.name))
-            self.overviews[session.number] = self._runner.unknown.add_to(overview, session)
+            self.overviews[session.number] = self.runner.unknown.add_to(overview, session)
 
     def _health(self) -> CaptureHealth:
-        source, cut = self._source, self._runner.cut_datagrams
+        source, cut = self._source, self.runner.cut_datagrams
         known = health.health_of(self._clock, source.declared_drops, cut)
         return known._replace(is_selection=source.excerpt.is_selection)

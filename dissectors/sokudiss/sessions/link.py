@@ -435,9 +435,7 @@ class Link:
 
     def _resumed(self, at: Moment) -> None:
         if not self.first_heard:
-            self.first_heard, payload = mark(at), at.payload if type(at) is Message else at
-            marks = ip_marks(payload) if isinstance(payload, Payload) else None
-            self.hops = marks.hops if marks else None
+            self.first_heard, self.hops = mark(at), hops_of(at)
         if not (silence := self._silence(mark(at), is_over=True)):
             return
         is_blank = self.reverse and self.reverse.first_heard and not silence.is_other_end_sending
@@ -480,6 +478,13 @@ class Link:
             reverse and reverse.rules.is_steady and end.time - reverse.heard.time < FELT_WAIT
         )
         return bool(reverse and is_recent and reverse.rhythm.latest_wait[1].time <= start.time)
+
+
+def hops_of(at: Moment) -> int | None:
+    """How many routers a message or packet had passed at the capture point."""
+    payload = at.payload if isinstance(at, Message) else at
+    marks = ip_marks(payload) if isinstance(payload, Payload) else None
+    return marks.hops if marks else None
 
 
 def _as_peer(end: Peer | str) -> Peer:

@@ -5,9 +5,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from sokudiss.dissection.message import Message
-from sokudiss.sessions.link import Link
+from sokudiss.sessions.link import Link, hops_of
 from sokudiss.sessions.peers import Peer
-from sokudiss.transport.packets.ip_marks import ip_marks
+from sokudiss.transport.path import Payload
 from sokudiss.transport.probes.route import Hop, Route
 
 
@@ -65,9 +65,9 @@ def probed_routes(routes: Iterable[Route], routers: Mapping[str, int]) -> list[P
 
 
 def routers_passed(links: Iterable[Link]) -> dict[str, int]:
-    """By a sender's address, how many routers its latest message passed."""
+    """By a sender's address, how many routers its latest packet passed."""
     return {
-        link.heard.path.source.address: marks.hops
+        link.heard.path.source.address: hops
         for link in links
-        if isinstance(link.heard, Message) and (marks := ip_marks(link.heard.payload))
+        if isinstance(link.heard, Message | Payload) and (hops := hops_of(link.heard)) is not None
     }

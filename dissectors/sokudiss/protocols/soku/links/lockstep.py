@@ -81,7 +81,7 @@ class LockstepMeter:
                 self._ack_jumped(message, gap)
             self._client_time = time
             self._client_packets += 1
-            self._up.arrived(message, frames)
+            self._up.arrived(message.payload, frames)
             return
 
         if frame != self._frame + 1 and not self._is_new_frame(message, frame):
@@ -92,7 +92,7 @@ class LockstepMeter:
             if is_prompt(gap):
                 down.waits()
         down.numbers.receive(frame, message)
-        down.arrived(message, frame - self._frame)
+        down.arrived(message.payload, frame - self._frame)
         self._frame, self._host_time, self._outliers = frame, time, 0
         if frame % _SAMPLE_EVERY == 0:
             self._frames.ask(frame, message)

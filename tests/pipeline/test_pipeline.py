@@ -1,8 +1,11 @@
+import io
 import random
 
 import pytest
 
+from sokudiss import analyse
 from sokudiss.errors import STRICT_VARIABLE
+from sokudiss.limits import SECOND
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.routing import router
 from sokudiss.protocols import registry
@@ -12,7 +15,7 @@ from tests.support import touhou
 from tests.support.command import refusal, sokudiss
 from tests.support.paths import SAMPLES
 from tests.support.reading import FrameList, frames_of, messages_of, report_of
-from tools.synthetic import Recording
+from tools.synthetic import Recording, pcap_bytes
 
 ELSEWHERE = ("198.51.100.1", 4000), ("198.51.100.2", 4001)
 DEFAULT_PORTS = [10800, 55435, 443, 2350, 47624, 4242, 27015]
@@ -101,6 +104,29 @@ def test_a_flood_of_flows_is_capped_and_does_not_evict_the_game(monkeypatch):
     assert len(pipeline.network.flows) <= 200
     assert pipeline.report().census.other_packets.total() == 2000
     assert "were forgotten" in pipeline.report().warnings[0]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_flow_may_be_evicted_while_a_batch_with_a_faulty_clock_has_more_of_it(seed, monkeypatch):
+    monkeypatch.setattr(router, "MAX_FLOWS", 8)
+    generator, recording = random.Random(seed), Recording()
+    for _ in range(400):
+        ends = generator.sample([("192.0.2.9", 20_000 + generator.randrange(30)), ELSEWHERE[1]], 2)
+        recording.udp(*ends, b"noise", recording.now + generator.choice([0.001, 0.01, 0.3]))
+    frames = [f._replace(time=f.time - f.number // 50 * 30 * SECOND) for f in recording.frames()]
+    report = analyse(io.BytesIO(pcap_bytes(frames)))
+    assert report.census.evicted_flows and report.census.other_packets.total() == 400
+
+
+@pytest.mark.parametrize("noise", [20, 2001, 40_000])
+def test_a_game_is_found_on_a_flow_that_was_another_programs(noise):
+    recording = Recording()
+    for number in range(noise):
+        recording.udp(*(touhou.HOST, touhou.CLIENT)[:: (-1) ** number], b"noise")
+    touhou.add_battle(recording, 400)
+    frames = [message.frame for message in messages_of(recording)]
+    assert frames == list(range(frames[0], noise + 801))
+    assert noise < frames[0] <= noise + 2 * 257
 
 
 def test_idle_flows_are_forgotten():

@@ -1,14 +1,17 @@
 """Links and verdicts for flows that no decoder claims. All the traffic is synthetic."""
 
+import io
 import json
 import random
 from ipaddress import ip_address
 
 import pytest
 
+from sokudiss import analyse
 from sokudiss.limits import SECOND
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.routing import steady_flows
+from sokudiss.sessions.routes import routers_passed
 from sokudiss.transport.path import ACK
 from tests.support.command import refusal, sokudiss
 from tests.support.paths import shared
@@ -51,6 +54,23 @@ def test_a_steady_flow_is_a_link_with_figures_each_way():
     up, down = session.links
     assert (round(up.rate), up.stalls, down.stalls, up.loss) == (30, 0, 1, None)
     assert down.longest_stall == pytest.approx(2 * SECOND, rel=0.05)
+
+
+def test_the_routers_that_its_packets_passed_are_known_as_a_decoded_games_are():
+    frames = [
+        each._replace(data=each.data[:22] + b"\x39" + each.data[23:]) if number % 2 else each
+        for number, each in enumerate(udp().frames())
+    ]
+    (session,) = analyse(io.BytesIO(pcap_bytes(frames))).sessions
+    assert routers_passed(session.links) == {HOME[0]: 0, SERVER[0]: 64 - 0x39}
+
+
+def test_a_program_that_sends_only_now_and_then_has_one_stall():
+    recording = udp(pause=(8, 14))
+    for time in range(9, 14):
+        recording.udp(SERVER, HOME, noise(60), time)
+    (session,) = report_of(recording).sessions
+    assert [link.stalls for link in session.links] == [0, 1]
 
 
 def test_a_pause_may_be_loading():

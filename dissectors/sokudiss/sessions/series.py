@@ -3,14 +3,23 @@
 from array import array
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterable
 from itertools import accumulate
 from math import exp, log1p
+from typing import TypeVar
 
 from sokudiss.limits import SECOND, limit
 
 MAX_POINTS = limit(240, "points", "Sessions", "A series over time", "neighbours are merged")
 _BINNED_AT_ONCE = 64
 Point = tuple[float, float]
+_Number = TypeVar("_Number", int, float)
+
+
+def median_low(values: Iterable[_Number]) -> _Number:
+    """The lower median. Importing `statistics` for it would add 1% to a short run."""
+    ordered = sorted(values)
+    return ordered[(len(ordered) - 1) // 2]
 
 
 class Series:

@@ -10,7 +10,6 @@ from sokudiss.transport.path import (
     RST,
     FlowEvent,
     FlowEventKind,
-    Payload,
     Segment,
     Transport,
 )
@@ -43,24 +42,12 @@ class Sender:
     """Feeds one direction's link. Each packet counts as a frame while they come steadily."""
 
     def __init__(self, link: Link) -> None:
-        self._link, self._prompt, self._sent_to = link, REPEATED, -1
+        self._link, self._sent_to = link, -1
         link.measures_loss = link.tcp is not None
 
     def set_beat(self, beat: int) -> None:
         """Take the usual time between its packets, of which a stall is several."""
         self._link.set_stall_time(max(REPEATED * beat, SHORTEST_STOPPAGE))
-
-    def datagram(self, payload: Payload) -> None:
-        link = self._link
-        if self._prompt >= REPEATED:
-            if link.arrived(payload):
-                # A program that idles sends only now and then, which is one pause and not many.
-                link.rest()
-                self._prompt = 0
-            return
-        is_prompt = payload.time - link.heard.time < link.rules.stall_after
-        self._prompt = self._prompt + 1 if is_prompt else 0
-        link.arrived(payload, frames=0)
 
     def segment(self, segment: Segment) -> None:
         meter = self._link.tcp
@@ -68,7 +55,7 @@ class Sender:
         meter.segment(segment)
         if meter.sent_to > self._sent_to and (segment.data or segment.missing):
             self._sent_to = meter.sent_to
-            self.datagram(segment)
+            self._link.arrived(segment)
         if segment.flags & (FIN | RST):
             kind = FlowEventKind.RESET if segment.flags & RST else FlowEventKind.FINISHED
             self._link.event(FlowEvent.at(segment, kind))

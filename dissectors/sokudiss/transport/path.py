@@ -1,9 +1,9 @@
 """One direction of a flow, with its datagrams, segments and events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum
 from itertools import repeat, starmap
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from sokudiss.capture.frame import Frame, RawFrame
 from sokudiss.transport.addresses import Endpoint
@@ -79,6 +79,12 @@ class Path:
         """Whether its packets were made from a browser's log, so that TCP's fields mean nothing."""
         self.ignored = False
         """Whether it is another program's TCP flow, whose segments are only counted."""
+        self.to_skip = 0
+        """UDP: how many more datagrams detection leaves out, as it has failed so often."""
+        self.timer: Callable[[Any], object] | None = None
+        """What takes each packet of a steady flow that no game has claimed."""
+        self.whole_message: Callable[[Payload], Any] | None = None
+        """UDP: the fast path of the dissector, from the flow's claim until it is closed."""
         self.meter: Meter | None = None
         """TCP: what measures this direction from its first segment, if the capture is analysed."""
 

@@ -11,6 +11,7 @@ from sokudiss.diagnosis.episode import Episode, Symptom, Weight
 from sokudiss.sessions.evidence import Evidence, Hold, Leg, Pair, Reason
 from sokudiss.sessions.findings import Cause
 from sokudiss.sessions.moment import Mark, Span
+from sokudiss.sessions.series import median_low
 from sokudiss.sessions.span_index import index_spans
 from sokudiss.tolerances import (
     AFTERMATH,
@@ -114,8 +115,6 @@ def _spells(held: list[_Held]) -> list[list[_Held]]:
 def _episode(
     pair: Pair, spell: list[_Held], reason: Reason, delays: Sequence[Episode]
 ) -> Episode | None:
-    from statistics import median_low
-
     holds, link = tuple(hold for hold, _ in spell), max(spell, key=lambda e: e[0].length)[1]
     span, period = Span(holds[0].start, max(hold.end for hold in holds)), _period(holds)
     # A game's own resends come out of order too, and are felt as loss.
@@ -158,8 +157,6 @@ def _episode(
 
 def _period(holds: Sequence[Hold]) -> int:
     """The time between holds that come on a beat, of which a few may be too short to show. Or 0."""
-    from statistics import median_low
-
     gaps = [later.start.time - earlier.start.time for earlier, later in pairwise(holds)]
     # Two long gaps are seldom equal by chance.
     is_slow_beat = len(gaps) == 2 and min(gaps) >= QUIET_SPELL // 2

@@ -84,13 +84,13 @@ class Router:
         self._on_tick, self._on_end = on_tick, on_end
         self._udp: dict[int, UdpConversation] = {}
         self._tcp: dict[int, TcpConversation] = {}
-        self._whole_message: dict[Path, Callable[[Payload], Message | None]] = {}
-        """The `whole_message` of each claimed UDP flow's dissector, by direction."""
         self._undecided: deque[tuple[UdpConversation, Payload]] = deque()
         """The flows that hold up the queue, each with its first queued datagram."""
         self._with_timers: dict[TcpConversation, int] = {}
         """The connections that have timers, each with the time until which none is due."""
         self._closing: dict[int, Path] = {}
+        self._evicted: list[Path] = []
+        """Other programs' UDP flows that are removed, though the batch may have more of them."""
         self._latest_tick = self._last_tick_frame = 0
         self._ticked = self._swept = self._swept_frame = -(1 << 62)
 
@@ -100,9 +100,7 @@ class Router:
         One that had to wait for detection comes back with `is_due`, which skips queue and clock.
         """
         queue = () if is_due else self._queue
-        reader_of, udp_of, tcp_of = self._whole_message.get, self._udp.get, self._tcp.get
-        steady = self._services.steady
-        timer_of = steady.readers.get if steady else None
+        tcp_of, steady = self._tcp.get, self._services.steady
         # The early bound catches a clock that was set back, or one damaged timestamp.
         early, late = self._ticked - SECOND, self._ticked + _TICK
         for payload in payloads:
@@ -111,7 +109,7 @@ class Router:
                 early, late = self._ticked - SECOND, self._ticked + _TICK
             path, kind = payload.path, type(payload)
             if path.protocol:
-                if kind is Payload and not queue and (whole_message := reader_of(path)):
+                if kind is Payload and not queue and (whole_message := path.whole_message):
                     try:
                         message = whole_message(payload)
                     except Exception as error:
@@ -122,17 +120,17 @@ class Router:
                         yield from self._udp[path.flow].dissect(payload)
                     continue
             elif kind is not IcmpError:
-                if timer_of and (timer := timer_of(path)):
+                if timer := path.timer:
                     timer(payload)
                 elif steady:
                     # Of an ignored flow, only samples come this far.
                     path.routed += SAMPLE_EVERY if path.ignored else 1
                     if path.ignored or not path.routed % SAMPLE_EVERY:
                         steady.sample(payload)
-                if path.ignored and type(payload) is Segment and not payload.flags & SYN:
+                if path.to_skip:
+                    path.to_skip -= 1
                     continue
-                if kind is Payload and not queue and (udp := udp_of(path.flow)) and udp.to_skip:
-                    udp.to_skip -= 1
+                if path.ignored and type(payload) is Segment and not payload.flags & SYN:
                     continue
             if type(payload) is Segment and not queue and (tcp := tcp_of(path.flow)):
                 if not tcp.connection.add_if_next(payload):
@@ -150,6 +148,10 @@ class Router:
         """Run the timeouts that no packet of the batch has set off."""
         if self._stats.last_frame - self._swept_frame > _SWEEP_FRAMES:
             yield from self._sweep(now, self._stats.last_frame)
+        while self._evicted and not self._queue:
+            if not (path := self._evicted.pop()).is_measured:
+                # Break the pair's reference cycle, so that it is freed without the collector.
+                del path.reverse.reverse, path.reverse
 
     def dissector_of(self, path: Path) -> Dissector | None:
         if tcp := self._tcp.get(path.flow):
@@ -298,8 +300,7 @@ class Router:
         """The messages of a claimed flow's datagrams, after any that detection passed over."""
         if not udp.dissector:
             return ()
-        for path in (udp.path, udp.path.reverse):
-            self._whole_message[path] = udp.dissector.whole_message
+        udp.path.whole_message = udp.path.reverse.whole_message = udp.dissector.whole_message
         return self.route((*udp.take_passed(), *datagrams), is_due=True)
 
     def _route_segment(self, segment: Segment) -> Iterable[Message]:
@@ -369,12 +370,11 @@ class Router:
                 self._flows.remove(path)
                 if path.protocol:
                     self._on_end(path)
-                elif path.transport == "udp" and not path.is_measured:
-                    # Break the pair's reference cycle, so that it is freed without the collector.
-                    del path.reverse.reverse, path.reverse
+                elif path.transport == "udp":
+                    self._evicted.append(path)
 
     def _close(self, path: Path, now: int) -> Iterator[Message]:
-        if (udp := self._udp.get(path.flow)) and path not in self._whole_message:
+        if (udp := self._udp.get(path.flow)) and not path.whole_message:
             udp.retry_detection()
             yield from self._dissect(udp)
         if conversation := self._conversation(path):
@@ -386,5 +386,4 @@ class Router:
             self._with_timers.pop(tcp, None)
             self._closing.pop(path.flow, None)
         elif self._udp.pop(path.flow, None):
-            self._whole_message.pop(path, None)
-            self._whole_message.pop(path.reverse, None)
+            path.whole_message = path.reverse.whole_message = None

@@ -4,7 +4,7 @@ small packets."""
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 from sokudiss.dissection.direction import is_from_listener
 from sokudiss.limits import SECOND, limit
@@ -67,8 +67,6 @@ class SteadyFlows:
     ) -> None:
         """`context` gets their sessions. `has_game` tells whether a decoded game has been seen."""
         self.context, self._has_game = context, has_game
-        self.readers: dict[Path, Callable[[Any], None]] = {}
-        """By direction, what takes each packet of a flow that is being measured."""
         self._groups = {each: _Undecoded(UndecodedGame(each), context) for each in ("udp", "tcp")}
         self._uploads = UploadQueues(transfers)
         self._open: dict[int, UndecodedConnection] = {}
@@ -122,8 +120,7 @@ class SteadyFlows:
 
     def _stop_measuring(self, path: Path) -> bool:
         self._trials.pop(path.flow, None)
-        for side in (path, path.reverse):
-            self.readers.pop(side, None)
+        path.timer = path.reverse.timer = None
         return self._open.pop(path.flow, None) is not None
 
     def _measure(self, at: Payload, trial: _Trial) -> None:
@@ -142,7 +139,8 @@ class SteadyFlows:
         for side, count in zip((path, path.reverse), counts, strict=True):
             sender, side.is_measured = connection.senders[side], True
             sender.set_beat((trial.latest - trial.start) // count)
-            self.readers[side] = sender.segment if side.transport == "tcp" else sender.datagram
+            is_tcp = side.transport == "tcp"
+            side.timer = sender.segment if is_tcp else connection.links[side].arrived
 
 
 def _may_be_a_game(payload: Payload) -> bool:

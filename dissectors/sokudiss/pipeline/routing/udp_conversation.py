@@ -38,8 +38,6 @@ class UdpConversation:
         self.dissector: DatagramDissector | None = None
         self.looks_like = WIREGUARD
         """The kind of traffic: WIREGUARD until a datagram is not WireGuard's, and then empty."""
-        self.to_skip = 0
-        """How many more datagrams detection leaves out, as it has failed so often."""
         self._rejection: FlowEvent | None = None
         self._services = services
         self._candidates: list[Protocol] = []
@@ -75,19 +73,17 @@ class UdpConversation:
         self._may_be_tries &= len(data) == self._first[1]
         if self.looks_like and not is_wireguard_message(data, len(data) + payload.missing):
             self.looks_like = ""
-        if self.to_skip:
-            self.to_skip -= 1
-            return
         had_candidates = bool(self._candidates)
         self._samples.append(payload)
         self.retry_detection()
         if self.dissector or (self._candidates and len(self._samples) < _MAX_SAMPLES):
+            payload.path.reverse.to_skip = 0
             return
         self._samples, self._samples_passed = [], 0
         self._candidates.clear()
         self._failures += 1
         if self._failures > _FAILURES_BEFORE_BACKOFF:
-            self.to_skip = min(self._failures - _FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF)
+            payload.path.to_skip = min(self._failures - _FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF)
         elif had_candidates:
             # The earlier datagrams may have been what failed, so try this one alone.
             self.detect(payload)

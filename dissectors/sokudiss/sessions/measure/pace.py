@@ -6,8 +6,8 @@ from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.sessions.evidence import Slowdown, Stall
 from sokudiss.sessions.moment import Mark, Moment, keep_recent, mark
 from sokudiss.sessions.rules import LinkRules
-from sokudiss.sessions.series import MAX_POINTS, Point, Series
-from sokudiss.tolerances import QUIET_SPELL
+from sokudiss.sessions.series import MAX_POINTS, Point, Series, median_low
+from sokudiss.tolerances import QUIET_SPELL, REPEATED
 
 _SHORTEST_SLOWDOWN = 3 * SECOND
 # Less time than this, in one second, says little about the sender's own pace.
@@ -26,9 +26,9 @@ def _is_notable(slowdown: Slowdown) -> bool:
 
 class Pace:
     __slots__ = (
-        "_counted", "_excused", "_first", "_own_rates", "_rules", "_second_end", "_slow",
-        "_slowdown", "_slowdowns", "_stall_after", "_steady_for", "_time", "_timed_to",
-        "_usual_rate", "frames", "is_waiting", "latest", "longest_stall", "other_end",
+        "_counted", "_excused", "_first", "_idled_at", "_own_rates", "_prompt", "_rules",
+        "_second_end", "_slow", "_slowdown", "_slowdowns", "_stall_after", "_steady_for", "_time",
+        "_timed_to", "_usual_rate", "frames", "is_waiting", "latest", "longest_stall", "other_end",
         "own_stall_count", "series", "stall_count", "stalls", "steady_until",
     )  # fmt: skip
 
@@ -45,7 +45,9 @@ class Pace:
         self.steady_until = 0
         """Frames that come before this time end no wait, and need only be added to `frames` and
         set as `latest`. That spares nearly every packet a call of `advance`."""
-        self._timed_to = 0
+        self._timed_to = self._idled_at = 0
+        self._prompt = REPEATED
+        """How many frames in a row have come promptly since an unread sender stalled."""
         self._first = Mark(0, 0)
         self._time = self._second_end = 0
         self._counted = self._excused = self._slow = (0, 0)
@@ -99,6 +101,10 @@ class Pace:
     def advance(self, at: Moment, frames: int) -> int:
         """Return the stall that these frames ended, or 0."""
         before, time = self.latest, at.time
+        if self._prompt < REPEATED:
+            self._prompt = self._prompt + 1 if time - self._idled_at < self._stall_after else 0
+            self._idled_at = time
+            return 0
         if time >= self._second_end:
             self.flush()
             self._first, self._second_end = mark(before or at), time - time % SECOND + SECOND
@@ -147,7 +153,7 @@ class Pace:
         if self._rules.slow_share and not self._slowdown:
             self._own_rates.append(rate)
             if len(self._own_rates) >= _FEWEST_SECONDS:
-                self._usual_rate = sorted(self._own_rates)[(len(self._own_rates) - 1) // 2]
+                self._usual_rate = median_low(self._own_rates)
         usual = min(max(self._usual_rate, self.other_end._usual_rate), self._rules.full_rate)
         return rate < max(self._rules.slow_rate, self._rules.slow_share * usual)
 
@@ -170,6 +176,10 @@ class Pace:
         self.longest_stall = max(self.longest_stall, gap)
         if self._second_end - self._first.time < gap + 2 * SECOND:
             self._second_end = max(self._second_end, at.time + _CATCH_UP)
+        if self._rules.is_unread:
+            # A program that idles sends only now and then, which is one pause and not many.
+            self.rest()
+            self._prompt, self._idled_at = 0, at.time
         return gap
 
     def _judge(self, second: Slowdown, is_slow: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC
+from itertools import product
 
 from sokudiss.capture.taps import Clock
 from sokudiss.dissection.message import Message
@@ -10,7 +11,8 @@ from sokudiss.text import date_and_time, epoch
 
 TIME_FORMATS = ("r", "a", "ad", "u", "ud", "d", "dd", "e")
 TimeFormat = Callable[[Message], str]
-DIGITS = [f"{number:03d}" for number in range(1000)]
+DIGITS = list(map("".join, product("0123456789", repeat=3)))
+"""The numbers below 1,000, in three digits."""
 _BEFORE_ANY_TIME = -(1 << 100)
 
 

@@ -70,13 +70,16 @@ def _by_analogy(shown: list[Mirror], views: Views) -> Iterator[Mirror]:
     spans = {relation: (min(each), max(each)) for relation, each in lags.items()}
 
     def fits(first: Record, second: Record) -> bool:
-        is_other_interface = first.view != second.view and first.view.path == second.view.path
+        one, other = first.view, second.view
+        is_other_interface = one.path == other.path and one != other
         if is_other_interface and second.follows_at_once(first):
             return True
-        span = spans.get(_relation(first.view, second.view)) if spans else None
+        span = spans.get(_relation(one, other)) if spans else None
+        if span is None:
+            return False
         is_distinct = first.ip_id == second.ip_id != 0 or abs(second.time - first.time) > _FAR
         slack = _JITTER if is_distinct else MILLISECOND // 10
-        return span is not None and span[0] - slack <= second.time - first.time <= span[1] + slack
+        return span[0] - slack <= second.time - first.time <= span[1] + slack
 
     known = {view for mirror in shown for view in (mirror.first, mirror.second)}
     openings: dict[int, deque[Record]] = defaultdict(lambda: deque(maxlen=MAX_COPIES))
@@ -107,6 +110,9 @@ def _relation(first: View, second: View) -> object:
 
 def distinctive(records: list[Record], by_id: bool) -> list[Record]:
     """The records that their IP id or content sets apart, so that an equal one is suspect."""
+    if len(records) == 1:
+        # As in a flood, whose flows are too many to count each one's contents.
+        return records if records[0].ip_id or not by_id else []
     if by_id:
         records = [record for record in records if record.ip_id]
         if not are_numbered(records):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from sokudiss.dissection import message as notes
 from sokudiss.dissection.message import Message
@@ -170,8 +170,7 @@ class AnalysisRunner:
     def _report_hole(self, hole: FlowEvent) -> None:
         path, report = hole.path, self.context.findings.report
         if not isinstance(hole, SnapLengthHole):
-            text = f"some of the {path.protocol} stream {path} is not in the capture"
-            report(capture_findings.HOLE, text, hole, key=path.flow)
+            report(capture_findings.HOLE, _hole_text(path), hole, key=path.flow)
         elif path.protocol not in self._truncated_games:
             # The cut fell between two messages, so none of them has told of it.
             text = f"the snap length cut packets of the {path.protocol} stream {path}"
@@ -243,6 +242,11 @@ class AnalysisRunner:
             if not is_garbled and (kind := _NOTE_FINDINGS.get(note.id)):
                 text = f"{message.protocol} {message.name} from {message.path.source}: {note.text}"
                 self.context.findings.report(kind, text, message, key=message.protocol)
+
+
+@lru_cache(maxsize=2)  # Holes come in runs, and only the first one's text is kept.
+def _hole_text(path: Path) -> str:
+    return f"some of the {path.protocol} stream {path} is not in the capture"
 
 
 def _as_recorded(message: Message) -> Message:

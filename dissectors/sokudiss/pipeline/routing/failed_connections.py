@@ -30,7 +30,7 @@ _UNANSWERED = unreachable(kinds.UNREACHABLE, None)
 # traceroute. Systems and games ask them by themselves, and an error is an ordinary answer.
 _UDP_SERVICES = {53, 67, 68, 123, 137, 138, 1900, 3478, 3479, 3702, 5349, 5350, 5351, 5353, 5355}
 _UDP_PROBES = {*range(19302, 19310), *range(33434, 33535)}
-_is_text = re.compile(rb"[ -~\r\n]{4}").match
+_TEXT = rb"[ -~\r\n]{4}"
 
 
 @dataclass(eq=False, repr=False)
@@ -69,7 +69,7 @@ class FailedConnections:
     def check_tls_answer(self, answer: "Delivery") -> bool:
         """Whether a server's first bytes after a TLS hello, or its hang-up, show a failure."""
         client = answer.path.reverse.key
-        if isinstance(answer, Payload) and _is_text(answer.data):
+        if isinstance(answer, Payload) and re.match(_TEXT, answer.data):
             from sokudiss.transport.websocket.upgrade import status_of
 
             status = status_of(answer.data)

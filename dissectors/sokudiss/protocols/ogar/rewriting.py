@@ -1,18 +1,23 @@
 """Putting cleaned messages back into their WebSocket frames."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from ipaddress import ip_address
+from typing import TYPE_CHECKING
 
 from sokudiss.dissection.dissector import Patch
 from sokudiss.dissection.message import Message
-from sokudiss.dissection.scrubber import Scrubber
 from sokudiss.dissection.undecoded import Undecoded
 from sokudiss.protocols.ogar.layers.websocket import Upgrade
 from sokudiss.transport.websocket.frames import refill, refill_compressed
 from sokudiss.transport.websocket.reader import is_compressed
 
-_ADDRESS_HEADER = re.compile(
+if TYPE_CHECKING:
+    from sokudiss.dissection.scrubber import Scrubber
+
+_ADDRESS_HEADER = (
     rb"(?i)((?:host|origin|x-forwarded-for|x-real-ip): *(?:https?://)?\[?)"
     rb"([\d.]+|[\da-f:]+)(\]?(?::\d{1,5})?\r)"
 )
@@ -37,7 +42,7 @@ def _with_addresses(head: bytes, cleaned: bytes, scrubber: Scrubber) -> bytes:
     """The cleaned HTTP head, with the same substitute for each address as in the IP header."""
     lines = cleaned.split(b"\n")
     for index, line in enumerate(head.split(b"\n")):
-        if match := _ADDRESS_HEADER.fullmatch(line):
+        if match := re.fullmatch(_ADDRESS_HEADER, line):
             try:
                 address = scrubber.address(str(ip_address(match[2].decode())))
             except ValueError:

@@ -1,6 +1,7 @@
 """Sorting connections into one session for each host, whether or not a relay is between."""
 
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from sokudiss.dissection.direction import is_from_listener
 from sokudiss.dissection.game import Game
@@ -8,7 +9,6 @@ from sokudiss.dissection.message import Message
 from sokudiss.limits import limit
 from sokudiss.protocols.retroarch import findings
 from sokudiss.protocols.retroarch.connection import HOST_ONLY, ClientConnection
-from sokudiss.protocols.retroarch.discovery import DiscoverySession
 from sokudiss.protocols.retroarch.layers import commands, opening
 from sokudiss.protocols.retroarch.session import RetroArchSession
 from sokudiss.protocols.retroarch.signatures import TCP_PORTS
@@ -18,6 +18,9 @@ from sokudiss.sessions.context import Context
 from sokudiss.sessions.sides import SideFinder
 from sokudiss.sessions.trackers import BoundedDict
 from sokudiss.transport.path import FlowEvent, FlowEventKind, Path
+
+if TYPE_CHECKING:
+    from sokudiss.protocols.retroarch.discovery import DiscoverySession
 
 _MAX_RELAY_IDS = limit(
     1024, "ids", "RetroArch", "Links that relays have announced", "the oldest are forgotten"
@@ -78,6 +81,8 @@ class RetroArchAnalysis(Analysis):
 
     def observer(self, first: Message) -> Observer:
         if first.path.transport == "udp":
+            from sokudiss.protocols.retroarch.discovery import DiscoverySession
+
             self._discovery = self._discovery or DiscoverySession(
                 self.protocol, self.context, first.path, first
             )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
+from functools import cache
 from struct import Struct
 
 from sokudiss.limits import KIB, MIB, limit
@@ -43,10 +44,13 @@ _SIZES: dict[int, Container[int]] = {
     Command.SETTING_ALLOW_PAUSING: (4,),
     Command.SETTING_INPUT_LATENCY_FRAMES: (8,),
 }
-# ACK, NAK and DISCONNECT are left out: they look like an idle player's client number and buttons.
-_find_command = re.compile(
-    b"|".join(re.escape(number.to_bytes(4)) for number in COMMANDS if number >= Command.INPUT)
-).search
+
+
+@cache
+def _command_pattern() -> re.Pattern[bytes]:
+    # ACK, NAK and DISCONNECT are left out: they look like an idle player's number and buttons.
+    numbers = (each.to_bytes(4) for each in COMMANDS if each >= Command.INPUT)
+    return re.compile(b"|".join(map(re.escape, numbers)))
 
 
 def is_usual(command: int, size: int) -> bool:
@@ -85,8 +89,8 @@ def find_boundary(data: bytearray, is_final: bool) -> tuple[int, bool]:
     A command is believed if another follows it or the data ends with it. With `is_final` no more
     data will come, so a command that is cut short is believed too.
     """
-    position = 0
-    while (found := _find_command(data, position)) and found.start() + HEAD_SIZE <= len(data):
+    position, find_command = 0, _command_pattern().search
+    while (found := find_command(data, position)) and found.start() + HEAD_SIZE <= len(data):
         position = found.start()
         command, size = read_head(data, position)
         if _fits(data, position, command, size):

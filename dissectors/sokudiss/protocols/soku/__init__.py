@@ -1,13 +1,14 @@
 """Touhou 12.3 Hisoutensoku."""
 
 from collections.abc import Container
+from itertools import product
 
 from sokudiss.dissection.protocol import Parts, Protocol, imported_on_use
 
 _ANY_LENGTH = range(2, 1024)
 # The lengths that go with a datagram's first two bytes.
 _LENGTHS: dict[bytes, Container[int]] = {
-    bytes([first, second]): lengths
+    bytes(start): lengths
     for firsts, seconds, lengths in (
         (b"\x01", b"\x02", (37,)),
         (b"\x02", b"\x02", (21,)),
@@ -23,8 +24,7 @@ _LENGTHS: dict[bytes, Container[int]] = {
         (b"\x2a", b"\x30", (2, 8)),  # Autopunch, for port 10800
         (b"\xcc", b"\x01\x0d\x0e\x6b", _ANY_LENGTH),  # Proxypunch
     )
-    for first in firsts
-    for second in seconds
+    for start in product(firsts, seconds)
 } | {b"\x03": (1,)}
 _AUTOPUNCH_LOOKUP_END = (10800).to_bytes(2)
 

@@ -13,7 +13,7 @@ from sokudiss.transport.addresses import Endpoint
 
 _MAX_SIZE = limit(4 * KIB, "bytes", "Flows", "A PROXY header", "it counts as the stream's data")
 _TEXT_START, _LONGEST_TEXT = b"PROXY ", 107
-_TEXT = re.compile(rb"PROXY (?:UNKNOWN.*|TCP[46] ([\w.:]+) ([\w.:]+) (\d{1,5}) (\d{1,5}))\r\n")
+_TEXT = rb"PROXY (?:UNKNOWN.*|TCP[46] ([\w.:]+) ([\w.:]+) (\d{1,5}) (\d{1,5}))\r\n"
 _SIGNATURE, _FIXED_SIZE = b"\r\n\r\n\0\r\nQUIT\n", 16
 _LOCAL, _PROXIED = 0x20, 0x21
 _ADDRESS_SIZES = {1: 4, 2: 16}
@@ -52,7 +52,7 @@ def cut_header(data: bytes | bytearray) -> ProxyHeader:
 def _parse_text(data: bytes) -> ProxyHeader | None:
     if b"\n" not in data and len(data) < _LONGEST_TEXT:
         raise Incomplete
-    if not (line := _TEXT.match(data)):
+    if not (line := re.match(_TEXT, data)):
         return None
     if not line[1]:
         return ProxyHeader(1, line.end())

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 REQUEST_START, RESPONSE_START, HEAD_END = b"GET ", b"HTTP/", b"\r\n\r\n"
 SWITCHING_PROTOCOLS = 101
-_STATUS_LINE = re.compile(rb"HTTP/\S{1,8} +(\d{3})")
-_BLANK_LINE, _FOLD = re.compile(r"\n\r?\n"), re.compile(r"\r?\n[ \t]+")
-_HEADER_LINE = re.compile(r"\n([^\s:]+)[ \t]*:(.*)")
+_STATUS_LINE = rb"HTTP/\S{1,8} +(\d{3})"
+_BLANK_LINE, _FOLD = r"\n\r?\n", r"\r?\n[ \t]+"
+_HEADER_LINE = r"\n([^\s:]+)[ \t]*:(.*)"
 
 
 class DeflateParameters(NamedTuple):
@@ -28,9 +28,9 @@ def headers_of(head: bytes) -> dict[str, str]:
 
     A malformed line is passed over. The standard library's parser would drop all that follow it.
     """
-    lines = _BLANK_LINE.split(head.decode("ascii", "ignore"), maxsplit=1)[0]
+    lines = re.split(_BLANK_LINE, head.decode("ascii", "ignore"), maxsplit=1)[0]
     values = defaultdict(list)
-    for name, value in _HEADER_LINE.findall(_FOLD.sub(" ", lines)):
+    for name, value in re.findall(_HEADER_LINE, re.sub(_FOLD, " ", lines)):
         values[name.lower()].append(value.strip())
     return {name: ", ".join(each) for name, each in values.items()}
 
@@ -41,7 +41,7 @@ def is_upgrade(head: bytes) -> bool:
 
 def status_of(response: bytes | bytearray) -> int | None:
     """The HTTP status, or None if it is not HTTP or is cut off before that."""
-    match = _STATUS_LINE.match(response)
+    match = response.startswith(RESPONSE_START) and re.match(_STATUS_LINE, response)
     return int(match[1]) if match else None
 
 

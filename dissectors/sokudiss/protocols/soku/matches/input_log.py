@@ -31,13 +31,13 @@ class InputLog:
 
     def add(self, newest: int, words: Sequence[int]) -> None:
         """Add a packet's `words`, which go back from frame `newest`, the host's first in each."""
-        oldest = newest - len(words) // self._width + 1
-        if self._runs and (run := self._runs[-1])[0] <= oldest <= run[1] + 1 <= newest:
+        before = newest - len(words) // self._width
+        if self._runs and (run := self._runs[-1])[0] <= before <= run[1] < newest:
             run[1] = newest
-        elif (oldest := max(oldest, 1)) <= newest:
+        elif (oldest := max(before + 1, 1)) <= newest:
             self._insert(oldest, newest)
         if self._keeps_words and len(self.words) < MAX_KEPT:
-            for frame in range(oldest, newest + 1):
+            for frame in range(max(before + 1, 1), newest + 1):
                 start = (newest - frame) * self._width
                 self.words.setdefault(frame, words[start : start + self._width])
 

@@ -3,6 +3,7 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from operator import itemgetter
 from typing import IO, NamedTuple
 from zlib import crc32
@@ -25,6 +26,8 @@ _MAX_FRAME_TIMES = limit(
     65_536, "frames", "Comparing", "Frames whose time is kept", "a verdict names a nearby frame"
 )
 _BUFFERED_FRAMES = 50_000
+# A whole batch's payloads would not fit the processor's cache.
+_AT_ONCE = 256
 _COLUMNS, _PROBE = 3, 1000
 # If every packet is recorded twice, half are repeats.
 _DOUBLED_SHARE = 0.45
@@ -140,7 +143,8 @@ class Trace:
         for frames in filter(None, batches):
             longest = max(map(len, map(itemgetter(2), frames)))
             self._longest_frame = max(self._longest_frame, longest)
-            if payloads := list(self.clock.mend(frames, network.payloads(frames))):
+            rest = iter(self.clock.mend(frames, network.payloads(frames)))
+            while payloads := list(islice(rest, _AT_ONCE)):
                 self._note_times(payloads)
                 self._add(payloads)
             network.probes.follow_clock(self.clock.offset)

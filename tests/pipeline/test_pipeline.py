@@ -1,5 +1,7 @@
+import gc
 import io
 import random
+import weakref
 
 import pytest
 
@@ -8,13 +10,14 @@ from sokudiss.errors import STRICT_VARIABLE
 from sokudiss.limits import SECOND
 from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.routing import router
+from sokudiss.pipeline.routing.detection import Detector
 from sokudiss.protocols import registry
 from sokudiss.protocols.soku.dissector import SokuDissector
 from sokudiss.records import record
 from tests.support import touhou
 from tests.support.command import refusal, sokudiss
 from tests.support.paths import SAMPLES
-from tests.support.reading import FrameList, frames_of, messages_of, report_of
+from tests.support.reading import FrameList, InBatches, frames_of, messages_of, report_of
 from tools.synthetic import Recording, pcap_bytes
 
 ELSEWHERE = ("198.51.100.1", 4000), ("198.51.100.2", 4001)
@@ -127,6 +130,31 @@ def test_a_game_is_found_on_a_flow_that_was_another_programs(noise):
     frames = [message.frame for message in messages_of(recording)]
     assert frames == list(range(frames[0], noise + 801))
     assert noise < frames[0] <= noise + 2 * 257
+
+
+def test_detection_backs_off_from_a_flow_of_which_one_direction_may_be_a_games(monkeypatch):
+    recording, attempts, decide = Recording(), [], Detector.decide
+    for _ in range(2000):
+        recording.udp(*ELSEWHERE, b"\x03")
+        recording.udp(*ELSEWHERE[::-1], b"noise")
+    monkeypatch.setattr(Detector, "decide", lambda *given: attempts.append(1) or decide(*given))
+    assert messages_of(recording) == []
+    assert len(attempts) < 2000
+
+
+def test_evicted_flows_are_freed_while_others_wait_for_detection(monkeypatch):
+    monkeypatch.setattr(router, "MAX_FLOWS", 40)
+    recording = Recording()
+    for port in range(20_000, 21_000):
+        recording.udp(("192.0.2.9", port), ELSEWHERE[1], b"\x03", recording.now + 0.1)
+    pipeline, first = Pipeline(InBatches(recording)), None
+    for number, batch in enumerate(pipeline.batches()):
+        assert list(batch) == []
+        first = first or weakref.ref(next(iter(pipeline.network.flows)))
+        if number == 50:
+            gc.collect()
+            assert first() is None
+    assert number > 50
 
 
 def test_idle_flows_are_forgotten():

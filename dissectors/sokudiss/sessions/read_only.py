@@ -30,4 +30,5 @@ class ReadOnly:
     __delattr__ = __setattr__
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({vars(self)})"
+        shown = (f"{name}={getattr(self, name)!r}" for name in self.__dataclass_fields__)
+        return f"{type(self).__name__}({', '.join(shown)})"

@@ -46,7 +46,8 @@ class LinkRules(NamedTuple):
     may_idle: bool = False
     """The sender can stop with nothing wrong, as a hidden browser tab does. That is a note."""
     is_unread: bool = False
-    """Nothing shows when it is loading. So a pause is a note, unless the link was at fault."""
+    """Nothing shows when it is loading. So a pause is a note, unless the link was at fault, and
+    lasts until frames come promptly again."""
     has_goodbye: bool = True
     """If not, nothing tells a clean exit from a crash, and an end is a note likewise."""
     is_buffered: bool = False

@@ -148,10 +148,11 @@ class Router:
         """Run the timeouts that no packet of the batch has set off."""
         if self._stats.last_frame - self._swept_frame > _SWEEP_FRAMES:
             yield from self._sweep(now, self._stats.last_frame)
-        while self._evicted and not self._queue:
-            if not (path := self._evicted.pop()).is_measured:
+        for path in () if self._queue else self._evicted:
+            if not path.is_measured:
                 # Break the pair's reference cycle, so that it is freed without the collector.
                 del path.reverse.reverse, path.reverse
+        self._evicted.clear()
 
     def dissector_of(self, path: Path) -> Dissector | None:
         if tcp := self._tcp.get(path.flow):

@@ -77,6 +77,7 @@ class UdpConversation:
         self._samples.append(payload)
         self.retry_detection()
         if self.dissector or (self._candidates and len(self._samples) < _MAX_SAMPLES):
+            # A candidate needs to see both directions.
             payload.path.reverse.to_skip = 0
             return
         self._samples, self._samples_passed = [], 0
@@ -84,6 +85,8 @@ class UdpConversation:
         self._failures += 1
         if self._failures > _FAILURES_BEFORE_BACKOFF:
             payload.path.to_skip = min(self._failures - _FAILURES_BEFORE_BACKOFF, _MAX_BACKOFF)
+            if had_candidates:
+                payload.path.reverse.to_skip = payload.path.to_skip
         elif had_candidates:
             # The earlier datagrams may have been what failed, so try this one alone.
             self.detect(payload)

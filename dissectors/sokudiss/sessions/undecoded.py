@@ -1,15 +1,18 @@
 """The sessions of games that are not decoded, which rest on their packets' times alone."""
 
+from collections.abc import Callable
+from typing import Any
+
 from sokudiss.dissection.game import Game
 from sokudiss.sessions.connections import Connection
 from sokudiss.sessions.link import Link, LinkRules
-from sokudiss.sessions.session import Session
 from sokudiss.tolerances import REPEATED, SHORTEST_STOPPAGE
 from sokudiss.transport.path import (
     FIN,
     RST,
     FlowEvent,
     FlowEventKind,
+    Path,
     Segment,
     Transport,
 )
@@ -33,21 +36,20 @@ class UndecodedGame(Game):
 class UndecodedConnection(Connection):
     rules = RULES
 
-    def __init__(self, session: Session, link: Link) -> None:
-        super().__init__(session, link)
-        self.senders = {path: Sender(each) for path, each in self.links.items()}
+    def timer(self, path: Path, beat: int) -> Callable[[Any], object]:
+        """What takes that direction's packets, each as a frame. A stall is several of `beat`, the
+        usual time between them."""
+        link = self.links[path]
+        link.measures_loss = link.tcp is not None
+        link.set_stall_time(max(REPEATED * beat, SHORTEST_STOPPAGE))
+        return _TcpSender(link).segment if path.transport == "tcp" else link.arrived
 
 
-class Sender:
-    """Feeds one direction's link. Each packet counts as a frame while they come steadily."""
+class _TcpSender:
+    """Feeds one direction's link with the segments that carry new data."""
 
     def __init__(self, link: Link) -> None:
         self._link, self._sent_to = link, -1
-        link.measures_loss = link.tcp is not None
-
-    def set_beat(self, beat: int) -> None:
-        """Take the usual time between its packets, of which a stall is several."""
-        self._link.set_stall_time(max(REPEATED * beat, SHORTEST_STOPPAGE))
 
     def segment(self, segment: Segment) -> None:
         meter = self._link.tcp

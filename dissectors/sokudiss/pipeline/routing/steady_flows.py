@@ -137,10 +137,8 @@ class SteadyFlows:
         self._open[path.flow] = connection
         counts = path.routed - trial.there, path.reverse.routed - trial.back
         for side, count in zip((path, path.reverse), counts, strict=True):
-            sender, side.is_measured = connection.senders[side], True
-            sender.set_beat((trial.latest - trial.start) // count)
-            is_tcp = side.transport == "tcp"
-            side.timer = sender.segment if is_tcp else connection.links[side].arrived
+            side.is_measured = True
+            side.timer = connection.timer(side, (trial.latest - trial.start) // count)
 
 
 def _may_be_a_game(payload: Payload) -> bool:

@@ -1,13 +1,13 @@
 """The release dialect's heartbeats: their round trips, and their spacing by the client's clock."""
 
 from math import remainder
-from statistics import median_low
 
 from sokudiss.dissection.message import Message
 from sokudiss.limits import MILLISECOND, SECOND
 from sokudiss.protocols.rtype import findings
 from sokudiss.sessions.link import Link
 from sokudiss.sessions.moment import Mark, Moment, mark
+from sokudiss.sessions.series import median_low
 from sokudiss.sessions.session import Session
 from sokudiss.sessions.trackers import RequestTracker
 

@@ -6,4 +6,6 @@ PATH=$PWD/.venv/bin:$PATH
 export UV_HTTP_TIMEOUT=${UV_HTTP_TIMEOUT:-180}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+# A program that crashes under Wine says nothing itself.
+trap 'echo "$0 failed at line $LINENO, with status $?." >&2' ERR
 echo "== $(basename "$0")"

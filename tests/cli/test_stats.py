@@ -183,6 +183,16 @@ def test_an_unknown_tcp_game_gets_a_whole_plugin(framed, tmp_path):
     assert sorted(Counter(m["message"] for m in pasted(tmp_path, capture)).values()) == [40, 80]
 
 
+@pytest.mark.parametrize("message", [bytes(8), b"\x90\x91\x92\x93\x94\x00\x95\x96"])
+def test_a_byte_that_is_always_zero_is_no_length(message):
+    assert guess_framing([(None, [message] * 40)]) is None
+
+
+def test_a_length_is_found_though_most_messages_are_empty():
+    messages = [b"\x00\x90"] * 37 + [b"\x03\x91abc"] * 3
+    assert guess_framing([(None, messages)]) == Framing(0, 1, "little", 2)
+
+
 @pytest.mark.slow
 def test_the_search_for_a_length_reads_little_of_a_long_stream(monkeypatch):
     ends = Framing.ends

@@ -106,4 +106,6 @@ def _fit(framing: Framing, tried: list[tuple[bytes, list[int]]]) -> float:
         if is_capped:
             break
     is_fit = framed >= _SHARE_OF_BYTES * total and met >= _SHARE_OF_ENDS * min(segments, count)
-    return met + 1 / count if is_fit and count >= _FEWEST_MESSAGES else 0
+    # A field that is always zero cuts any stream into pieces of `plus` bytes.
+    is_ever_set = framed > framing.plus * count
+    return met + 1 / count if is_fit and is_ever_set and count >= _FEWEST_MESSAGES else 0

@@ -271,6 +271,23 @@ def test_the_copies_of_two_ends_compare(has_ids, tmp_path):
     assert lost[0] == lost[1] != [0, 0]
 
 
+def test_a_lesser_flow_whose_copies_cannot_be_matched_is_named(tmp_path):
+    without_ids = udp(client=(HOME[0], 50_001), rate=20).frames()
+    frames = [f._replace(data=f.data[:18] + bytes(2) + f.data[20:]) for f in without_ids]
+    frames += udp().frames()
+    copies, home = [tmp_path / "home.pcapng", tmp_path / "server.pcapng"], ip_address(HOME[0])
+    for delay, copy in zip((0, SECOND // 50), copies, strict=True):
+        timed = [
+            f._replace(time=f.time + (delay if f.data[26:30] == home.packed else -delay))
+            for f in frames
+        ]
+        timed.sort(key=lambda frame: frame.time)
+        (source := tmp_path / "source.pcap").write_bytes(pcap_bytes(timed))
+        sokudiss("anonymize", source, "-o", copy)
+    warnings = json.loads(sokudiss("compare", *copies, "--json").out)["warnings"]
+    assert len([each for each in warnings if ":50001" in each and "left out" in each]) == 1
+
+
 def test_a_copy_does_not_depend_on_the_payloads(tmp_path):
     one, other = (anonymised(udp(end=6), tmp_path).read_bytes() for _ in range(2))
     assert len(one) > 10_000

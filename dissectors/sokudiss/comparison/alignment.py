@@ -63,16 +63,18 @@ def _check_distinct(traces: Sequence[Trace]) -> None:
 
 
 def _leave_out_unmatchable(trace: Trace) -> None:
-    """Refuse if the busiest flow's packets cannot be told apart, and drop any other such flow."""
+    """Refuse if the busiest flow's packets cannot be told apart, and warn of any other."""
     logs = trace.packet_logs
     busiest = max(logs.values(), key=lambda log: log.count, default=None)
     for path in [path for path, log in logs.items() if log.is_unmatchable]:
+        # Sorted, so that two files give one warning.
+        one, other = sorted((path.source, path.destination))
+        problem = f"the packets of {one} ↔ {other} have filler for content and no IP ids"
+        problem += ", so they cannot be matched"
         if busiest and busiest.path in (path, path.reverse):
-            raise SokudissError(
-                f"the packets of {path.source} ↔ {path.destination} in {trace.name} have filler "
-                "for content and no IP ids, so they cannot be matched; compare full captures"
-            )
-        logs.pop(path, None)
+            raise SokudissError(f"{trace.name}: {problem}; compare full captures")
+        if logs.pop(path, None):
+            trace.warnings.append(f"{problem}; that flow is left out")
         logs.pop(path.reverse, None)
 
 

@@ -13,6 +13,7 @@ from sokudiss.pipeline.pipeline import Pipeline
 from sokudiss.pipeline.routing import steady_flows
 from sokudiss.sessions.routes import routers_passed
 from sokudiss.transport.path import ACK
+from tests.comparison.disguises import without_ids
 from tests.support.command import refusal, sokudiss
 from tests.support.paths import shared
 from tests.support.reading import FrameList, frames_of, report_of
@@ -260,7 +261,7 @@ def test_the_copies_of_two_ends_compare(has_ids, tmp_path):
     for original, copy in zip(ends, copies, strict=True):
         frames = frames_of(original)
         if not has_ids:
-            frames = [f._replace(data=f.data[:18] + bytes(2) + f.data[20:]) for f in frames]
+            frames = without_ids(frames)
         (source := tmp_path / "source.pcap").write_bytes(pcap_bytes(frames))
         sokudiss("anonymize", source, "-o", copy)
     if not has_ids:
@@ -272,9 +273,7 @@ def test_the_copies_of_two_ends_compare(has_ids, tmp_path):
 
 
 def test_a_lesser_flow_whose_copies_cannot_be_matched_is_named(tmp_path):
-    without_ids = udp(client=(HOME[0], 50_001), rate=20).frames()
-    frames = [f._replace(data=f.data[:18] + bytes(2) + f.data[20:]) for f in without_ids]
-    frames += udp().frames()
+    frames = without_ids(udp(client=(HOME[0], 50_001), rate=20).frames()) + udp().frames()
     copies, home = [tmp_path / "home.pcapng", tmp_path / "server.pcapng"], ip_address(HOME[0])
     for delay, copy in zip((0, SECOND // 50), copies, strict=True):
         timed = [

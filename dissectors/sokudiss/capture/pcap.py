@@ -7,24 +7,17 @@ from struct import Struct, error, unpack_from
 
 from sokudiss.capture.chunks import Chunks
 from sokudiss.capture.frame import Contents, RawFrame
-from sokudiss.capture.signatures import SIGNATURE_SIZE, format_of
+from sokudiss.capture.signatures import PCAP_MAGICS, SIGNATURE_SIZE, format_of
 from sokudiss.limits import KIB, SECOND
 
 _FILE_HEADER = 24
 _LARGEST_USUAL_PACKET = 256 * KIB
-# By magic number: nanoseconds per tick, and record header size. The last is Kuznetzov's format.
-_FLAVOURS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
-_MAGICS = {
-    Struct(f"{order}I").pack(magic): (order, *flavour)
-    for magic, flavour in _FLAVOURS.items()
-    for order in "<>"
-}
 
 
 def read_pcap(chunks: Chunks, contents: Contents) -> Iterator[list[RawFrame]]:
     """The frames of one pcap file. Any file that follows it stays in `chunks`."""
     data = chunks.refill(b"", _FILE_HEADER)
-    order, tick, header_size = _MAGICS[data[:4]]
+    order, tick, header_size = PCAP_MAGICS[data[:4]]
     # The upper bits describe the frame check sequence, which the IP length cuts off anyway.
     link_type = unpack_from(f"{order}I", data, 20)[0] & 0xFFFF
     read_header = Struct(f"{order}IIII").unpack_from
